@@ -1,0 +1,60 @@
+package trace
+
+// Code is an error number of MySQL or TiDB. Other engines translate theirs to the nearest.
+type Code uint16
+
+// The codes that the harness tells apart.
+const (
+	NullRefused       Code = 1048
+	TableExists       Code = 1050
+	UnknownTable      Code = 1051
+	UnknownColumn     Code = 1054
+	DuplicateColumn   Code = 1060
+	DuplicateIndex    Code = 1061
+	DuplicateKey      Code = 1062
+	SyntaxError       Code = 1064
+	BadDefault        Code = 1067
+	SecondPrimaryKey  Code = 1068
+	UnknownKeyColumn  Code = 1072
+	BadPrefix         Code = 1089
+	LastColumn        Code = 1090
+	NothingToDrop     Code = 1091
+	Internal          Code = 1105
+	ColumnTwice       Code = 1110
+	ColumnCount       Code = 1136
+	NullInColumn      Code = 1138
+	NoSuchTable       Code = 1146
+	NullInPrimaryKey  Code = 1171
+	NoSuchIndex       Code = 1176
+	LockTimeout       Code = 1205
+	Deadlock          Code = 1213
+	OutOfRange        Code = 1264
+	Truncated         Code = 1265
+	BadValue          Code = 1292
+	Interrupted       Code = 1317
+	NoDefault         Code = 1364
+	BadInteger        Code = 1366
+	TooLong           Code = 1406
+	UnknownPartitions Code = 1507
+	NoPartition       Code = 1526
+	Overflow          Code = 1690
+	UnknownPartition  Code = 1735
+	RowNotInPartition Code = 1737
+	WrongPartition    Code = 1748
+	WritesGenerated   Code = 3105
+	SchemaExpired     Code = 8027
+	SchemaChanged     Code = 8028
+	NotPrepared       Code = 8111
+	ParamCount        Code = 8112
+	ReplanFailed      Code = 8113
+	AssertionFailed   Code = 8141
+	Unsupported       Code = 8200
+	Cancelled         Code = 8214
+	JobNotFound       Code = 8224
+	TooLateToCancel   Code = 8225
+	CannotCancel      Code = 8226
+	CannotPause       Code = 8260
+	CannotResume      Code = 8261
+	ResolveTimeout    Code = 9004
+	WriteConflict     Code = 9007
+)

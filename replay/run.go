@@ -1,0 +1,64 @@
+// Package replay runs a scenario on a target and judges it, and shrinks one that fails.
+package replay
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/runner"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+// An Option changes how a scenario is run.
+type Option func(*settings)
+
+type settings struct{ strict, shared bool }
+
+// Strict makes a run without a finding inconclusive if an advance did not reach its phase.
+func Strict() Option { return func(s *settings) { s.strict = true } }
+
+// Shared lets other scenarios use the same server meanwhile. That is faster,
+// but a neighbour's schema change can hide a bug.
+func Shared() Option { return func(s *settings) { s.shared = true } }
+
+// Run runs s on t, step by step, and judges what happened.
+func Run(ctx context.Context, t *target.Target, s *scenario.Scenario, options ...Option) Result {
+	var set settings
+	for _, apply := range options {
+		apply(&set)
+	}
+	result := runOnce(ctx, t, s, set)
+	if !stuck(result) || opaque.Unwrap(t).Info().Deterministic {
+		return result
+	}
+	// A busy server looks like a stuck job, so that counts only if it repeats alone.
+	set.shared = false
+	return runOnce(ctx, t, s, set)
+}
+
+func runOnce(ctx context.Context, t *target.Target, s *scenario.Scenario, set settings) Result {
+	record, err := runner.Run(ctx, opaque.Unwrap(t), opaque.Unwrap(s), !set.shared)
+	result := Result{Verdict: Pass, History: opaque.Wrap[history.History](record)}
+	if err == nil {
+		result.Findings = oracle.Judge(result.History)
+	}
+	if len(result.Findings) > 0 {
+		result.Verdict = Finding
+		return result
+	}
+	if err == nil && set.strict {
+		err = runner.MissedPhase(record)
+	}
+	if err != nil {
+		result.Verdict, result.Reason = Inconclusive, err.Error()
+	}
+	return result
+}
+
+func stuck(r Result) bool {
+	return slices.ContainsFunc(r.Findings, func(f oracle.Finding) bool { return f.Kind == oracle.JobStuck })
+}
