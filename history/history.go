@@ -5,7 +5,12 @@ package history
 import (
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/transcript"
 )
 
 // History is the record of one run.
 type History opaque.Box[*trace.Trace]
+
+// String returns the transcript: each step with what came of it. It is for
+// people, and its wording may change; Save writes the form for programs.
+func (h *History) String() string { return transcript.String(opaque.Unwrap(h)) }

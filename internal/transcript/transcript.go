@@ -1,0 +1,190 @@
+// Package transcript tells a run in words. It leaves out ids and times, so the
+// transcripts of two runs differ only where the database did.
+package transcript
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// mostRows is how many rows of one result are shown.
+const mostRows = 20
+
+// String returns each step, numbered from 1, with what came of it below.
+func String(t *trace.Trace) string {
+	var b strings.Builder
+	line := func(format string, args ...any) { b.WriteString(printable(fmt.Sprintf(format, args...)) + "\n") }
+	for i, step := range t.Steps {
+		if step.Implied && (i == 0 || !t.Steps[i-1].Implied) {
+			line("     -- the end of the scenario")
+		}
+		line("%3d  %s", i+1, step.Op)
+		for _, event := range Events(step) {
+			line("       %s", event)
+		}
+	}
+	if t.Crash != nil {
+		line("     -- %s", Crash(t.Crash))
+		for text := range strings.Lines(t.Crash.Log) {
+			line("       %s", strings.TrimRight(text, "\r\n"))
+		}
+	} else if !t.Finished {
+		line("     -- the run stopped before its last check")
+	}
+	return b.String()
+}
+
+// Crash says in a line what happened to the server.
+func Crash(c *trace.Crash) string {
+	text := "the server's log has a panic"
+	if c.Died {
+		text = "the server died"
+	}
+	if c.Site != "" {
+		text += " in " + c.Site
+	}
+	return text
+}
+
+// Events returns what came of a step, in order, one line each.
+func Events(step trace.Step) []string {
+	var events []string
+	if raw, ok := step.Op.SQL.(*ast.Raw); ok {
+		events = append(events, explained("not modelled", raw.Why))
+	}
+	if step.Outcome != trace.Ran {
+		events = append(events, explained(step.Outcome.String(), step.Note))
+	} else if step.Note != "" {
+		events = append(events, step.Note)
+	}
+	if step.Result != nil {
+		_, reads := step.Op.SQL.(*ast.Select)
+		events = append(events, result(*step.Result, reads, ast.IsWrite(step.Op.SQL)))
+	}
+	for _, u := range step.Updates {
+		for _, j := range u.Jobs {
+			events = append(events, j.Name+": "+State(j))
+		}
+		for _, late := range u.Arrivals {
+			events = append(events, late.Client+" is no longer blocked: "+result(late.Result, false, false))
+		}
+	}
+	for _, view := range step.Views {
+		if len(view.Tables) == 0 {
+			events = append(events, view.Node.String()+": no tables")
+		}
+		for _, table := range view.Tables {
+			events = append(events, view.Node.String()+": "+observed(table))
+		}
+	}
+	return slices.Compact(events)
+}
+
+// State describes a job, as in "write-only, rolling back".
+func State(j trace.Job) string {
+	switch {
+	case j.Ended() && j.Err != nil:
+		return "failed with " + j.Err.String()
+	case j.Ended():
+		return script.Done.String()
+	}
+	text := j.Phase.String()
+	if j.RollingBack {
+		text += ", rolling back"
+	}
+	if j.Paused {
+		text += ", paused"
+	}
+	if j.Adrift {
+		text += ", waiting for a row lock"
+	}
+	return text
+}
+
+func explained(what, why string) string {
+	if why == "" {
+		return what
+	}
+	return what + ": " + why
+}
+
+func result(r trace.Result, reads, writes bool) string {
+	switch {
+	case r.Err != nil:
+		return r.Err.String()
+	case len(r.Rows) > 0:
+		// Rows are compared as a multiset, and the order in which they come is the server's whim.
+		rows := sorted(r.Rows)
+		if len(rows) > mostRows {
+			rows = append(rows[:mostRows], "…")
+		}
+		return count(len(r.Rows)) + ": " + strings.Join(rows, ", ")
+	case reads:
+		return "no rows"
+	case writes || r.Affected != 0:
+		return "ok, " + count(int(r.Affected)) + " affected"
+	}
+	return "ok"
+}
+
+func observed(table trace.TableView) string {
+	text := "table " + table.Name + " has " + count(len(table.Scan.Rows))
+	if table.Scan.Err != nil {
+		text = "table " + table.Name + " gives " + table.Scan.Err.String()
+	}
+	var indexes []string
+	differs := map[string]bool{}
+	for _, p := range table.Probes {
+		if _, seen := differs[p.Index]; !seen {
+			indexes = append(indexes, p.Index)
+		}
+		differs[p.Index] = differs[p.Index] || (p.ViaIndex.Err == nil) != (p.ViaTable.Err == nil) ||
+			!slices.Equal(sorted(p.ViaIndex.Rows), sorted(p.ViaTable.Rows))
+	}
+	for _, index := range indexes {
+		if differs[index] {
+			text += "; index " + index + " differs"
+		} else {
+			text += "; index " + index + " agrees"
+		}
+	}
+	if table.Audit != nil {
+		text += "; the server's own check gives " + table.Audit.String()
+	}
+	return text
+}
+
+func sorted(rows []trace.Row) []string {
+	texts := make([]string, len(rows))
+	for i, row := range rows {
+		texts[i] = row.String()
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+func count(rows int) string {
+	if rows == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", rows)
+}
+
+// printable escapes control characters, so that a server's text can neither forge a line nor steer a terminal.
+func printable(text string) string {
+	var b strings.Builder
+	for _, r := range text {
+		if unicode.IsControl(r) && r != '\t' {
+			b.WriteString(strings.Trim(fmt.Sprintf("%q", r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
