@@ -18,7 +18,7 @@ const (
 // Result is the judged outcome of one run.
 type Result struct {
 	Verdict Verdict
-	// Findings are in the order of the steps that showed them.
+	// Findings has the one that says most about the cause first.
 	Findings []oracle.Finding
 	// Reason says why the run was inconclusive.
 	Reason string

@@ -90,6 +90,8 @@ type run struct {
 	// undo holds the operations that let go of what is held or lagging.
 	undo  []script.Op
 	stuck bool
+	// unread is true if raw SQL has run since the last check, which is where the row model reloads.
+	unread bool
 }
 
 type client struct {
@@ -102,6 +104,11 @@ type client struct {
 func (r *run) all(ctx context.Context, s *script.Script) error {
 	for i, op := range s.Ops {
 		op.SQL = s.Resolved(i)
+		if r.unread && op.Verb != script.Setup && op.Verb != script.Expect && op.Verb != script.Check {
+			if err := r.do(ctx, script.Op{Verb: script.Check}, true); err != nil {
+				return fmt.Errorf("before %s: %w", place(i, op), err)
+			}
+		}
 		if err := r.do(ctx, op, false); err != nil {
 			return fmt.Errorf("%s: %w", place(i, op), err)
 		}
@@ -129,6 +136,8 @@ func (r *run) do(ctx context.Context, op script.Op, implied bool) error {
 	step := r.step()
 	step.Outcome, step.Result, step.Note = reply.Outcome, reply.Result, reply.Note
 	r.stuck = reply.Outcome == trace.Stuck
+	_, raw := op.SQL.(*ast.Raw)
+	r.unread = (r.unread || raw && op.Verb != script.Submit) && op.Verb != script.Check
 	if op.Verb == script.Setup && reply.Result.Err != nil {
 		return errors.New("the server refused the setup: " + reply.Result.Err.String())
 	}
@@ -206,7 +215,9 @@ func (r *run) settle(ctx context.Context) error {
 		r.client(a.Client).blocked = false
 	}
 	for _, state := range update.Jobs {
-		r.job(state.Name).Job = state
+		j := r.job(state.Name)
+		j.Job = state
+		r.unread = r.unread || j.Ended() && j.tables == nil
 	}
 	r.step().Updates = append(r.step().Updates, update)
 	return nil

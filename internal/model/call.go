@@ -1,0 +1,224 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+type client struct {
+	name      string
+	seat      int
+	isolation ast.Isolation
+	prepared  map[string]ast.Statement // a nil body is one that the model does not know
+	// waiting is its blocked statement.
+	waiting *call
+	// lastLock is the last step in which it may have held a lock.
+	lastLock int
+	// wild: it has run raw SQL that may have changed how its statements behave.
+	wild bool
+}
+
+// call is a statement of a client, with the result that it had in the end.
+type call struct {
+	step       int
+	client     *client
+	node       script.Node
+	sql        ast.Statement // the body, for an EXECUTE
+	result     trace.Result
+	names      names  // the schema of its node when it was sent
+	job        string // the type of the job that was running on its table
+	blocked    bool
+	autocommit bool
+	// unsure: the schema may have changed while it ran.
+	unsure bool
+}
+
+// revsPerStep exceeds the rows that one statement of a 1 MiB file can write.
+const revsPerStep = 1 << 20
+
+func (c *call) rev() int { return (c.step + 1) * revsPerStep }
+
+func (c *call) locking() bool {
+	read, ok := c.sql.(*ast.Select)
+	return !ok || read.ForUpdate
+}
+
+func (m *model) client(name string) *client {
+	return m.clients[slices.IndexFunc(m.clients, func(c *client) bool { return c.name == name })]
+}
+
+func (m *model) anyBlocked() bool {
+	return slices.ContainsFunc(m.clients, func(c *client) bool { return c.waiting != nil })
+}
+
+// rivalSince reports whether a client other than self has held a lock since that step.
+func (m *model) rivalSince(step int, self *client) bool {
+	return slices.ContainsFunc(m.clients, func(c *client) bool {
+		return c != self && (c.lastLock >= step || c.waiting != nil || m.worlds[0].clients[c.seat].txn != nil)
+	})
+}
+
+// exec follows a client's statement, or one of the setup.
+func (m *model) exec(step *trace.Step) {
+	c := &call{
+		step: m.at, client: m.client(step.Op.Client), node: step.Op.Node, sql: step.Op.SQL,
+		names: m.namesOn(step.Op.Node), blocked: step.Outcome == trace.Blocked,
+	}
+	result := step.Result
+	if c.blocked {
+		result = ArrivalOf(m.trace, m.at)
+	}
+	if result == nil || c.client.waiting != nil {
+		m.goWild(c.client) // the history ends before the statement does
+		return
+	}
+	c.result = *result
+	m.report.Facts[m.at].Judged = true
+	if m.onConnection(c) {
+		return
+	}
+	if c.locking() {
+		c.client.lastLock = m.at
+	}
+	if g := c.names[ast.Table(c.sql)]; g != nil {
+		c.job = m.runningOn(g.slot)
+		c.unsure = m.adrift(g.slot) && slices.ContainsFunc(step.Updates, func(u trace.Update) bool { return u.Jobs != nil })
+	}
+	_, begins := c.sql.(*ast.Begin)
+	c.autocommit = !begins && m.worlds[0].clients[c.client.seat].txn == nil
+	if c.blocked {
+		c.client.waiting = c
+		return
+	}
+	m.settle(c)
+}
+
+// ArrivalOf returns the late result of the statement that blocked at a step, or nil.
+func ArrivalOf(t *trace.Trace, step int) *trace.Result {
+	for _, later := range t.Steps[step:] {
+		for _, u := range later.Updates {
+			for i, a := range u.Arrivals {
+				if a.Client == t.Steps[step].Op.Client {
+					return &u.Arrivals[i].Result
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// onConnection deals with a statement that reads no rows, or that the model
+// cannot follow. It reports false for the others, with an EXECUTE made its body.
+func (m *model) onConnection(c *call) bool {
+	err := c.result.Err
+	if c.client.wild {
+		m.raw(c)
+		return true
+	}
+	switch s := c.sql.(type) {
+	case *ast.Raw:
+		m.raw(c)
+	case *ast.Execute:
+		body, prepared := c.client.prepared[s.Name]
+		if prepared && body == nil {
+			m.raw(c)
+			return true
+		}
+		if bound, fits := ast.Bind(body, s.Args); prepared && fits {
+			c.sql = bound
+			return false
+		}
+		if err == nil {
+			m.deviate(c.missing(badName))
+		} else if causesOf(err.Code)&badName == 0 {
+			m.deviate(c.unexpected())
+		}
+	case *ast.Prepare:
+		m.prepare(c, s)
+	case *ast.SetIsolation:
+		if err == nil {
+			c.client.isolation = s.Level
+		}
+	case *ast.PrepareTxn:
+		if err != nil {
+			m.each(func(w *world) *world { return w.withTxn(c.client.seat, nil) })
+		}
+	case *ast.SetVar, *ast.SetGlobal, *ast.Vacuum:
+	default:
+		if ast.IsDDL(s) {
+			m.raw(c)
+			return true
+		}
+		return false
+	}
+	return true
+}
+
+func (m *model) prepare(c *call, s *ast.Prepare) {
+	if err := c.result.Err; err == nil {
+		c.client.prepared[s.Name] = s.Body
+	} else if _, had := c.client.prepared[s.Name]; had {
+		c.client.prepared[s.Name] = nil
+	}
+	if err := c.result.Err; err != nil && grave(err) {
+		m.deviate(c.unexpected())
+	}
+	// Preparing in a transaction may or may not take the metadata lock.
+	name := ast.Table(s)
+	for _, w := range slices.Clone(m.worlds) {
+		x := w.clients[c.client.seat].txn
+		if x == nil || c.names[name] == nil {
+			continue
+		}
+		if _, bound := x.part(name); !bound {
+			m.worlds = append(m.worlds, w.withTxn(c.client.seat, x.withPart(part{name: name, gen: c.names[name]})))
+		}
+	}
+}
+
+// raw gives up what a statement outside the subset may have changed.
+func (m *model) raw(c *call) {
+	m.report.Facts[c.step].Judged = false
+	if err := c.result.Err; err != nil && grave(err) {
+		m.deviate(c.unexpected())
+	}
+	c.client.lastLock = m.at
+	verb := ""
+	if words := strings.Fields(c.sql.String()); len(words) > 0 {
+		verb = strings.ToUpper(words[0])
+	}
+	inTxn := m.worlds[0].clients[c.client.seat].txn != nil
+	switch {
+	case c.client.wild || c.blocked || inTxn:
+		m.goWild(c.client)
+	case slices.Contains([]string{"SELECT", "SHOW", "DESC", "DESCRIBE", "ADMIN", "ANALYZE"}, verb):
+	case slices.Contains([]string{"INSERT", "REPLACE", "UPDATE", "DELETE", "EXPLAIN", "WITH"}, verb):
+		m.forgetRows()
+	case slices.Contains([]string{"CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE"}, verb):
+		m.forgetSchema()
+	case c.client.name == "": // a setup's SET GLOBAL may change what every client's statements mean
+		for _, other := range m.clients {
+			m.goWild(other)
+		}
+	default:
+		m.goWild(c.client)
+	}
+}
+
+// goWild stops following a client. It may commit at any of its later statements.
+func (m *model) goWild(c *client) {
+	c.wild = true
+	m.each(func(w *world) *world { return w.withTxn(c.seat, nil) })
+	m.forgetRows()
+}
+
+func (m *model) forgetRows() {
+	m.each(func(w *world) *world { return w.forgetAll(m.rev()) })
+	for slot := range m.worlds[0].tables {
+		m.blindJobs(slot)
+	}
+}

@@ -1,0 +1,85 @@
+package model
+
+import (
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// causes is a set of reasons for which a statement or a job may fail.
+type causes uint16
+
+const (
+	duplicate    causes = 1 << iota
+	nullValue           // NULL, or nothing, for a NOT NULL column
+	badValue            // a value that does not fit its type
+	noPartition         // a row that its table's partitions have no place for
+	badName             // something that is named does not exist, or does already
+	lockWait            // a deadlock, a time-out or an interrupt while waiting
+	conflict            // an optimistic write lost to another
+	schemaChange        // the schema changed under a transaction
+	cancelled
+	limitation // the server does not support the schema change
+)
+
+func (c causes) String() string {
+	var words []string
+	for i, word := range [...]string{
+		"duplicate key", "null value", "bad value", "no partition", "bad name",
+		"lock wait", "write conflict", "schema change", "cancel", "not supported",
+	} {
+		if c&(1<<i) != 0 {
+			words = append(words, word)
+		}
+	}
+	return strings.Join(words, ", ")
+}
+
+// causesOf returns the causes that an error code may stand for.
+func causesOf(code trace.Code) causes {
+	switch code {
+	case trace.DuplicateKey:
+		return duplicate
+	case trace.NullRefused, trace.NullInColumn, trace.NoDefault:
+		return nullValue
+	case trace.Truncated: // also what MODIFY … NOT NULL says of a NULL
+		return badValue | nullValue
+	case trace.OutOfRange, trace.BadValue, trace.BadInteger, trace.TooLong, trace.Overflow:
+		return badValue
+	case trace.NoPartition, trace.RowNotInPartition, trace.WrongPartition:
+		return noPartition
+	case trace.TableExists, trace.UnknownTable, trace.UnknownColumn, trace.DuplicateColumn, trace.DuplicateIndex,
+		trace.SecondPrimaryKey, trace.UnknownKeyColumn, trace.NothingToDrop, trace.NoSuchTable, trace.NoSuchIndex,
+		trace.ColumnTwice, trace.ColumnCount, trace.WritesGenerated, trace.UnknownPartitions, trace.UnknownPartition,
+		trace.NotPrepared, trace.ParamCount, trace.ReplanFailed:
+		return badName
+	case trace.LockTimeout, trace.Deadlock, trace.ResolveTimeout:
+		return lockWait
+	case trace.Interrupted:
+		return lockWait | cancelled
+	case trace.WriteConflict, 8002, 8022: // the last two: a commit that cannot be retried, and one that may
+		return conflict
+	case trace.SchemaChanged, trace.SchemaExpired:
+		return schemaChange
+	case trace.Cancelled:
+		return cancelled
+	case trace.Unsupported, trace.SyntaxError, trace.BadDefault, trace.BadPrefix, trace.LastColumn, trace.NullInPrimaryKey,
+		1070, 1071, 1074, 1101, 1170, 1235, 1280, 1425, 1426, 1427, 1846, 3152, 3522, // limits of keys and types
+		3102, 3106, 3107, 3108, 3753, 3754, 3756, 3757, 3761, 3762, 3837, // generated columns and expression indexes
+		1479, 1480, 1481, 1486, 1491, 1492, 1493, 1495, 1499, 1503, 1504, 1505, 1508, 1509, 1510, 1511, 1512, // partitions
+		1514, 1515, 1516, 1517, 1519, 1520, 1563, 1566, 1654, 1659, 1697, 1731, 1732, 1736, 3855, 8264:
+		return limitation
+	}
+	return 0
+}
+
+// grave reports whether an error is the server's own fault, whatever the statement was.
+func grave(e *trace.Error) bool {
+	switch e.Code {
+	case trace.AssertionFailed, 8003, 8133, 8134, 8138, 8139, 8140, 8223: // the data and an index disagree
+		return true
+	case trace.Internal:
+		return strings.Contains(e.Message, "runtime error") || strings.Contains(e.Message, "panic")
+	}
+	return false
+}

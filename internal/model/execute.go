@@ -1,0 +1,267 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// execution works out what one statement does to the rows that it sees. After a
+// row that must be refused it goes on, to gather every cause the server might name.
+type execution struct {
+	trouble
+	def    *schema.Table
+	ghosts []ghost
+	choose *chooser
+	rev    int
+	rows   []*row
+
+	writes   []write
+	affected int64
+	result   []trace.Row
+}
+
+func (e *execution) run(s ast.Statement) {
+	if !resolves(e.def, s) {
+		e.must |= badName
+		return
+	}
+	switch s := s.(type) {
+	case *ast.Insert:
+		for _, values := range s.Rows {
+			e.insert(s, values)
+		}
+	case *ast.Update:
+		e.update(s)
+	case *ast.Delete:
+		for _, r := range e.matching(s.Where) {
+			e.remove(r)
+		}
+	case *ast.Select:
+		e.read(s)
+	}
+}
+
+// resolves reports whether all that s names is in def, and may be used as s uses it.
+func resolves(def *schema.Table, s ast.Statement) bool {
+	ok := true
+	column := func(name string) bool { return def.ColumnAt(name) >= 0 }
+	ast.MapDML(s, func(leaf ast.Expr) ast.Expr {
+		switch leaf := leaf.(type) {
+		case ast.ColumnRef:
+			ok = ok && column(leaf.Name)
+		case ast.Inserted:
+			ok = ok && column(leaf.Column)
+		}
+		return leaf
+	})
+	writable := func(name string, v ast.Expr) bool {
+		return column(name) && (def.Columns[def.ColumnAt(name)].Generated == nil || v == ast.Default{})
+	}
+	assignable := func(set []ast.Assignment) bool {
+		return !slices.ContainsFunc(set, func(a ast.Assignment) bool { return !writable(a.Column, a.Value) })
+	}
+	usable := func(index string) bool { return index == "" || def.IndexAt(index) >= 0 }
+	switch s := s.(type) {
+	case *ast.Insert:
+		names := insertColumns(def, s)
+		for _, values := range s.Rows {
+			ok = ok && len(values) == len(names)
+			for i := 0; ok && i < len(names); i++ {
+				ok = writable(names[i], values[i]) && !slices.Contains(names[:i], names[i])
+			}
+		}
+		return ok && assignable(s.OnDuplicate)
+	case *ast.Update:
+		return ok && assignable(s.Set) && usable(s.Index)
+	case *ast.Select:
+		missing := func(name string) bool { return !column(name) }
+		return ok && usable(s.Index) && !slices.ContainsFunc(s.Columns, missing) && !slices.ContainsFunc(s.OrderBy, missing)
+	}
+	return ok
+}
+
+func (e *execution) matching(where ast.Expr) []*row {
+	// A comparison across types can fail while it is planned, with no row to compare.
+	sample := make(trace.Row, len(e.def.Columns))
+	for i := range sample {
+		sample[i].Text = "1"
+		if kind := e.def.Columns[i].Type.Kind; kind == ast.JSON {
+			sample[i].Text = "[1]"
+		}
+	}
+	if _, ok := (scope{def: e.def, row: sample}).matches(where); !ok {
+		e.may |= badValue
+	}
+	var found []*row
+	for _, r := range e.rows {
+		match, ok := scope{def: e.def, row: r.cells}.matches(where)
+		if e.unsure = e.unsure || !ok; match {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+func (e *execution) read(s *ast.Select) {
+	found := e.matching(s.Where)
+	switch {
+	case s.Count:
+		e.result = []trace.Row{{{Text: ast.Int(int64(len(found))).Plain()}}}
+	case s.Columns == nil:
+		e.result = cellsOf(found)
+	default:
+		for _, r := range found {
+			cells := make(trace.Row, len(s.Columns))
+			for i, name := range s.Columns {
+				cells[i] = r.cells[e.def.ColumnAt(name)]
+			}
+			e.result = append(e.result, cells)
+		}
+	}
+}
+
+func (e *execution) record(before *row, cells trace.Row) {
+	w := write{before: before}
+	if cells != nil {
+		w.after = &row{id: e.rev + len(e.writes), rev: e.rev + len(e.writes), cells: cells}
+		if before != nil {
+			w.after.id = before.id
+		}
+	}
+	e.writes = append(e.writes, w)
+	e.rows, _ = overlay(e.rows, e.writes[len(e.writes)-1:])
+}
+
+func (e *execution) remove(r *row) {
+	e.may |= e.objections(r.cells).may & badValue // its entries in a changing index need the new type
+	e.record(r, nil)
+	e.affected++
+}
+
+// objections returns the causes for which running jobs may refuse a row.
+func (e *execution) objections(cells trace.Row) (t trouble) {
+	for _, g := range e.ghosts {
+		t.add(g.objects(e.def, cells))
+	}
+	e.unsure = e.unsure || t.unsure
+	return t
+}
+
+// rivals returns the rows, but for self, that share a key with cells: those that the
+// write must see, and those that it may see or miss. lingering is true if it may
+// meet the key of a row that is gone.
+func (e *execution) rivals(cells trace.Row, among []*row, self *row) (certain, possible []*row, lingering bool) {
+	for _, r := range among {
+		if self != nil && r.id == self.id {
+			continue
+		}
+		for i := range e.def.Indexes {
+			if x := &e.def.Indexes[i]; x.Unique() && e.collide(e.def, x, cells, r.cells) {
+				certain = append(certain, r)
+				break
+			}
+		}
+	}
+	for _, g := range e.ghosts {
+		keys := g.keys(e.def)
+		if keys == nil {
+			continue
+		}
+		there, _ := convert(cells, e.def, g.def)
+		shares := func(other trace.Row) bool {
+			return slices.ContainsFunc(keys, func(x *schema.Index) bool { return e.collide(g.def, x, there, other) })
+		}
+		for _, r := range among {
+			if self != nil && r.id == self.id || slices.Contains(certain, r) || slices.Contains(possible, r) {
+				continue
+			}
+			if other, _ := convert(r.cells, e.def, g.def); shares(other) {
+				possible = append(possible, r)
+			}
+		}
+		lingering = lingering || slices.ContainsFunc(g.gone, func(r *row) bool { return shares(r.cells) })
+	}
+	return certain, possible, lingering
+}
+
+func (e *execution) collide(def *schema.Table, x *schema.Index, a, b trace.Row) bool {
+	same, ok := collide(def, x, a, b)
+	e.unsure = e.unsure || !ok
+	return same
+}
+
+// unique notes whether cells is, or may be taken for, a duplicate of one of the rows.
+func (e *execution) unique(cells trace.Row, among []*row, self *row) (t trouble) {
+	certain, possible, lingering := e.rivals(cells, among, self)
+	if certain != nil {
+		t.must = duplicate
+	}
+	if possible != nil || lingering {
+		t.may = duplicate
+	}
+	return t
+}
+
+// assign returns a row after the assignments of an UPDATE or an upsert.
+func (e *execution) assign(old, inserted trace.Row, set []ast.Assignment) (trace.Row, trouble) {
+	cells := slices.Clone(old)
+	in := scope{def: e.def, row: old, inserted: inserted}
+	var t trouble
+	for n, a := range set {
+		// Engines differ on whether an assignment sees those before it.
+		if n > 0 && readsAssigned(a.Value, set[:n]) && e.choose.pick(2) == 1 {
+			in.row = cells
+		}
+		i := e.def.ColumnAt(a.Column)
+		var u trouble
+		cells[i], u = e.cell(in, i, a.Value)
+		t.add(u)
+	}
+	t.add(complete(e.def, cells))
+	t.add(e.objections(cells))
+	t.may |= e.objections(old).may & badValue
+	return cells, t
+}
+
+func readsAssigned(v ast.Expr, earlier []ast.Assignment) bool {
+	read := ast.Columns(v)
+	return slices.ContainsFunc(earlier, func(a ast.Assignment) bool { return slices.Contains(read, a.Column) })
+}
+
+// cell returns what the i-th column holds when it is given v.
+func (e *execution) cell(in scope, i int, v ast.Expr) (trace.Cell, trouble) {
+	c := &e.def.Columns[i]
+	if _, byDefault := v.(ast.Default); !byDefault {
+		return store(in.eval(v), c.Type)
+	}
+	if c.Default == nil {
+		return nullCell, trouble{}
+	}
+	return store(ofLiteral(*c.Default), c.Type)
+}
+
+func (e *execution) update(s *ast.Update) {
+	found, before := e.matching(s.Where), e.rows
+	for _, r := range found {
+		cells, t := e.assign(r.cells, nil, s.Set)
+		if e.add(t); t.must == 0 && !slices.Equal(cells, r.cells) {
+			e.record(r, cells)
+			e.affected++
+		} else if t.must == 0 {
+			e.may |= e.unique(cells, before, r).may
+		}
+	}
+	// Rows are changed in an order that the plan decides, so a key that another
+	// of them gives up may or may not be free in time.
+	for _, w := range e.writes {
+		e.add(e.unique(w.after.cells, e.rows, w.after))
+		if len(e.writes) > 1 {
+			if t := e.unique(w.after.cells, before, w.after); t != (trouble{}) {
+				e.may |= duplicate
+			}
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// ghost is a definition that a running job is building or taking down. A write
+// may be held to its constraints, or not, row by row.
+type ghost struct {
+	def *schema.Table
+	// leaving: def was public before the definition that the client sees.
+	leaving bool
+	// partition, if not -1, is the only one of def that rows may be in: the table is being exchanged with it.
+	partition int
+	// closed names partitions of def that are being dropped or truncated.
+	closed []string
+	// gone holds the rows that were in them, whose keys may linger in a global index.
+	gone []*row
+}
+
+// ghosts returns what may constrain a write to generation g, besides g itself.
+func (m *model) ghosts(w *world, g *generation) []ghost {
+	var ghosts []ghost
+	for _, j := range m.jobs {
+		if !j.running() && !m.leftRemains(j) || !slices.Contains(j.slots, g.slot) || j.before == nil {
+			continue
+		}
+		next := ghost{def: j.after, partition: -1, closed: closedBy(j.sql)}
+		switch x, exchange := exchangeOf(j.sql); {
+		case exchange && g.slot != j.slots[0]:
+			next.def, next.partition = j.before, j.before.PartitionAt(x.Name)
+		case exchange:
+			continue
+		case j.published && g.def != j.before || next.closed != nil:
+			next.def, next.leaving = j.before, j.published && g.def != j.before
+			if old := w.tables[g.slot].old; old != nil && next.leaving && next.closed != nil && old.gen.def == j.before {
+				next.gone = slices.DeleteFunc(slices.Clone(old.rows), func(r *row) bool { return !inPartitions(j.before, r.cells, next.closed) })
+			}
+		}
+		if next.def != nil {
+			ghosts = append(ghosts, next)
+		}
+	}
+	return ghosts
+}
+
+// objects returns the causes for which g may refuse a row of def.
+func (g ghost) objects(def *schema.Table, cells trace.Row) trouble {
+	if g.partition >= 0 {
+		if len(cells) != len(g.def.Columns) {
+			return beyondModel
+		}
+		if p, ok := locate(g.def, cells); p != g.partition || !ok {
+			return trouble{may: noPartition}
+		}
+		return trouble{}
+	}
+	there, t := admit(cells, def, g.def)
+	if g.leaving {
+		// A column on its way out constrains nothing.
+		t = trouble{must: t.must & noPartition}
+	}
+	if inPartitions(g.def, there, g.closed) {
+		t.may |= noPartition
+	}
+	return trouble{may: t.may | t.must, unsure: t.unsure}
+}
+
+// keys returns the unique indexes of g that a write under def may be checked against.
+func (g ghost) keys(def *schema.Table) []*schema.Index {
+	var keys []*schema.Index
+	for i := range g.def.Indexes {
+		x := &g.def.Indexes[i]
+		dropped := g.leaving && slices.ContainsFunc(g.def.Columns, func(c schema.Column) bool {
+			return x.Uses(c.Name) && !slices.ContainsFunc(def.Columns, func(d schema.Column) bool { return d.ID == c.ID })
+		})
+		enforced := sameLayout(def, g.def) && g.gone == nil &&
+			slices.ContainsFunc(def.Indexes, func(y schema.Index) bool { return y.ID == x.ID && y.Name == x.Name && y.Unique() })
+		if x.Unique() && !dropped && !enforced && g.partition < 0 {
+			keys = append(keys, x)
+		}
+	}
+	return keys
+}
+
+func inPartitions(def *schema.Table, cells trace.Row, names []string) bool {
+	if names == nil || def.Partitioning == nil {
+		return false
+	}
+	p, _ := locate(def, cells)
+	return p >= 0 && slices.Contains(names, def.Partitioning.Defs[p].Name)
+}
+
+func firstChange(s ast.Statement) ast.Change {
+	if alter, ok := s.(*ast.AlterTable); ok {
+		return alter.Changes[0]
+	}
+	return nil
+}
+
+func exchangeOf(s ast.Statement) (ast.ExchangePartition, bool) {
+	x, ok := firstChange(s).(ast.ExchangePartition)
+	return x, ok
+}
+
+// closedBy returns the partitions whose rows s takes away.
+func closedBy(s ast.Statement) []string {
+	switch c := firstChange(s).(type) {
+	case ast.DropPartition:
+		return c.Names
+	case ast.TruncatePartition:
+		return c.Names
+	}
+	return nil
+}

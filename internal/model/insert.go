@@ -1,0 +1,121 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+func insertColumns(def *schema.Table, s *ast.Insert) []string {
+	if s.Columns != nil {
+		return s.Columns
+	}
+	names := make([]string, len(def.Columns))
+	for i := range def.Columns {
+		names[i] = def.Columns[i].Name
+	}
+	return names
+}
+
+// insert runs one row of an INSERT or a REPLACE.
+func (e *execution) insert(s *ast.Insert, values []ast.Expr) {
+	var t trouble
+	cells := make(trace.Row, len(e.def.Columns))
+	for i := range cells {
+		var v ast.Expr = ast.Default{}
+		if s.Columns == nil {
+			v = values[i]
+		} else if n := slices.Index(s.Columns, e.def.Columns[i].Name); n >= 0 {
+			v = values[n]
+		}
+		var u trouble
+		cells[i], u = e.cell(scope{def: e.def}, i, v)
+		t.add(u)
+	}
+	t.add(complete(e.def, cells))
+	t.add(e.objections(cells))
+	if s.Mode == ast.InsertIgnore {
+		e.insertIgnore(cells, t)
+		return
+	}
+	e.add(t)
+	switch {
+	case s.Mode == ast.Replace:
+		e.replace(cells)
+	case s.OnDuplicate != nil:
+		e.upsert(cells, s.OnDuplicate)
+	default:
+		e.add(e.unique(cells, e.rows, nil))
+		e.put(cells)
+	}
+}
+
+func (e *execution) put(cells trace.Row) {
+	e.record(nil, cells)
+	e.affected++
+}
+
+func (e *execution) insertIgnore(cells trace.Row, t trouble) {
+	// IGNORE stores some other value in place of a bad one.
+	if t.unsure || (t.must|t.may)&(badValue|nullValue) != 0 {
+		e.unsure = true
+		return
+	}
+	t.add(e.unique(cells, e.rows, nil))
+	e.may |= t.may & noPartition
+	if t.must == 0 && (t.may == 0 || e.choose.pick(2) == 1) {
+		e.put(cells)
+	}
+}
+
+func (e *execution) replace(cells trace.Row) {
+	seen, possible, lingering := e.rivals(cells, e.rows, nil)
+	if lingering {
+		e.may |= duplicate
+	}
+	for _, r := range possible {
+		if e.choose.pick(2) == 0 {
+			seen = append(seen, r)
+		}
+	}
+	// A row that is already as wanted may be left alone, and then counts once.
+	same := slices.IndexFunc(seen, func(r *row) bool { return slices.Equal(r.cells, cells) })
+	if same >= 0 && e.choose.pick(2) == 1 {
+		same = -1
+	}
+	for i, r := range seen {
+		if i != same {
+			e.remove(r)
+		}
+	}
+	if same >= 0 {
+		e.affected++
+		return
+	}
+	e.put(cells)
+}
+
+func (e *execution) upsert(cells trace.Row, set []ast.Assignment) {
+	certain, possible, lingering := e.rivals(cells, e.rows, nil)
+	if lingering {
+		e.may |= duplicate
+	}
+	options := slices.Concat(certain, possible)
+	if certain == nil {
+		options = append(options, nil)
+	}
+	r := options[e.choose.pick(len(options))]
+	if r == nil {
+		e.put(cells)
+		return
+	}
+	updated, t := e.assign(r.cells, cells, set)
+	e.add(t)
+	e.add(e.unique(updated, e.rows, r))
+	if !slices.Equal(updated, r.cells) {
+		e.record(r, updated)
+		e.affected += 2
+	}
+}

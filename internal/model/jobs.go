@@ -1,0 +1,247 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+type job struct {
+	trace.Job
+	sql ast.Statement
+	// fate is the error with which the history will show it to end.
+	fate *trace.Error
+	// slots, before and after are what the job means under the present schema. They stay once it is published.
+	slots         []int
+	before, after *schema.Table
+	published     bool
+	// submitted is the schema at its submit, and overtaken the jobs published since.
+	submitted schema.Database
+	overtaken []ast.Statement
+	// risks are the causes that it has had to fail, at any time so far.
+	risks causes
+	// excused: the model saw a reason to refuse it, or could not follow it.
+	excused bool
+}
+
+func (j *job) running() bool {
+	return !j.Ended() && (j.Phase != script.Queued || j.Adrift || j.RollingBack)
+}
+
+func (m *model) leftRemains(j *job) bool { return m.rules.FailedBuildsRemain && j.Err != nil }
+
+func (m *model) job(name string) *job {
+	if i := slices.IndexFunc(m.jobs, func(j *job) bool { return j.Name == name }); i >= 0 {
+		return m.jobs[i]
+	}
+	return nil
+}
+
+func (m *model) runningOn(slot int) string {
+	for _, j := range m.jobs {
+		if j.running() && slices.Contains(j.slots, slot) {
+			return JobType(j.sql)
+		}
+	}
+	return ""
+}
+
+func (m *model) adrift(slot int) bool {
+	return slices.ContainsFunc(m.jobs, func(j *job) bool { return j.Adrift && slices.Contains(j.slots, slot) })
+}
+
+// JobType names a job by its mechanism. An ALTER with several changes is named
+// after the one that does the most, so that dropping another keeps the name.
+func JobType(s ast.Statement) string {
+	uses := feature.OfStatement(s)
+	for _, family := range [...][]feature.Feature{
+		{feature.Repartition, feature.RemovePartitioning, feature.ReorganizePartition, feature.CoalescePartition},
+		{feature.ModifyColumn},
+		{feature.AddIndex, feature.AddUniqueIndex, feature.AddPrimaryKey},
+		{feature.AddColumn},
+		{feature.DropColumn},
+		{feature.DropIndex, feature.DropPrimaryKey},
+	} {
+		if !uses.Intersect(feature.Of(family...)).Empty() {
+			return family[0].String()
+		}
+	}
+	if add, ok := firstChange(s).(ast.AddPartition); ok && add.Defs == nil {
+		return feature.Repartition.String()
+	}
+	return feature.OfJob(s).String()
+}
+
+// Ending returns the state in which a job ends, and the step, or -1 if the history does not show that.
+func Ending(t *trace.Trace, name string) (trace.Job, int) {
+	for i := range t.Steps {
+		for _, u := range t.Steps[i].Updates {
+			for _, j := range u.Jobs {
+				if j.Name == name && j.Ended() {
+					return j, i
+				}
+			}
+		}
+	}
+	return trace.Job{}, -1
+}
+
+func (m *model) submit(op script.Op) {
+	end, _ := Ending(m.trace, op.Job)
+	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, fate: end.Err, submitted: m.database(), risks: limitation}
+	tables := ast.Tables(op.SQL)
+	for _, other := range m.jobs {
+		shared := slices.ContainsFunc(ast.Tables(other.sql), func(t string) bool { return slices.Contains(tables, t) })
+		// What another job is half-way through may be taken to exist, or not to.
+		if (shared || !ast.IsDDL(other.sql)) && (!other.Ended() || m.leftRemains(other)) {
+			j.risks |= badName
+		}
+	}
+	if m.lagging[op.Node] != nil {
+		j.risks |= badName | schemaChange
+	}
+	m.jobs = append(m.jobs, j)
+	m.report.Facts[m.at].Judged = ast.IsDDL(op.SQL)
+	m.plan(j)
+	m.noteRows()
+}
+
+// plan works out what an unpublished job would do to the present schema.
+func (m *model) plan(j *job) {
+	j.slots, j.before, j.after = nil, nil, nil
+	for _, name := range ast.Tables(j.sql) {
+		if g := m.names[name]; g != nil {
+			j.slots = append(j.slots, g.slot)
+		}
+	}
+	db := m.database()
+	next, refusal := schema.Apply(db, j.sql)
+	if refusal != nil || !m.follows(j.sql) {
+		j.excused = true
+		return
+	}
+	name := ast.Table(j.sql)
+	j.before, j.after = db[name], next[name]
+	if rename, ok := j.sql.(*ast.RenameTable); ok {
+		j.after = next[rename.To]
+	}
+	if alter, ok := j.sql.(*ast.AlterTable); ok && len(alter.Changes) > 1 {
+		// A server may check each clause against the table as it stands.
+		j.excused = j.excused || slices.ContainsFunc(alter.Changes, func(c ast.Change) bool {
+			_, r := j.before.Alter(c)
+			return r != nil
+		})
+	}
+}
+
+// follows reports whether the model knows the definition of each table that s names.
+func (m *model) follows(s ast.Statement) bool {
+	return ast.IsDDL(s) && !slices.ContainsFunc(ast.Tables(s), func(name string) bool {
+		g := m.names[name]
+		return g == nil && m.strayTables || g != nil && g.def == nil
+	})
+}
+
+const dataCauses = duplicate | nullValue | badValue | noPartition
+
+// wantsCause reports whether the job will fail over its rows, for a cause not yet seen.
+func (j *job) wantsCause() bool {
+	return j.fate != nil && !j.Ended() && causesOf(j.fate.Code)&dataCauses != 0 && causesOf(j.fate.Code)&j.risks == 0
+}
+
+// noteRows lets the jobs see the committed rows of every world.
+func (m *model) noteRows() {
+	if !slices.ContainsFunc(m.jobs, (*job).wantsCause) {
+		return
+	}
+	for _, w := range m.worlds {
+		for slot, t := range w.tables {
+			if t.known {
+				m.showJobs(t.gen, t.rows, 0)
+			} else {
+				m.blindJobs(slot)
+			}
+		}
+	}
+}
+
+// showJobs notes the causes that these rows of g give a job to fail.
+func (m *model) showJobs(g *generation, rows []*row, passing causes) {
+	for _, j := range m.jobs {
+		if !j.wantsCause() || !slices.Contains(j.slots, g.slot) {
+			continue
+		}
+		t := j.obstacles(g, rows)
+		if j.risks |= t.must | t.may | passing; t.unsure {
+			j.risks |= dataCauses
+		}
+	}
+}
+
+// blindJobs gives the jobs on a table the benefit of the doubt about its rows.
+func (m *model) blindJobs(slot int) {
+	for _, j := range m.jobs {
+		if !j.Ended() && slices.Contains(j.slots, slot) {
+			j.risks |= dataCauses
+		}
+	}
+}
+
+// obstacles returns what in these rows of g stands against the job.
+func (j *job) obstacles(g *generation, rows []*row) (t trouble) {
+	if j.after == nil || g.def == nil {
+		return t
+	}
+	x, exchange := exchangeOf(j.sql)
+	closed := closedBy(j.sql)
+	converted := make([]trace.Row, 0, len(rows))
+	for _, r := range rows {
+		switch {
+		case exchange && g.slot != j.slots[0]:
+			u := ghost{def: j.before, partition: j.before.PartitionAt(x.Name)}.objects(g.def, r.cells)
+			t.add(trouble{must: u.may, unsure: u.unsure})
+		case !exchange && closed == nil:
+			cells, u := admit(r.cells, g.def, j.after)
+			if t.add(u); u.must&badValue == 0 {
+				converted = append(converted, cells)
+			}
+		}
+	}
+	t.add(duplicates(j.after, converted))
+	return t
+}
+
+// followJobs takes in the jobs' new states, and the catalog that was seen with them.
+func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
+	var ended []*job
+	for _, state := range states {
+		if j := m.job(state.Name); j != nil && !j.Ended() {
+			if j.Adrift || state.Adrift {
+				j.risks |= lockWait | conflict
+			}
+			if state.Ended() {
+				ended = append(ended, j)
+			}
+			j.Job, m.lastJobStep = state, m.at
+		}
+	}
+	for _, j := range m.jobs {
+		justEnded := slices.Contains(ended, j)
+		if !j.published && (justEnded || j.running()) {
+			m.consider(j, catalog)
+		}
+		if justEnded && j.Err != nil && !j.explains(j.Err) {
+			m.deviate(&Deviation{Kind: UnexpectedError, Step: m.at, SQL: j.sql, Table: ast.Table(j.sql), Job: JobType(j.sql), Err: j.Err})
+		}
+	}
+	m.catalog = catalog
+	m.sight(0, catalog, ended)
+}
+
+func (j *job) explains(err *trace.Error) bool {
+	return !grave(err) && (j.excused || causesOf(err.Code)&j.risks != 0)
+}

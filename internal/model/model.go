@@ -1,0 +1,119 @@
+// Package model follows a history with its own idea of the rows and the schema,
+// and reports where the database did something that no correct one would.
+//
+// It knows nothing of schema states, backfills or index entries. A job takes
+// effect at one moment, which the catalog shows. Before and after that moment its
+// constraints may or may not hold a write back. What the model cannot work out it
+// leaves unjudged, and it reads the rows again at the next check.
+package model
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// names is a public schema. It is never changed once a client may have seen it.
+type names map[string]*generation
+
+type model struct {
+	trace  *trace.Trace
+	rules  trace.Rules
+	at     int // the step
+	report *Report
+
+	worlds  []*world
+	clients []*client
+	jobs    []*job
+
+	names   names
+	lagging map[script.Node]names
+	catalog *trace.Catalog // the last one observed
+	// inFlux holds the slots of tables that a running job shows neither as before nor as after.
+	inFlux map[int]bool
+	// strayTables: raw SQL may have made tables that names lacks.
+	strayTables bool
+	lastJobStep int
+}
+
+// Follow runs the model over a history.
+func Follow(t *trace.Trace) *Report {
+	m := &model{
+		trace: t, rules: t.Engine.Rules, report: &Report{Facts: make([]StepFacts, len(t.Steps))},
+		names: names{}, lagging: map[script.Node]names{}, catalog: &trace.Catalog{}, inFlux: map[int]bool{}, lastJobStep: -1,
+	}
+	for i := range t.Steps {
+		op := &t.Steps[i].Op
+		if (op.Verb == script.Exec || op.Verb == script.Setup) && !slices.ContainsFunc(m.clients, func(c *client) bool { return c.name == op.Client }) {
+			m.clients = append(m.clients, &client{name: op.Client, seat: len(m.clients), prepared: map[string]ast.Statement{}, lastLock: -1})
+		}
+	}
+	m.worlds = []*world{{clients: make([]seat, len(m.clients))}}
+	for m.at = range t.Steps {
+		step := &t.Steps[m.at]
+		if step.Outcome != trace.Skipped {
+			m.perform(step)
+		}
+		for i := range step.Updates {
+			m.update(&step.Updates[i])
+		}
+	}
+	return m.report
+}
+
+// Facts returns what the model made of each step of a history.
+func Facts(t *trace.Trace) []StepFacts { return Follow(t).Facts }
+
+func (m *model) perform(step *trace.Step) {
+	switch op := step.Op; op.Verb {
+	case script.Setup:
+		if ast.IsDDL(op.SQL) {
+			m.setupDDL(step)
+		} else {
+			m.exec(step)
+		}
+	case script.Exec:
+		m.exec(step)
+	case script.Submit:
+		m.submit(op)
+	case script.Cancel, script.Kill:
+		if j := m.job(op.Job); j != nil {
+			j.risks |= cancelled
+		}
+	case script.Lag:
+		m.lagging[op.Node] = m.namesOn(op.Node)
+	case script.Sync:
+		delete(m.lagging, op.Node)
+	case script.Check:
+		m.check(step.Views)
+	default:
+	}
+}
+
+func (m *model) update(u *trace.Update) {
+	for _, a := range u.Arrivals {
+		for _, c := range m.clients {
+			if c.name == a.Client && c.waiting != nil {
+				if g := c.waiting.names[ast.Table(c.waiting.sql)]; g != nil && u.Jobs != nil && m.adrift(g.slot) {
+					c.waiting.unsure = true
+				}
+				c.lastLock = m.at
+				m.settle(c.waiting)
+			}
+		}
+	}
+	if u.Catalog != nil {
+		m.followJobs(u.Jobs, u.Catalog)
+	}
+}
+
+func (m *model) namesOn(node script.Node) names {
+	if old, ok := m.lagging[node]; ok {
+		return old
+	}
+	return m.names
+}
+
+func (m *model) rev() int { return (m.at + 1) * revsPerStep }

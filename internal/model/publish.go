@@ -1,0 +1,244 @@
+package model
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+func (m *model) database() schema.Database {
+	db := make(schema.Database, len(m.names))
+	for name, g := range m.names {
+		if g.def != nil {
+			db[name] = g.def
+		}
+	}
+	return db
+}
+
+func (m *model) setupDDL(step *trace.Step) {
+	if step.Result == nil || step.Result.Err != nil {
+		return
+	}
+	j := &job{Job: trace.Job{Phase: script.Done}, sql: step.Op.SQL}
+	m.report.Facts[m.at].Judged = true
+	m.plan(j)
+	m.consider(j, nil)
+	// The catalog that follows may show the new definition of an index that the setup made.
+	m.report.Sightings = nil
+}
+
+// consider publishes a job that has succeeded, or whose effect the catalog now shows.
+func (m *model) consider(j *job, catalog *trace.Catalog) {
+	succeeded := j.Ended() && j.Err == nil
+	if !ast.IsDDL(j.sql) {
+		m.forgetSchema()
+		return
+	}
+	if !m.follows(j.sql) {
+		m.forgetTables(ast.Tables(j.sql))
+		return
+	}
+	if j.fate != nil && !m.rules.FailedBuildsRemain {
+		return
+	}
+	next, refusal := schema.Apply(m.database(), j.sql)
+	shown := refusal == nil && catalog != nil && shows(catalog, next, j.sql)
+	switch {
+	case shown && (succeeded || m.changed(catalog, j.sql)):
+		m.publish(j, next)
+	case !succeeded:
+	case j.overtaken != nil && m.ranFirst(j, catalog):
+	case refusal == nil:
+		m.publish(j, next)
+	case m.rules.FailedBuildsRemain && j.risks&badName != 0:
+		// It dealt with the invalid index of a failed job.
+	default:
+		if refusal.Certain {
+			m.deviate(&Deviation{Kind: MissingError, Step: m.at, SQL: j.sql, Table: ast.Table(j.sql), Job: JobType(j.sql), Cause: badName.String()})
+		}
+		m.forgetTables(ast.Tables(j.sql))
+	}
+}
+
+func shows(catalog *trace.Catalog, db schema.Database, s ast.Statement) bool {
+	return !slices.ContainsFunc(ast.Tables(s), func(name string) bool { return schema.Diff(db[name], catalog.Table(name)) != nil })
+}
+
+// changed reports whether anything public, even an id, is new about the table of s.
+func (m *model) changed(catalog *trace.Catalog, s ast.Statement) bool {
+	a, b := m.catalog.Table(ast.Table(s)), catalog.Table(ast.Table(s))
+	if a == nil || b == nil {
+		return a != b
+	}
+	return a.ID != b.ID || !slices.Equal(a.Columns, b.Columns) || !slices.Equal(a.Partitions, b.Partitions) ||
+		closedBy(s) == nil && !slices.EqualFunc(a.Indexes, b.Indexes, func(x, y trace.Index) bool {
+			return x.Name == y.Name && x.ID == y.ID && x.Invisible == y.Invisible
+		})
+}
+
+// ranFirst accepts a catalog that the jobs would make in another serial order,
+// with j ahead of one that was published while it waited.
+func (m *model) ranFirst(j *job, catalog *trace.Catalog) bool {
+	for at := range j.overtaken {
+		db, refusal := j.submitted, (*schema.Refusal)(nil)
+		var touched []string
+		for _, s := range slices.Insert(slices.Clone(j.overtaken), at, j.sql) {
+			if db, refusal = schema.Apply(db, s); refusal != nil {
+				break
+			}
+			touched = append(touched, ast.Tables(s)...)
+		}
+		if refusal == nil && !slices.ContainsFunc(touched, func(name string) bool { return schema.Diff(db[name], catalog.Table(name)) != nil }) {
+			m.forgetTables(touched)
+			return true
+		}
+	}
+	return false
+}
+
+// publish makes a job's effect part of the schema, and of the rows in every world.
+func (m *model) publish(j *job, db schema.Database) {
+	m.interleave()
+	j.published = true
+	old := m.names
+	m.names = maps.Clone(old)
+	name := ast.Table(j.sql)
+	switch s := j.sql.(type) {
+	case *ast.CreateTable:
+		j.slots = []int{m.newTable(name, db[name], true)}
+	case *ast.DropTable:
+		delete(m.names, name)
+		m.renew(old[name], nil, true, func(*world) ([]*row, bool) { return nil, false })
+	case *ast.TruncateTable:
+		m.names[name] = m.renew(old[name], db[name], true, func(*world) ([]*row, bool) { return nil, true })
+	case *ast.RenameTable:
+		delete(m.names, name)
+		m.names[s.To] = m.alter(j, old[name], db[s.To])
+	default:
+		if x, ok := exchangeOf(s); ok {
+			m.exchange(j, x, old[name], old[x.With])
+		} else {
+			m.names[name] = m.alter(j, old[name], db[name])
+		}
+	}
+	for _, other := range m.jobs {
+		if !other.published && !other.Ended() {
+			other.overtaken = append(other.overtaken, j.sql)
+		}
+	}
+	m.replan()
+}
+
+func (m *model) replan() {
+	for _, j := range m.jobs {
+		if !j.published && !j.Ended() {
+			m.plan(j)
+		}
+	}
+	m.noteRows()
+}
+
+// newTable adds a table, which is empty if known, and returns its slot.
+func (m *model) newTable(name string, def *schema.Table, known bool) int {
+	g := &generation{slot: len(m.worlds[0].tables), def: def}
+	m.names[name] = g
+	m.each(func(w *world) *world { return w.withTable(&table{gen: g, known: known, rev: m.rev()}) })
+	return g.slot
+}
+
+// renew gives a table its next generation, with the rows that each world yields.
+func (m *model) renew(old *generation, def *schema.Table, moved bool, rows func(*world) ([]*row, bool)) *generation {
+	g := &generation{slot: old.slot, def: def, prev: old, moved: moved}
+	m.each(func(w *world) *world {
+		was := w.tables[g.slot]
+		t := &table{gen: g, rev: was.rev, old: was}
+		if t.rows, t.known = rows(w); moved || !t.known {
+			t.rev = m.rev()
+		}
+		return w.withTable(t)
+	})
+	for _, c := range m.clients {
+		if c.waiting != nil && c.waiting.names[ast.Table(c.waiting.sql)] == old {
+			c.waiting.unsure = true // it may be planned again
+		}
+	}
+	return g
+}
+
+// mustPass keeps the worlds in which nothing in g's rows stands against the job.
+func (m *model) mustPass(j *job, g *generation) {
+	var why causes
+	if !m.keep(func(w *world) bool {
+		t := w.tables[g.slot]
+		found := j.obstacles(g, t.rows)
+		why |= found.must
+		return !t.known || found.unsure || found.must == 0
+	}) {
+		m.deviate(&Deviation{Kind: MissingError, Step: m.at, SQL: j.sql, Table: g.def.Name, Job: JobType(j.sql), Cause: why.String()})
+		m.giveUp()
+	}
+}
+
+func (m *model) alter(j *job, old *generation, def *schema.Table) *generation {
+	j.before, j.after = old.def, def
+	m.mustPass(j, old)
+	closed := closedBy(j.sql)
+	return m.renew(old, def, closed != nil, func(w *world) ([]*row, bool) {
+		t := w.tables[old.slot]
+		if closed != nil {
+			_, rest, ok := split(t, closed)
+			return rest, ok
+		}
+		rows, problem := convertRows(t.rows, old.def, def)
+		return rows, t.known && problem.must == 0 && !problem.unsure
+	})
+}
+
+// split returns the rows that are in the named partitions, and the others.
+func split(t *table, partitions []string) (in, rest []*row, ok bool) {
+	ok = t.known
+	for _, r := range t.rows {
+		_, sure := locate(t.gen.def, r.cells)
+		if ok = ok && sure; inPartitions(t.gen.def, r.cells, partitions) {
+			in = append(in, r)
+		} else {
+			rest = append(rest, r)
+		}
+	}
+	return in, rest, ok
+}
+
+func (m *model) exchange(j *job, x ast.ExchangePartition, whole, plain *generation) {
+	m.mustPass(j, plain)
+	m.names[whole.def.Name] = m.renew(whole, whole.def, true, func(w *world) ([]*row, bool) {
+		_, rest, ok := split(w.tables[whole.slot], []string{x.Name})
+		return slices.Concat(rest, w.tables[plain.slot].rows), ok && w.tables[plain.slot].known
+	})
+	m.names[x.With] = m.renew(plain, plain.def, true, func(w *world) ([]*row, bool) {
+		in, _, ok := split(w.tables[whole.slot].old, []string{x.Name})
+		return in, ok
+	})
+}
+
+// forgetTables gives up the definitions and rows of tables, and whether they exist.
+func (m *model) forgetTables(tables []string) {
+	m.names = maps.Clone(m.names)
+	for _, name := range tables {
+		if g := m.names[name]; g == nil {
+			m.newTable(name, nil, false)
+		} else if g.def != nil {
+			m.names[name] = m.renew(g, nil, true, func(*world) ([]*row, bool) { return nil, false })
+		}
+	}
+	m.replan()
+}
+
+func (m *model) forgetSchema() {
+	m.strayTables = true
+	m.forgetTables(slices.Sorted(maps.Keys(m.names)))
+}

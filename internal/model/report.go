@@ -1,0 +1,139 @@
+package model
+
+import (
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// Report is what the model made of a history.
+type Report struct {
+	Deviations []Deviation
+	// Sightings holds each observed catalog beside the model's schema, in order.
+	Sightings []Sighting
+	Facts     []StepFacts // by step
+}
+
+// StepFacts tells what a statement did.
+type StepFacts struct {
+	// Judged is true if the model followed the step's statement.
+	Judged  bool
+	Changes []RowChange
+}
+
+// RowChange is a write to one row. Before is nil for an insert, and After for a delete.
+type RowChange struct {
+	Table         string
+	Row           int // lasts through updates
+	Columns       []string
+	Before, After trace.Row
+}
+
+// DeviationKind is a way to differ from the model.
+type DeviationKind uint8
+
+// The kinds of deviation.
+const (
+	UnexpectedError DeviationKind = iota
+	MissingError
+	WrongCount // of affected rows
+	WrongRead  // by a client
+	WrongScan  // by a check
+)
+
+// Deviation is a result that the model cannot explain.
+type Deviation struct {
+	Kind DeviationKind
+	Step int
+	// SQL is the statement or the job; nil for a scan.
+	SQL   ast.Statement
+	Table string
+	// Job is the type of the job that failed, or that was running on the table.
+	Job string
+
+	Err                 *trace.Error // UnexpectedError
+	Cause               string       // MissingError: why it had to fail
+	WantCount, GotCount int64        // WrongCount
+	Want, Got           []trace.Row  // WrongRead, WrongScan
+}
+
+// Sighting is an observed catalog, and what the model expected of it.
+type Sighting struct {
+	Step   int
+	Node   script.Node
+	Tables []TableSighting
+	// Ended holds the jobs that ended just then.
+	Ended []JobSighting
+}
+
+// TableSighting is one table that the model or the catalog has.
+type TableSighting struct {
+	Name string
+	Slot int           // lasts through renames
+	Want *schema.Table // nil if it should not exist
+	Got  *trace.Table  // nil if it does not
+	// Jobs holds the jobs on the table that are running, or that ended just then.
+	Jobs []JobSighting
+	// Remains is true if, by the engine's rules, a failed job may have left something behind.
+	Remains bool
+}
+
+// JobSighting is a job at the moment of a sighting.
+type JobSighting struct {
+	SQL           ast.Statement
+	Before, After *schema.Table // After is nil if the job drops the table, or cannot succeed
+	Running       bool
+	Err           *trace.Error
+}
+
+func (m *model) deviate(d *Deviation) { m.report.Deviations = append(m.report.Deviations, *d) }
+
+func (c *call) deviation(kind DeviationKind) *Deviation {
+	return &Deviation{Kind: kind, Step: c.step, SQL: c.sql, Table: ast.Table(c.sql), Job: c.job}
+}
+
+func (c *call) unexpected() *Deviation {
+	d := c.deviation(UnexpectedError)
+	d.Err = c.result.Err
+	return d
+}
+
+func (c *call) missing(why causes) *Deviation {
+	d := c.deviation(MissingError)
+	d.Cause = why.String()
+	return d
+}
+
+func (c *call) miscounted(want int64) *Deviation {
+	d := c.deviation(WrongCount)
+	d.WantCount, d.GotCount = want, c.result.Affected
+	return d
+}
+
+func (c *call) misread(want []trace.Row) *Deviation {
+	d := c.deviation(WrongRead)
+	d.Want, d.Got = want, c.result.Rows
+	return d
+}
+
+// noteWrites records the first explanation of what a statement wrote, and shows its rows to the jobs.
+func (m *model) noteWrites(c *call, g *generation, e *execution) {
+	m.showJobs(g, e.rows, e.may&duplicate)
+	facts := &m.report.Facts[c.step]
+	if facts.Changes != nil {
+		return
+	}
+	columns := insertColumns(e.def, &ast.Insert{})
+	facts.Changes = make([]RowChange, len(e.writes))
+	for i, w := range e.writes {
+		change := RowChange{Table: e.def.Name, Columns: columns}
+		if w.before != nil {
+			change.Row, change.Before = w.before.id, w.before.cells
+		}
+		if w.after != nil {
+			change.Row, change.After = w.after.id, w.after.cells
+		}
+		facts.Changes[i] = change
+	}
+}

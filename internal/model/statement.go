@@ -1,0 +1,155 @@
+package model
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// attempt runs a call in one world, under one combination of choices. It returns
+// the world afterwards, or how the observed result differs from the model's. An
+// autocommit statement's transaction is left open, for conclude.
+func (m *model) attempt(w *world, c *call, choose *chooser) (*world, *Deviation) {
+	switch c.sql.(type) {
+	case *ast.Begin, *ast.Commit, *ast.Rollback:
+		return m.end(w, c)
+	}
+	x := w.clients[c.client.seat].txn
+	if x == nil {
+		x = &txn{began: c.step, readCommitted: true, snapshot: w.tables, names: c.names}
+	}
+	x, deviation := m.within(w, x, c, choose)
+	if err := c.result.Err; err != nil && (err.Code == trace.Deadlock || c.autocommit) {
+		x = nil
+	}
+	return w.withTxn(c.client.seat, x), deviation
+}
+
+// conclude commits an autocommit statement.
+func (m *model) conclude(w *world, c *call) (*world, *Deviation) {
+	x := w.clients[c.client.seat].txn
+	if !c.autocommit || x == nil {
+		return w, nil
+	}
+	next, refusal := m.commit(w.withTxn(c.client.seat, nil), x, c.rev())
+	if refusal != 0 {
+		return nil, c.missing(refusal)
+	}
+	return next, nil
+}
+
+// within runs a read or a write in x.
+func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Deviation) {
+	name := ast.Table(c.sql)
+	p, bound := x.part(name)
+	if !bound {
+		p = part{name: name, gen: c.names[name]}
+	}
+	begun := x.names[name]
+	if !bound && (begun == nil) != (p.gen == nil) || begun != nil && p.gen != nil && begun.slot != p.gen.slot {
+		// The name has come to mean another table since the transaction began.
+		for _, g := range [...]*generation{begun, p.gen} {
+			if g != nil && c.locking() && c.result.Err == nil {
+				x = x.withPart(part{name: name + "\x00" + string(rune(g.slot)), gen: g, locking: true})
+			}
+		}
+		return m.unjudged(x.lost(), part{}, c)
+	}
+	e := execution{choose: choose, rev: c.rev()}
+	if p.gen == nil {
+		e.must, e.unsure = badName, m.strayTables
+	} else {
+		var seen bool
+		e.def = p.gen.def
+		e.rows, seen = m.visible(w, x, p, c.locking())
+		if e.unsure = !seen || x.opaque || c.unsure || m.inFlux[p.gen.slot]; !e.unsure {
+			if ast.IsWrite(c.sql) {
+				e.ghosts = m.ghosts(w, p.gen)
+			}
+			e.run(c.sql)
+			if begun != p.gen || hidden(p.gen, c.sql) {
+				e.may |= badName // an index that the snapshot predates cannot be forced, nor can an invisible one
+			}
+		}
+	}
+	if e.unsure || c.unsure {
+		return m.unjudged(x, p, c)
+	}
+	if c.result.Err != nil {
+		if causesOf(c.result.Err.Code)&(e.must|e.may|m.ambientRisks(x, c)) == 0 || grave(c.result.Err) {
+			return x, c.unexpected()
+		}
+		// A statement that fails may or may not have taken the metadata lock.
+		if p.gen != nil && !bound && !c.autocommit && choose.pick(2) == 0 {
+			x = x.withPart(p)
+		}
+		return x, nil
+	}
+	return m.succeed(x, p, c, &e)
+}
+
+func hidden(g *generation, s ast.Statement) bool {
+	i := g.def.IndexAt(forcedIndex(s))
+	return i >= 0 && g.def.Indexes[i].Invisible
+}
+
+func forcedIndex(s ast.Statement) string {
+	switch s := s.(type) {
+	case *ast.Select:
+		return s.Index
+	case *ast.Update:
+		return s.Index
+	}
+	return ""
+}
+
+// succeed holds a statement that gave no error to what the model made of it.
+func (m *model) succeed(x *txn, p part, c *call, e *execution) (*txn, *Deviation) {
+	p.locking = p.locking || c.locking()
+	if e.must == duplicate && x.optimistic {
+		// An optimistic transaction may put the check off until it commits.
+		x = x.lost().withPart(p)
+		x.doomed = true
+		return x, nil
+	}
+	if e.must != 0 {
+		return x, c.missing(e.must)
+	}
+	if ast.IsWrite(c.sql) {
+		// A put-off check also lets through a duplicate that the statement could have seen.
+		if !m.rules.UncountedWrites && e.affected != c.result.Affected {
+			return x, c.miscounted(e.affected)
+		}
+	} else if !SameRows(e.result, c.result.Rows) {
+		return x, c.misread(e.result)
+	}
+	p.writes = slices.Concat(p.writes, e.writes)
+	x = x.withPart(p)
+	if x.optimistic {
+		x.risks |= e.may & duplicate
+	}
+	if len(e.writes) > 0 {
+		m.noteWrites(c, p.gen, e)
+	}
+	return x, nil
+}
+
+// unjudged lets through a statement that the model cannot follow, unless the
+// server blames itself.
+func (m *model) unjudged(x *txn, p part, c *call) (*txn, *Deviation) {
+	m.report.Facts[c.step].Judged = false
+	err := c.result.Err
+	if p.gen != nil {
+		wrote := err == nil && ast.IsWrite(c.sql)
+		p.locking = p.locking || err == nil && c.locking()
+		if x = x.withPart(p); wrote {
+			x = x.lost()
+			m.blindJobs(p.gen.slot)
+		}
+	}
+	if err != nil && (grave(err) || err.Code == trace.Internal) {
+		return x, c.unexpected()
+	}
+	return x, nil
+}

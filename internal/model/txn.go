@@ -1,0 +1,231 @@
+package model
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+)
+
+// txn is an open transaction. An autocommit statement has one of its own.
+type txn struct {
+	began         int // the step
+	optimistic    bool
+	readCommitted bool
+	snapshot      []*table
+	names         names // the schema when it began
+	parts         []part
+	// opaque: the model has lost track of what the transaction holds.
+	opaque bool
+	// doomed: it wrote a duplicate whose check was put off, so its commit must fail.
+	doomed bool
+	// risks are further causes for which its commit may fail.
+	risks causes
+}
+
+// part is a transaction's hold on one table. The metadata lock fixes the
+// generation at the first touch.
+type part struct {
+	name    string
+	gen     *generation
+	writes  []write
+	locking bool // a write or a FOR UPDATE read has run
+}
+
+// write changes one row. before is nil for an insert, and after for a delete.
+type write struct{ before, after *row }
+
+func (x *txn) part(name string) (part, bool) {
+	for _, p := range x.parts {
+		if p.name == name {
+			return p, true
+		}
+	}
+	return part{}, false
+}
+
+func (x *txn) withPart(p part) *txn {
+	next := *x
+	next.parts = append(slices.DeleteFunc(slices.Clone(x.parts), func(q part) bool { return q.name == p.name }), p)
+	return &next
+}
+
+func (x *txn) lost() *txn {
+	next := *x
+	next.opaque, next.doomed = true, false
+	return &next
+}
+
+// overlay returns rows after the writes. It reports false if a written row is
+// not there, or has changed since it was read.
+func overlay(rows []*row, writes []write) ([]*row, bool) {
+	if len(writes) == 0 {
+		return rows, true
+	}
+	rows = append(make([]*row, 0, len(rows)+len(writes)), rows...)
+	for _, w := range writes {
+		if w.before == nil {
+			rows = append(rows, w.after)
+			continue
+		}
+		i := slices.IndexFunc(rows, func(r *row) bool { return r.id == w.before.id && r.rev == w.before.rev })
+		switch {
+		case i < 0:
+			return nil, false
+		case w.after == nil:
+			rows = slices.Delete(rows, i, i+1)
+		default:
+			rows[i] = w.after
+		}
+	}
+	return rows, true
+}
+
+// visible returns the rows that a statement of x sees in p's table.
+func (m *model) visible(w *world, x *txn, p part, locking bool) ([]*row, bool) {
+	base := w.tables[p.gen.slot]
+	if x.optimistic || !x.readCommitted && (!locking || m.rules.SnapshotWrites) {
+		if p.gen.slot >= len(x.snapshot) {
+			return nil, false
+		}
+		then := x.snapshot[p.gen.slot]
+		// Writes made on newer rows, laid over an older snapshot, read differently from plan to plan.
+		if !x.optimistic && !m.rules.SnapshotWrites && p.locking && then.rev != base.rev {
+			return nil, false
+		}
+		// An optimistic write looks for duplicates in indexes that its snapshot may not have.
+		if x.optimistic && locking && then.gen != p.gen {
+			return nil, false
+		}
+		base = then
+	}
+	rows, ok := base.as(p.gen)
+	if !ok {
+		return nil, false
+	}
+	return overlay(rows, p.writes)
+}
+
+// commit returns w with the writes of x in it, or else why that cannot be.
+func (m *model) commit(w *world, x *txn, rev int) (*world, causes) {
+	if x.doomed {
+		return nil, duplicate
+	}
+	for _, p := range x.parts {
+		now := w.tables[p.gen.slot]
+		if len(p.writes) == 0 && (!x.opaque || !p.locking) {
+			continue
+		}
+		writes, ok := carry(p, now.gen)
+		if x.opaque || !now.known || !ok {
+			w = w.forget(p.gen.slot, rev)
+			continue
+		}
+		rows, ok := overlay(now.rows, writes)
+		if !ok {
+			return nil, conflict
+		}
+		// Only rows that the transaction did not see can hold a duplicate that it missed.
+		if p.gen.slot >= len(x.snapshot) || x.snapshot[p.gen.slot] != now || p.gen != now.gen {
+			if duplicates(now.gen.def, cellsOf(rows)).must != 0 {
+				return nil, duplicate
+			}
+		}
+		w = w.withTable(&table{gen: now.gen, rows: rows, known: true, rev: rev, old: now.old})
+	}
+	return w, 0
+}
+
+// carry returns p's writes as rows of a generation that may have become public since.
+func carry(p part, to *generation) ([]write, bool) {
+	if p.gen == to {
+		return p.writes, true
+	}
+	if to.prev != p.gen || to.moved || to.def == nil || p.gen.def == nil {
+		return nil, false
+	}
+	writes := slices.Clone(p.writes)
+	for i, w := range writes {
+		if w.after != nil {
+			cells, t := convert(w.after.cells, p.gen.def, to.def)
+			if t.must != 0 || t.unsure {
+				return nil, false
+			}
+			writes[i].after = &row{w.after.id, w.after.rev, cells}
+		}
+	}
+	return writes, true
+}
+
+// end judges a COMMIT, a ROLLBACK or a BEGIN, which commits what is open.
+func (m *model) end(w *world, c *call) (*world, *Deviation) {
+	x := w.clients[c.client.seat].txn
+	next := w.withTxn(c.client.seat, nil)
+	_, rollback := c.sql.(*ast.Rollback)
+	if err := c.result.Err; err != nil {
+		if x == nil || rollback || causesOf(err.Code)&m.commitRisks(x, c) == 0 {
+			return next, c.unexpected()
+		}
+		return next, nil
+	}
+	if x != nil && !rollback {
+		if c.unsure {
+			x = x.lost()
+		}
+		var refusal causes
+		if next, refusal = m.commit(next, x, c.rev()); refusal != 0 {
+			return nil, c.missing(refusal)
+		}
+	}
+	if begin, ok := c.sql.(*ast.Begin); ok {
+		next = next.withTxn(c.client.seat, &txn{
+			began: c.step, optimistic: begin.Mode == ast.Optimistic, snapshot: next.tables, names: c.names,
+			readCommitted: c.client.isolation == ast.ReadCommitted,
+		})
+	}
+	return next, nil
+}
+
+func (m *model) commitRisks(x *txn, c *call) causes {
+	risks := x.risks | m.ambientRisks(x, c)
+	if x.optimistic && (x.doomed || x.opaque) {
+		risks |= duplicate
+	}
+	if x.optimistic && (m.rivalSince(x.began, c.client) || m.lastJobStep >= x.began) {
+		risks |= conflict | duplicate
+	}
+	return risks
+}
+
+// ambientRisks are the causes that have nothing to do with what the statement says.
+func (m *model) ambientRisks(x *txn, c *call) causes {
+	var risks causes
+	if c.blocked || m.anyBlocked() {
+		risks |= lockWait | conflict
+	}
+	if m.lastJobStep >= x.began || m.lagging[c.node] != nil {
+		risks |= schemaChange
+	}
+	if m.rules.SnapshotWrites && !x.readCommitted && m.rivalSince(x.began, c.client) {
+		risks |= conflict | duplicate
+	}
+	return risks
+}
+
+func (x *txn) fingerprint(b []byte) []byte {
+	b = strconv.AppendBool(strconv.AppendBool(b, x.opaque), x.doomed)
+	b = strconv.AppendInt(b, int64(x.risks), 36)
+	for _, t := range x.snapshot {
+		b = t.fingerprint(b)
+	}
+	for _, p := range x.parts {
+		b = strconv.AppendBool(append(b, p.name...), p.locking)
+		for g := p.gen; g != nil; g = g.prev {
+			b = append(b, '^')
+		}
+		for _, w := range p.writes {
+			b = w.after.fingerprint(w.before.fingerprint(b))
+		}
+	}
+	return b
+}

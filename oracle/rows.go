@@ -1,0 +1,73 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// shownRows bounds the rows that a detail lists for each side.
+const shownRows = 10
+
+// comparison is two multisets of rows that should have been equal.
+type comparison struct{ want, got Side }
+
+func compare(wantName string, want []trace.Row, gotName string, got []trace.Row) comparison {
+	c := comparison{Side{Name: wantName, Rows: sorted(want)}, Side{Name: gotName, Rows: sorted(got)}}
+	c.want.Only, c.got.Only = subtract(c.want.Rows, c.got.Rows), subtract(c.got.Rows, c.want.Rows)
+	return c
+}
+
+func sorted(rows []trace.Row) []string {
+	out := make([]string, len(rows))
+	for i, r := range rows {
+		out[i] = r.String()
+	}
+	slices.Sort(out)
+	return out
+}
+
+func subtract(a, b []string) []string {
+	counts := map[string]int{}
+	for _, r := range b {
+		counts[r]++
+	}
+	var only []string
+	for _, r := range a {
+		if counts[r]--; counts[r] < 0 {
+			only = append(only, r)
+		}
+	}
+	return only
+}
+
+// shape says how got differs, with no values.
+func (c comparison) shape() string {
+	switch {
+	case len(c.got.Rows) < len(c.want.Rows):
+		return "lacks rows"
+	case len(c.got.Rows) > len(c.want.Rows):
+		return "has extra rows"
+	}
+	return "has other values"
+}
+
+// into adds the comparison to a finding.
+func (c comparison) into(f Finding) Finding {
+	f.Want, f.Got = c.want, c.got
+	lines := []string{f.Detail}
+	for _, side := range [...]Side{c.want, c.got} {
+		if side.Only == nil {
+			continue
+		}
+		line := "only in " + side.Name + ": " + strings.Join(side.Only[:min(len(side.Only), shownRows)], ", ")
+		if more := len(side.Only) - shownRows; more > 0 {
+			line += fmt.Sprintf(" and %d more", more)
+		}
+		lines = append(lines, line)
+	}
+	f.Detail = strings.TrimSpace(strings.Join(lines, "\n"))
+	return f
+}

@@ -1,0 +1,107 @@
+package oracle
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+func wrongSchema(e evidence) []Finding {
+	var findings []Finding
+	reported := map[string]bool{}
+	for _, s := range e.Sightings {
+		for _, t := range s.Tables {
+			// A running job may show its changes one by one.
+			if reported[t.Name] || slices.ContainsFunc(t.Jobs, func(j model.JobSighting) bool { return j.Running }) {
+				continue
+			}
+			fault, name := schemaFault(t)
+			if fault == "" {
+				continue
+			}
+			reported[t.Name] = true
+			when := circumstance(t.Jobs)
+			if len(t.Jobs) > 0 && t.Jobs[len(t.Jobs)-1].Err != nil {
+				when = strings.Replace(when, "after", "after failed", 1)
+			}
+			f := found(WrongSchema, s.Step, fault+when, fmt.Sprintf("Table %s on %s: %s (%s)%s", t.Name, s.Node, fault, name, when))
+			findings = append(findings, compare("the model", describeWant(t.Want), "the catalog of "+s.Node.String(), describeGot(t.Got)).into(f))
+		}
+	}
+	return findings
+}
+
+func schemaFault(t model.TableSighting) (fault, name string) {
+	for _, d := range schema.Diff(t.Want, t.Got) {
+		if d.Fault != schema.IndexMissing { // that is index-vanished
+			return d.Fault.String(), d.Name
+		}
+	}
+	if t.Got != nil && len(t.Got.Unfinished) > 0 && !t.Remains {
+		kind, _, _ := strings.Cut(t.Got.Unfinished[0], " ")
+		return "unfinished " + kind + " left", t.Got.Unfinished[0]
+	}
+	return "", ""
+}
+
+// describeWant lists a definition as describeGot would list a catalog that agrees with it.
+func describeWant(def *schema.Table) []trace.Row {
+	if def == nil {
+		return nil
+	}
+	t := &trace.Table{}
+	for _, c := range def.Columns {
+		t.Columns = append(t.Columns, trace.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull})
+	}
+	for _, x := range def.Indexes {
+		index := trace.Index{Name: x.Name, Unique: x.Unique(), Invisible: x.Invisible}
+		for _, p := range x.Parts {
+			index.Parts = append(index.Parts, trace.Part{Column: p.Column, Prefix: p.Prefix})
+		}
+		t.Indexes = append(t.Indexes, index)
+	}
+	if def.Partitioning != nil {
+		for _, p := range def.Partitioning.Defs {
+			t.Partitions = append(t.Partitions, trace.Partition{Name: p.Name})
+		}
+	}
+	return describeGot(t)
+}
+
+func describeGot(t *trace.Table) []trace.Row {
+	if t == nil {
+		return nil
+	}
+	var rows []trace.Row
+	add := func(words ...string) {
+		rows = append(rows, trace.Row{{Text: strings.Join(strings.Fields(strings.Join(words, " ")), " ")}})
+	}
+	for i, c := range t.Columns {
+		add(fmt.Sprintf("column %d:", i+1), c.Name, c.Type.String(), word(c.NotNull, "NOT NULL"))
+	}
+	for _, x := range t.Indexes {
+		parts := make([]string, len(x.Parts))
+		for i, p := range x.Parts {
+			parts[i] = p.Column + word(p.Column == "", "expression") + word(p.Prefix > 0, fmt.Sprintf("(%d)", p.Prefix))
+		}
+		add(word(x.Unique, "unique"), "index", x.Name, "on", strings.Join(parts, ", "), word(x.Invisible, "invisible"))
+	}
+	for i, p := range t.Partitions {
+		add(fmt.Sprintf("partition %d:", i+1), p.Name)
+	}
+	for _, left := range t.Unfinished {
+		add("unfinished", left)
+	}
+	return rows
+}
+
+func word(cond bool, w string) string {
+	if cond {
+		return w
+	}
+	return ""
+}
