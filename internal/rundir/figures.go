@@ -140,3 +140,46 @@ func (f *Figures) TakeSample() {
 	}
 	f.Samples = append(f.Samples, Sample{Seconds: f.Seconds, Scenarios: f.Scenarios, Coverage: f.Coverage})
 }
+
+// Join adds the figures of a campaign that ran beside this one. Coverage does
+// not add up, so at each moment it is that of the campaign with the most.
+func (f *Figures) Join(other *Figures) {
+	f.Samples = joinSamples(f.Samples, other.Samples)
+	f.Seconds = max(f.Seconds, other.Seconds)
+	f.Coverage = max(f.Coverage, other.Coverage)
+	f.PeakMemory = max(f.PeakMemory, other.PeakMemory)
+	f.Scenarios += other.Scenarios
+	f.Alone += other.Alone
+	f.TriageRuns += other.TriageRuns
+	f.JobsFinished += other.JobsFinished
+	f.Statements += other.Statements
+	f.Modelled += other.Modelled
+	f.Writes += other.Writes
+	f.MidJobWrites += other.MidJobWrites
+	f.CPUSeconds += other.CPUSeconds
+	for _, reason := range other.CommonestReasons(len(other.Reasons)) {
+		f.CountInconclusive(reason, other.Reasons[reason])
+	}
+	for phase, row := range other.Reach {
+		for dml, n := range row {
+			f.Reach.Add(phase, dml, n)
+		}
+	}
+}
+
+func joinSamples(a, b []Sample) []Sample {
+	var joined Figures
+	var lastA, lastB Sample
+	for len(a)+len(b) > 0 {
+		if len(b) == 0 || (len(a) > 0 && a[0].Seconds <= b[0].Seconds) {
+			lastA, a = a[0], a[1:]
+		} else {
+			lastB, b = b[0], b[1:]
+		}
+		joined.Seconds = max(lastA.Seconds, lastB.Seconds)
+		joined.Scenarios = lastA.Scenarios + lastB.Scenarios
+		joined.Coverage = max(lastA.Coverage, lastB.Coverage)
+		joined.TakeSample()
+	}
+	return joined.Samples
+}

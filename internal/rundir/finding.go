@@ -32,6 +32,8 @@ type Finding struct {
 	Status Status           `json:"status"`
 	// Features are those of Scenario. With the signature they identify the group.
 	Features feature.Set `json:"features"`
+	// Variants are the other minimized scenarios that were taken for the same bug.
+	Variants []Variant `json:"variants,omitempty"`
 	// It showed in Repeats of Tries runs alone.
 	Repeats int `json:"repeats"`
 	Tries   int `json:"tries"`
@@ -47,6 +49,18 @@ type Finding struct {
 	Scenario *scenario.Scenario `json:"-"`
 	Original *scenario.Scenario `json:"-"`
 	History  *history.History   `json:"-"`
+}
+
+// Variant is one way in which a finding shows.
+type Variant struct {
+	Signature string      `json:"signature"`
+	Features  feature.Set `json:"features"`
+	Scenario  string      `json:"scenario,omitempty"`
+}
+
+// Forms returns the finding's own signature and features, then its variants.
+func (f *Finding) Forms() []Variant {
+	return append([]Variant{{Signature: f.Signature, Features: f.Features}}, f.Variants...)
 }
 
 // Known is the entry that a finding matched in a list of known findings.
