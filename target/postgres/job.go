@@ -1,0 +1,238 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/postgres/internal/dialect"
+)
+
+// job is a concurrent change of an index. PostgreSQL has no queue, so it is sent at its first step.
+type job struct {
+	actor
+	sql   ast.Statement
+	waits []wait
+	// at is the wait that the job has reached, or -1, and turn the phase of that wait.
+	at, turn int
+	// gates holds the open transaction that keeps the job at each wait.
+	gates map[int]*conn
+	// moving is set from a step until the job reaches its next wait.
+	moving  bool
+	faulted bool
+
+	state   trace.Job
+	changed bool
+}
+
+func (s *session) job(name string) *job {
+	return s.jobs[slices.IndexFunc(s.jobs, func(j *job) bool { return j.name == name })]
+}
+
+func (s *session) Submit(_ context.Context, op script.Op) error {
+	j := &job{actor: actor{name: op.Job}, sql: op.SQL, waits: route(op.SQL, s.lane.hooks), at: -1, gates: map[int]*conn{}}
+	j.enter(script.Queued)
+	s.jobs = append(s.jobs, j)
+	return nil
+}
+
+// publishes reports whether the job ends by making a new index public. PostgreSQL
+// does both at once, so the job is said to be at that phase until its next step.
+func (j *job) publishes() bool {
+	kind := feature.OfJob(j.sql)
+	return kind == feature.AddIndex || kind == feature.AddUniqueIndex
+}
+
+func (j *job) enter(phase script.Phase) {
+	j.state, j.changed = trace.Job{Name: j.name, Phase: phase}, true
+	if phase == script.Done || j.at == len(j.waits) {
+		return
+	}
+	if j.publishes() {
+		j.state.Ahead = script.PhasesOf(script.Public)
+	}
+	if j.at >= 0 {
+		j.state.Ahead |= script.PhasesOf(j.waits[j.at].phases[j.turn+1:]...)
+	}
+	for _, w := range j.waits[j.at+1:] {
+		j.state.Ahead |= script.PhasesOf(w.phases...)
+	}
+}
+
+func (j *job) fail(why *trace.Error) {
+	j.enter(script.Done)
+	j.state.Err, j.moving = why, false
+}
+
+func (s *session) Step(ctx context.Context, name string) (driver.Reply, error) {
+	j := s.job(name)
+	switch {
+	case j.moving:
+	case j.at == len(j.waits):
+		j.enter(script.Done)
+	case j.at >= 0 && j.turn+1 < len(j.waits[j.at].phases):
+		j.turn++
+		j.enter(j.waits[j.at].phases[j.turn])
+	default:
+		if err := s.move(ctx, j); err != nil {
+			return driver.Reply{}, fmt.Errorf("moving %s: %w", name, err)
+		}
+	}
+	var err error
+	if j.moving {
+		err = s.rest(ctx)
+	}
+	switch {
+	case errors.Is(err, errRestless) && j.running && len(j.blockers) == 0:
+		s.calm = true // there is nothing more to wait for
+		return driver.Reply{Outcome: trace.Stuck, Note: "it waits for no lock, and does not move"}, nil
+	case j.moving:
+		return s.blocked(&j.actor), err
+	}
+	return driver.Reply{}, err
+}
+
+// move closes the job's next gate, and only then starts the job or opens the gate that holds it.
+func (s *session) move(ctx context.Context, j *job) error {
+	var sql string
+	if j.at < 0 {
+		var err error
+		if sql, err = s.change(ctx, j.sql); err != nil {
+			refused, err := dialect.Outcome(err)
+			j.fail(jobError(refused))
+			return err
+		}
+		if j.conn, err = s.lane.take(ctx); err != nil {
+			return err
+		}
+	}
+	for next := j.at + 1; next < len(j.waits); next++ {
+		if err := s.closeGate(ctx, j, next); err != nil {
+			return err
+		}
+		// A snapshot holds the job only if it is as old as validation's. One that is taken
+		// early enough to be sure of that would stop pruning, so the job may pass this gate.
+		if j.waits[next].gate != snapshotGate {
+			break
+		}
+	}
+	j.moving = true
+	if j.at < 0 {
+		c := j.conn
+		s.launch(&j.actor, func(ctx context.Context) (trace.Result, error) { return trace.Result{}, c.exec(ctx, sql) })
+	}
+	return s.openGates(ctx, j, j.at+1)
+}
+
+// change translates a job against the schema as it is now.
+func (s *session) change(ctx context.Context, sql ast.Statement) (string, error) {
+	table, err := s.table(ast.Table(sql))
+	if err != nil {
+		return "", err
+	}
+	all, err := readIndexes(ctx, s.lane.control)
+	var taken []string
+	for _, x := range all[table.Table] {
+		taken = append(taken, x.Name)
+	}
+	if err != nil {
+		return "", err
+	}
+	return dialect.Change(table, sql, taken)
+}
+
+// jobError gives an error the number that it has when it comes from a schema change.
+func jobError(e *trace.Error) *trace.Error {
+	if e != nil && e.Code == trace.Interrupted {
+		e.Code = trace.Cancelled
+	}
+	return e
+}
+
+func (s *session) closeGate(ctx context.Context, j *job, at int) error {
+	if j.gates[at] != nil {
+		return nil
+	}
+	c, err := s.lane.take(ctx)
+	if err != nil {
+		return err
+	}
+	j.gates[at] = c
+	return c.exec(ctx, j.waits[at].gate.begin(ast.Table(j.sql), j.conn.pid()))
+}
+
+// openGates opens the job's gates that come before the given wait.
+func (s *session) openGates(ctx context.Context, j *job, before int) error {
+	var err error
+	for at, c := range j.gates {
+		if at < before {
+			delete(j.gates, at)
+			err = errors.Join(err, s.lane.put(ctx, c))
+		}
+	}
+	return err
+}
+
+// locate notes how far a blocked job has come. It reports whether that opened a gate.
+func (s *session) locate(ctx context.Context, j *job) (bool, error) {
+	at := slices.IndexFunc(j.waits, func(w wait) bool { return strings.HasPrefix(j.status, w.state) })
+	// A gate that is still closed holds the job. Without one, it is on its way and a client is in it.
+	if at <= j.at || j.gates[at] == nil {
+		return false, nil
+	}
+	j.at, j.turn, j.moving = at, 0, false
+	j.enter(j.waits[at].phases[0])
+	gates := len(j.gates)
+	err := s.openGates(ctx, j, at)
+	return len(j.gates) < gates, err
+}
+
+// endJob records the outcome of a job whose statement has returned.
+func (s *session) endJob(ctx context.Context, j *job, done outcome) error {
+	failure, err := dialect.Outcome(done.err)
+	if j.faulted && terminated(done.err) {
+		failure, err = &trace.Error{Code: trace.Cancelled, Message: done.err.Error()}, s.awaitExit(ctx, j.conn)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", j.name, err)
+	}
+	j.at, j.moving = len(j.waits), false
+	switch {
+	case failure != nil:
+		j.fail(jobError(failure))
+	case j.publishes():
+		j.enter(script.Public)
+	default:
+		j.enter(script.Done)
+	}
+	c := j.conn
+	j.conn = nil
+	return errors.Join(s.lane.put(ctx, c), s.openGates(ctx, j, len(j.waits)))
+}
+
+func (s *session) Control(ctx context.Context, op script.Op) (driver.Reply, error) {
+	signal := map[script.Verb]string{script.Cancel: cancelBackend, script.Kill: terminateBackend}[op.Verb]
+	if signal == "" {
+		return driver.Reply{}, fmt.Errorf("PostgreSQL has no %s", op.Verb)
+	}
+	j := s.job(op.Job)
+	switch {
+	case j.running:
+		j.faulted = true
+		return driver.Reply{}, s.signal(ctx, &j.actor, signal)
+	case j.at < 0:
+		j.fail(&trace.Error{Code: trace.Cancelled, Message: "cancelled before it was sent"})
+		return driver.Reply{}, nil
+	case op.Verb == script.Cancel:
+		return driver.Reply{Result: &trace.Result{Err: &trace.Error{Code: trace.TooLateToCancel, Message: "the index is already valid"}}}, nil
+	default:
+		return driver.Reply{}, nil
+	}
+}

@@ -1,0 +1,193 @@
+package postgres
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/ddlfuzz/ddlfuzz/target/postgres/internal/cluster"
+	"github.com/ddlfuzz/ddlfuzz/target/postgres/internal/dialect"
+)
+
+// scenariosPerDatabase bounds the bloat of the system catalog, which nothing vacuums.
+const scenariosPerDatabase = 300
+
+// lane runs one scenario at a time, in a database of its own. Making a database
+// takes longer than most scenarios, so each gets a new schema instead.
+type lane struct {
+	rights
+	// programs is nil for a server that ddlfuzz did not start.
+	programs *cluster.Programs
+	cluster  *cluster.Cluster
+	server   *pgconn.Config
+
+	// database is nil until one has been made.
+	database *pgconn.Config
+	uses     int
+	amcheck  bool
+	// control asks the server about the other backends. It never stays in a transaction.
+	control *conn
+
+	// lost is set when a spare connection turns out to be broken.
+	lost atomic.Bool
+
+	mu    sync.Mutex
+	spare []*conn
+}
+
+// prepare leaves the lane with a running server and an empty schema.
+func (l *lane) prepare(ctx context.Context) error {
+	if l.cluster != nil && !l.cluster.Alive() {
+		if err := l.close(); err != nil {
+			return err
+		}
+	}
+	if l.programs != nil && l.cluster == nil {
+		started, err := l.programs.Start(ctx)
+		if err != nil {
+			return err
+		}
+		l.cluster, l.server = started, started.Config
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if l.uses >= scenariosPerDatabase || l.control == nil {
+		if err := l.dropDatabase(); err != nil {
+			return err
+		}
+		if err := l.createDatabase(ctx); err != nil {
+			return fmt.Errorf("making a database: %w", err)
+		}
+	}
+	l.uses++
+	return l.control.exec(ctx, "DROP SCHEMA IF EXISTS scenario CASCADE; CREATE SCHEMA scenario")
+}
+
+func (l *lane) createDatabase(ctx context.Context) error {
+	admin, err := connect(ctx, l.server)
+	if err != nil {
+		return err
+	}
+	defer admin.close()
+	l.database = l.server.Copy()
+	l.database.Database = "ddlfuzz_" + strings.ToLower(rand.Text()[:12])
+	maps.Copy(l.database.RuntimeParams, map[string]string{
+		"application_name": "ddlfuzz", "search_path": "scenario", "client_encoding": "UTF8", "client_min_messages": "error",
+		"DateStyle": "ISO", "standard_conforming_strings": "on", "default_transaction_isolation": "read committed",
+		"statement_timeout": "0", "lock_timeout": "0", "idle_in_transaction_session_timeout": "0",
+		"jit": "off", "max_parallel_workers_per_gather": "0", "max_parallel_maintenance_workers": "0",
+		// A prepared statement keeps its plan until a schema change makes it stale.
+		"plan_cache_mode": "force_generic_plan",
+	})
+	if l.superuser {
+		l.database.RuntimeParams["deadlock_timeout"] = "1ms"
+	}
+	// Were this cut short, the database could appear after its clean-up.
+	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	defer cancel()
+	if err := admin.exec(whole, "CREATE DATABASE "+l.database.Database+" TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'"); err != nil {
+		return err
+	}
+	if l.control, err = connect(ctx, l.database); err != nil {
+		return err
+	}
+	if err := l.control.exec(ctx, "CREATE SCHEMA ddlfuzz"); err != nil {
+		return err
+	}
+	// This fails where amcheck is not installed, or not ours to use.
+	l.amcheck = l.control.exec(ctx, "CREATE EXTENSION amcheck SCHEMA ddlfuzz") == nil
+	if !l.hooks {
+		return nil
+	}
+	return l.control.exec(ctx, installHooks)
+}
+
+// take returns a connection that is in no transaction.
+func (l *lane) take(ctx context.Context) (*conn, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.spare) == 0 {
+		return connect(ctx, l.database)
+	}
+	c := l.spare[len(l.spare)-1]
+	l.spare = l.spare[:len(l.spare)-1]
+	return c, nil
+}
+
+// put rolls back what c has open, and keeps it for the next take.
+func (l *lane) put(ctx context.Context, c *conn) error {
+	if c.pg.TxStatus() != 'I' {
+		if err := c.exec(ctx, "ROLLBACK"); err != nil {
+			c.close()
+			l.lost.Store(true)
+			return err
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !c.pg.IsClosed() {
+		l.spare = append(l.spare, c)
+	}
+	return nil
+}
+
+// dropDatabase ends the database's backends and prepared transactions, in whatever state, and drops it.
+func (l *lane) dropDatabase() error {
+	for _, c := range append(l.spare, l.control) {
+		if c != nil {
+			c.close()
+		}
+	}
+	l.spare, l.control, l.uses = nil, nil, 0
+	if l.database == nil || l.cluster != nil && !l.cluster.Alive() {
+		l.database = nil
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	admin, err := connect(ctx, l.server)
+	if err == nil {
+		defer admin.close()
+		if err = l.rollBackPrepared(ctx, admin); err == nil {
+			err = admin.exec(ctx, "DROP DATABASE IF EXISTS "+l.database.Database+" WITH (FORCE)")
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("dropping the database %s: %w", l.database.Database, err)
+	}
+	l.database = nil
+	return nil
+}
+
+func (l *lane) rollBackPrepared(ctx context.Context, admin *conn) error {
+	prepared, err := admin.rows(ctx, "SELECT gid FROM pg_prepared_xacts WHERE database = "+dialect.Quote(l.database.Database))
+	if err != nil || len(prepared) == 0 {
+		return err
+	}
+	inside, err := connect(ctx, l.database)
+	if err != nil {
+		return err
+	}
+	defer inside.close()
+	for _, row := range prepared {
+		err = errors.Join(err, inside.exec(ctx, "ROLLBACK PREPARED "+dialect.Quote(row[0].Text)))
+	}
+	return err
+}
+
+func (l *lane) close() error {
+	var err error
+	if l.cluster != nil {
+		err = l.cluster.Close()
+	}
+	err = errors.Join(err, l.dropDatabase())
+	l.cluster = nil
+	return err
+}
