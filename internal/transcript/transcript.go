@@ -26,7 +26,7 @@ func String(t *trace.Trace) string {
 		}
 		line("%3d  %s", i+1, step.Op)
 		for _, event := range Events(step) {
-			line("       %s", event)
+			line("       %s", event.Text)
 		}
 	}
 	if t.Crash != nil {
@@ -52,38 +52,48 @@ func Crash(c *trace.Crash) string {
 	return text
 }
 
-// Events returns what came of a step, in order, one line each.
-func Events(step trace.Step) []string {
-	var events []string
+// Event is one thing that came of a step.
+type Event struct {
+	Text    string
+	Failed  bool       // it is an SQL error
+	Job     *trace.Job // the state that a job changed to
+	Arrived string     // the client whose blocked statement returned
+}
+
+// Events returns what came of a step, in order.
+func Events(step trace.Step) []Event {
+	var events []Event
+	say := func(text string) { events = append(events, Event{Text: text}) }
 	if raw, ok := step.Op.SQL.(*ast.Raw); ok {
-		events = append(events, explained("not modelled", raw.Why))
+		say(explained("not modelled", raw.Why))
 	}
 	if step.Outcome != trace.Ran {
-		events = append(events, explained(step.Outcome.String(), step.Note))
+		say(explained(step.Outcome.String(), step.Note))
 	} else if step.Note != "" {
-		events = append(events, step.Note)
+		say(step.Note)
 	}
-	if step.Result != nil {
+	if r := step.Result; r != nil {
 		_, reads := step.Op.SQL.(*ast.Select)
-		events = append(events, result(*step.Result, reads, ast.IsWrite(step.Op.SQL)))
+		events = append(events, Event{Text: result(*r, reads, ast.IsWrite(step.Op.SQL)), Failed: r.Err != nil})
 	}
 	for _, u := range step.Updates {
 		for _, j := range u.Jobs {
-			events = append(events, j.Name+": "+State(j))
+			events = append(events, Event{Text: j.Name + ": " + State(j), Failed: j.Ended() && j.Err != nil, Job: &j})
 		}
 		for _, late := range u.Arrivals {
-			events = append(events, late.Client+" is no longer blocked: "+result(late.Result, false, false))
+			text := late.Client + " is no longer blocked: " + result(late.Result, false, false)
+			events = append(events, Event{Text: text, Failed: late.Result.Err != nil, Arrived: late.Client})
 		}
 	}
 	for _, view := range step.Views {
 		if len(view.Tables) == 0 {
-			events = append(events, view.Node.String()+": no tables")
+			say(view.Node.String() + ": no tables")
 		}
 		for _, table := range view.Tables {
-			events = append(events, view.Node.String()+": "+observed(table))
+			say(view.Node.String() + ": " + observed(table))
 		}
 	}
-	return slices.Compact(events)
+	return slices.CompactFunc(events, func(a, b Event) bool { return a.Text == b.Text })
 }
 
 // State describes a job, as in "write-only, rolling back".

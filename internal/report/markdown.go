@@ -1,0 +1,79 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"text/template"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+)
+
+// Markdown writes a bug report under the headings of TiDB's issue template.
+func Markdown(w io.Writer, run *rundir.Run, f *rundir.Finding) error {
+	t := template.Must(template.New("bug.md").Funcs(template.FuncMap{
+		"prose": prose, "fenced": fenced, "diff": diff, "fromOne": fromOne,
+	}).ParseFS(templates, "templates/bug.md"))
+	on := serverOf(run, f)
+	return write(w, "bug report", t, struct {
+		*rundir.Finding
+		Server  server
+		Broken  []oracle.Finding
+		Command string
+	}{f, on, broken(f), replayCommand(on.someTarget(), "bug.scenario")})
+}
+
+func fromOne(index int) int { return index + 1 }
+
+// prose makes text inert on one line of Markdown: no markup, no link, and no
+// mention that would notify a stranger once the report is filed.
+func prose(text string) string {
+	var b strings.Builder
+	for _, r := range strings.Join(strings.Fields(text), " ") {
+		if strings.ContainsRune("\\`*_[]<>&|~#!$", r) {
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+		if r == '@' {
+			b.WriteString("&#8203;")
+		}
+	}
+	return b.String()
+}
+
+// fenced returns a code block whose fence is longer than any run of backquotes inside it.
+func fenced(language, text string) string {
+	longest, run := 2, 0
+	for _, r := range text {
+		if run++; r != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + language + "\n" + strings.TrimRight(text, "\n") + "\n" + fence
+}
+
+// diff returns the rows that were compared, or "" if the evidence is not rows.
+func diff(f oracle.Finding) string {
+	c := compare(f)
+	if c == nil {
+		return ""
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "--- %s\n+++ %s\n", c.Want.Name, c.Got.Name)
+	for _, p := range c.Pairs {
+		sign := " "
+		if !p.Got {
+			sign = "-"
+		} else if !p.Want {
+			sign = "+"
+		}
+		fmt.Fprintf(&b, "%s %s\n", sign, strings.ReplaceAll(p.Row, "\n", `\n`))
+	}
+	if c.MoreDiffering+c.MoreEqual > 0 {
+		fmt.Fprintf(&b, "  … and %d more rows that differ, and %d more that are equal\n", c.MoreDiffering, c.MoreEqual)
+	}
+	return b.String()
+}

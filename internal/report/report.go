@@ -1,0 +1,109 @@
+// Package report writes what people read after a campaign: one HTML page, and
+// for each finding a bug report in Markdown and a regression test in Go.
+//
+// Scenarios and servers supply much of the text, and none of it is trusted:
+// each writer escapes it for its own language.
+package report
+
+import (
+	"bytes"
+	"embed"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+)
+
+//go:embed templates
+var templates embed.FS
+
+type executor interface {
+	Execute(w io.Writer, data any) error
+}
+
+// write sends w the whole document or nothing.
+func write(w io.Writer, what string, t executor, data any) error {
+	var b bytes.Buffer
+	err := t.Execute(&b, data)
+	if err == nil {
+		_, err = b.WriteTo(w)
+	}
+	if err != nil {
+		return fmt.Errorf("writing the %s: %w", what, err)
+	}
+	return nil
+}
+
+// server describes the database on which a finding was seen.
+type server struct{ trace.Engine }
+
+// serverOf prefers the history's word, since a folder may outlive an upgrade of its server.
+func serverOf(run *rundir.Run, f *rundir.Finding) server {
+	if engine := opaque.Unwrap(f.History).Engine; engine.Name != "" {
+		return server{engine}
+	}
+	return server{run.Engine}
+}
+
+func (s server) family() string {
+	family, _, _ := strings.Cut(s.Name, ":")
+	return family
+}
+
+// Simulated is asked so that the simulator's findings are never taken for TiDB's.
+func (s server) Simulated() bool { return s.family() == "sim" }
+
+// Release is the first line of the version.
+func (s server) Release() string {
+	first, _, _ := strings.Cut(strings.TrimSpace(s.Version), "\n")
+	return strings.TrimPrefix(first, "Release Version: ")
+}
+
+// someTarget is a target string of this server's kind, with none of the finder's paths or addresses.
+func (s server) someTarget() string {
+	switch s.family() {
+	case "sim":
+		return s.Name
+	case "postgres":
+		return "postgres-bin:DIR"
+	}
+	return "tidb-bin:PATH"
+}
+
+func replayCommand(target, file string) string {
+	return "ddlfuzz replay --target " + shellWord(target) + " " + shellWord(file)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func shellWord(s string) string {
+	if plainWord.MatchString(s) {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// broken returns each guarantee that f's history broke, the first one first.
+func broken(f *rundir.Finding) []oracle.Finding {
+	return append([]oracle.Finding{f.Finding}, f.Others...)
+}
+
+// webLink returns link if it leads to a web page, and "" otherwise.
+func webLink(link string) string {
+	if strings.HasPrefix(link, "https://") || strings.HasPrefix(link, "http://") {
+		return link
+	}
+	return ""
+}
+
+func clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
