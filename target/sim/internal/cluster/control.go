@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/ddl"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
+)
+
+// Control performs a fault.
+func (c *Cluster) Control(_ context.Context, op script.Op) (driver.Reply, error) {
+	switch op.Verb {
+	case script.Cancel:
+		return c.job(op.Job).command((*ddl.Job).Cancel), nil
+	case script.Kill:
+		// The killed connection tries to cancel its job, and no one hears if that is refused.
+		c.job(op.Job).command((*ddl.Job).Cancel)
+	case script.Pause:
+		return c.job(op.Job).command((*ddl.Job).Pause), nil
+	case script.Resume:
+		return c.job(op.Job).command((*ddl.Job).Resume), nil
+	case script.Hold:
+		return c.hold(c.job(op.Job))
+	case script.Release:
+		return c.release(c.job(op.Job)), nil
+	case script.FlipOwner:
+		c.flipOwner()
+	case script.Lag, script.Sync:
+		c.nodes[op.Node].lagging = op.Verb == script.Lag
+		c.load(&c.nodes[op.Node])
+	default:
+		return driver.Reply{}, fmt.Errorf("%s is not a fault", op.Verb)
+	}
+	return driver.Reply{}, nil
+}
+
+// command is an ADMIN statement on the job's record.
+func (j *job) command(do func(*ddl.Job) error) driver.Reply {
+	record := j.record.Clone()
+	if err := do(record); err != nil {
+		return driver.Reply{Result: &trace.Result{Err: sqlerr.From(err)}}
+	}
+	j.changed = j.changed || j.record.Status == ddl.Paused
+	j.record = record
+	return driver.Reply{}
+}
+
+func (c *Cluster) hold(j *job) (driver.Reply, error) {
+	owner := &c.nodes[c.owner]
+	if owner.held != nil {
+		return blocked("the owner is held in a step of " + owner.held.job.name), nil
+	}
+	if j.record.Status == ddl.Finished {
+		return driver.Reply{Outcome: trace.Skipped, Note: "the job has no step left"}, nil
+	}
+	for _, ahead := range c.jobs[:slices.Index(c.jobs, j)] {
+		if !ahead.ended && slices.ContainsFunc(ahead.tables, func(t string) bool { return slices.Contains(j.tables, t) }) {
+			return blocked("the job is behind " + ahead.name), nil
+		}
+	}
+	owed := j.owed
+	p, reply, err := c.run(j)
+	// A hold that is given up owes no step.
+	if owner.held, j.owed = p, owed && p == nil; !j.owed {
+		j.adrift = false
+	}
+	return reply, err
+}
+
+// release commits a held step, unless someone has written the job's record since.
+func (c *Cluster) release(j *job) driver.Reply {
+	for i := range c.nodes {
+		p := c.nodes[i].held
+		if p == nil || p.job != j {
+			continue
+		}
+		c.nodes[i].held = nil
+		if j.record != p.from {
+			return driver.Reply{Note: "the step met a write conflict, and was dropped"}
+		}
+		c.commit(p)
+		if i != c.owner && c.defects.Has(defect.JobStateOverwritten) {
+			j.stale = p.from
+		}
+	}
+	return driver.Reply{}
+}
+
+func (c *Cluster) flipOwner() {
+	old := &c.nodes[c.owner]
+	c.owner = 1 - c.owner // only the first two nodes stand for election
+	for _, j := range c.jobs {
+		if record := j.record.Clone(); !j.ended && record.LoseOwner(c.defects) {
+			j.record, old.reorgs = record, append(old.reorgs, j)
+		}
+	}
+}

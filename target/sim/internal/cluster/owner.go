@@ -1,0 +1,178 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/ddl"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
+)
+
+type job struct {
+	name   string
+	tables []string
+	// record is the job's row in the queue. It is replaced, never changed, so a held step can tell if it is out of date.
+	record *ddl.Job
+	// stale is a record that the owner read before a late commit, and will write back.
+	stale *ddl.Job
+	// published is the length of the log after the job's last version.
+	published int
+	// owed is set if the job was told to move and could not; adrift if a row lock was the reason.
+	owed, adrift   bool
+	ended, changed bool
+}
+
+// pending is a step that has run and is yet to be committed.
+type pending struct {
+	job      *job
+	from, to *ddl.Job
+	version  *version
+}
+
+func (j *job) state() trace.Job {
+	r := j.record
+	if j.ended {
+		return trace.Job{Name: j.name, Phase: script.Done, Err: sqlerr.From(r.Err)}
+	}
+	return trace.Job{Name: j.name, Phase: r.Phase, RollingBack: r.Err != nil, Paused: r.Status == ddl.Paused, Adrift: j.adrift, Ahead: r.Ahead()}
+}
+
+func (c *Cluster) job(name string) *job {
+	return c.jobs[slices.IndexFunc(c.jobs, func(j *job) bool { return j.name == name })]
+}
+
+func (c *Cluster) env(schema meta.Schema) ddl.Env {
+	return ddl.Env{Store: &c.store, Schema: schema, Defects: c.defects, LastTableID: &c.lastTableID}
+}
+
+// Setup runs a statement to its end.
+func (c *Cluster) Setup(_ context.Context, s ast.Statement) (trace.Result, error) {
+	if !ast.IsDDL(s) {
+		return result(c.execute(&c.setup, s))
+	}
+	j, err := c.submit(script.Op{SQL: s})
+	for err == nil && !j.ended {
+		_, err = c.step(j)
+	}
+	if err != nil {
+		return trace.Result{}, err
+	}
+	return result(trace.Result{}, j.record.Err)
+}
+
+// Submit queues a job, unless its node refuses it.
+func (c *Cluster) Submit(_ context.Context, op script.Op) error {
+	j, err := c.submit(op)
+	if err == nil {
+		c.jobs = append(c.jobs, j)
+	}
+	return err
+}
+
+func (c *Cluster) submit(op script.Op) (*job, error) {
+	settings := c.settings
+	// A server makes no stop there by itself, so only a job that is asked to does.
+	settings.StopBeforeImport = op.Job != "" && slices.ContainsFunc(c.script.Ops, func(o script.Op) bool {
+		return o.Phase == script.BeforeImport && o.Job == op.Job
+	})
+	record, err := ddl.Submit(c.env(c.nodes[op.Node].schema), op.SQL, settings)
+	if sqlerr.From(err) != nil {
+		record, err = &ddl.Job{Status: ddl.Finished, Err: err}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &job{name: op.Job, tables: ast.Tables(op.SQL), record: record, ended: record.Status == ddl.Finished, changed: true}, nil
+}
+
+// Step lets a job make its next visible change.
+func (c *Cluster) Step(_ context.Context, name string) (driver.Reply, error) {
+	if held := c.nodes[c.owner].held; held != nil {
+		return blocked("the owner is held in a step of " + held.job.name), nil
+	}
+	return c.step(c.job(name))
+}
+
+func (c *Cluster) step(j *job) (driver.Reply, error) {
+	if j.stale != nil {
+		j.record, j.stale = j.stale, nil
+	}
+	if j.record.Status != ddl.Finished {
+		p, reply, err := c.run(j)
+		if p == nil {
+			return reply, err
+		}
+		c.commit(p)
+		// The last change of a drop or a rollback has no phase to be held at.
+		if r := j.record; r.Status != ddl.Finished || r.Phase == script.Public && r.Phase != p.from.Phase {
+			return reply, nil
+		}
+	}
+	reply := c.awaitSync(j)
+	if j.owed = reply.Outcome != trace.Ran; !j.owed {
+		j.ended, j.changed = true, true
+		for _, space := range j.record.Garbage {
+			c.store.DeleteRange(space)
+		}
+	}
+	return reply, nil
+}
+
+// run has the owner work out a job's next step. If it cannot, the reply says why.
+func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
+	reply := c.awaitSync(j)
+	if j.owed = reply.Outcome != trace.Ran; j.owed {
+		return nil, reply, nil
+	}
+	p := &pending{job: j, from: j.record, to: j.record.Clone()}
+	if p.to.Status == ddl.Pausing || p.to.Status == ddl.Paused {
+		p.to.Status = ddl.Paused
+		j.record, j.changed = p.to, j.changed || p.from.Status == ddl.Pausing
+		j.adrift = false
+		return nil, blocked("the job is paused"), nil
+	}
+	env := c.env(c.schema)
+	env.ReorgDone = slices.Contains(c.nodes[c.owner].reorgs, j)
+	diff, err := p.to.Step(env)
+	if locked := lockHolder(err); locked != nil {
+		j.changed = j.changed || !j.adrift
+		j.owed, j.adrift = true, true
+		return nil, blocked(err.Error()), nil
+	}
+	if err != nil {
+		return nil, reply, fmt.Errorf("running a job: %w", err)
+	}
+	if diff != nil {
+		c.lastVersion++
+		p.version = &version{*diff, c.lastVersion}
+	}
+	return p, reply, nil
+}
+
+func lockHolder(err error) *kv.Txn {
+	if err == nil {
+		return nil
+	}
+	var locked *kv.LockedError
+	if errors.As(err, &locked) {
+		return locked.Holder
+	}
+	return nil
+}
+
+func (c *Cluster) commit(p *pending) {
+	j := p.job
+	j.record, j.changed, j.adrift = p.to, true, false
+	if p.version != nil {
+		c.publish(*p.version)
+		j.published = len(c.log)
+	}
+}

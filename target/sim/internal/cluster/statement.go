@@ -1,0 +1,171 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/dml"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/rows"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
+)
+
+type prepared struct {
+	body ast.Statement
+	// table is the definition that the statement was planned on.
+	table *meta.Table
+}
+
+// execute runs a statement. After a kv.LockedError the same call takes it up again.
+func (c *Cluster) execute(cl *client, s ast.Statement) (none trace.Result, err error) {
+	switch s := s.(type) {
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Select:
+		return c.statement(cl, s, nil)
+	case *ast.Prepare:
+		err = c.prepare(cl, s)
+	case *ast.Execute:
+		return c.executePrepared(cl, s)
+	case *ast.Begin:
+		if err = cl.commit(); err == nil {
+			c.begin(cl, s.Mode != ast.Optimistic)
+		}
+	case *ast.Commit:
+		err = cl.commit()
+	case *ast.Rollback:
+		cl.end()
+	case *ast.SetIsolation:
+		cl.isolation = s.Level
+	case *ast.SetGlobal:
+		c.set(s)
+	case *ast.SetVar: // the runner puts values in the place of variables
+	default:
+		err = sqlerr.Beyond("a client's " + s.String())
+	}
+	return none, err
+}
+
+func (c *Cluster) set(s *ast.SetGlobal) {
+	switch s.Setting {
+	case ast.FastReorg:
+		c.settings.FastReorg = s.Value != 0
+	case ast.ReorgBatchSize:
+		c.settings.BatchSize = max(s.Value, 32)
+	case ast.ReorgWorkers: // batches run one after another
+	}
+}
+
+func (c *Cluster) begin(cl *client, pessimistic bool) {
+	cl.txn, cl.schema = c.store.Begin(cl.name, pessimistic), c.nodes[cl.node].schema
+	cl.readCommitted = pessimistic && cl.isolation == ast.ReadCommitted
+}
+
+func (cl *client) commit() error {
+	if cl.txn == nil {
+		return nil
+	}
+	err := cl.txn.Commit()
+	if lockHolder(err) == nil {
+		cl.end()
+	}
+	return err
+}
+
+// statement runs DML. Outside a transaction it is optimistic at first, and pessimistic after a conflict.
+func (c *Cluster) statement(cl *client, s ast.Statement, planned *meta.Table) (trace.Result, error) {
+	if cl.txn != nil && !cl.autocommit {
+		return c.inTransaction(cl, s, planned)
+	}
+	for retry := false; ; retry = true {
+		if cl.txn == nil {
+			c.begin(cl, retry)
+			cl.autocommit = true
+		}
+		if cl.computed == nil {
+			r, err := c.inTransaction(cl, s, planned)
+			if err != nil {
+				if lockHolder(err) == nil {
+					cl.end()
+				}
+				return r, err
+			}
+			cl.computed = &r
+		}
+		r := *cl.computed
+		if err := cl.commit(); !sqlerr.Is(err, trace.WriteConflict) {
+			return r, err
+		}
+	}
+}
+
+func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table) (trace.Result, error) {
+	table, err := c.lockTable(cl, ast.Table(s))
+	if err != nil {
+		return trace.Result{}, err
+	}
+	if planned != nil && c.defects.Has(defect.StalePreparedPlan) {
+		table = withIndexesOf(planned, table)
+	}
+	txn := cl.txn
+	read, isRead := s.(*ast.Select)
+	if txn.ReadAt = txn.Start; cl.readCommitted || txn.Pessimistic && (!isRead || read.ForUpdate) {
+		txn.ReadAt = kv.Latest
+	}
+	mark := txn.Mark()
+	r, err := dml.Executor{
+		Access: rows.Access{Txn: txn, Table: table, Defects: c.defects},
+		RowIDs: &c.lastRowID, ReadCommitted: cl.readCommitted, Autocommit: cl.autocommit,
+	}.Run(s)
+	if err == nil && txn.Pessimistic {
+		err = txn.LockWrites(mark)
+	}
+	if err != nil {
+		txn.Undo(mark)
+	}
+	return r, err
+}
+
+func (c *Cluster) prepare(cl *client, s *ast.Prepare) error {
+	if cl.txn == nil {
+		c.begin(cl, false)
+		defer cl.end()
+	}
+	delete(cl.prepared, s.Name)
+	table, err := c.lockTable(cl, ast.Table(s.Body))
+	if err == nil {
+		err = dml.Resolve(table, s.Body)
+	}
+	if err != nil {
+		return err
+	}
+	if cl.prepared == nil {
+		cl.prepared = map[string]prepared{}
+	}
+	cl.prepared[s.Name] = prepared{s.Body, table}
+	return nil
+}
+
+func (c *Cluster) executePrepared(cl *client, s *ast.Execute) (trace.Result, error) {
+	p, ok := cl.prepared[s.Name]
+	if !ok {
+		return trace.Result{}, sqlerr.New(trace.NotPrepared, "Prepared statement not found")
+	}
+	bound, ok := ast.Bind(p.body, s.Args)
+	if !ok {
+		return trace.Result{}, sqlerr.New(trace.ParamCount, "Wrong parameter count")
+	}
+	r, err := c.statement(cl, bound, p.table)
+	return r, sqlerr.Recode(err, trace.NoSuchTable, trace.ReplanFailed)
+}
+
+// withIndexesOf returns t less the indexes that the planned definition did not have.
+func withIndexesOf(planned, t *meta.Table) *meta.Table {
+	if planned.ID != t.ID {
+		return t
+	}
+	t = t.Clone()
+	t.Indexes = slices.DeleteFunc(t.Indexes, func(x meta.Index) bool { return x.ID > planned.LastIndex && x.State != meta.Public })
+	return t
+}

@@ -1,0 +1,172 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
+)
+
+func errLastColumn() error {
+	return sqlerr.New(trace.LastColumn, "You can't delete all columns with ALTER TABLE")
+}
+
+func (w *work) checkColumn(name string) error {
+	if name != "" && w.table.Column(name) == nil {
+		return sqlerr.NoColumn(name)
+	}
+	return nil
+}
+
+func (w *work) checkColumnFree(name string) error {
+	if w.table.Column(name) != nil {
+		return meta.DuplicateColumn(name)
+	}
+	return nil
+}
+
+func (w *work) offset(id int) int {
+	return slices.IndexFunc(w.table.Columns, func(c meta.Column) bool { return c.ID == id })
+}
+
+func (w *work) removeColumn(id int) meta.Column {
+	i := w.offset(id)
+	c := w.table.Columns[i]
+	w.table.Columns = slices.Delete(w.table.Columns, i, i+1)
+	return c
+}
+
+// place moves a column as the position says.
+func (w *work) place(id int, at ast.Position) error {
+	if at == (ast.Position{}) {
+		return nil
+	}
+	c, i := w.removeColumn(id), 0
+	if !at.First {
+		if err := w.checkColumn(at.After); err != nil {
+			return err
+		}
+		i = w.offset(w.table.Column(at.After).ID) + 1
+	}
+	w.table.Columns = slices.Insert(w.table.Columns, i, c)
+	return nil
+}
+
+// retireColumn moves a column and its indexes one state towards their removal.
+func (w *work) retireColumn(p *progress) {
+	c := w.table.ColumnByID(p.column)
+	c.State = w.retire(p, c.State)
+	for i := range w.table.Indexes {
+		if x := &w.table.Indexes[i]; x.Covers(c.ID) {
+			x.State = min(x.State, c.State)
+		}
+	}
+	if !c.State.Writable() {
+		w.removeIndexes(func(x *meta.Index) bool { return x.Covers(c.ID) })
+	}
+	if c.State == meta.None {
+		w.removeColumn(c.ID)
+	}
+}
+
+// origin returns the value that rows have until they are written with the column.
+func origin(c *meta.Column) datum.Value {
+	switch {
+	case c.Default.Kind != datum.Absent:
+		return c.Default
+	case c.NotNull:
+		return datum.Zero(c.Type)
+	}
+	return datum.Value{Kind: datum.Null}
+}
+
+func columnPath() []script.Phase {
+	return []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.Public}
+}
+
+type addColumn ast.AddColumn
+
+func (a addColumn) check(w *work) error {
+	_, err := w.table.DefineColumn(a.Column)
+	return cmp.Or(w.checkColumnFree(a.Column.Name), err, w.checkColumn(a.Position.After))
+}
+
+func (addColumn) path(Settings) []script.Phase { return columnPath() }
+
+func (a addColumn) prepare(w *work, p *progress) error {
+	if p.phase == script.Queued {
+		c, err := w.table.DefineColumn(a.Column)
+		if err != nil {
+			return err
+		}
+		c.Origin = origin(&c)
+		p.column = w.table.AddColumn(c)
+	}
+	state, phase := next(p.phase)
+	w.table.ColumnByID(p.column).State, p.ready = state, state == meta.WriteReorg
+	w.publish(p, phase)
+	return nil
+}
+
+func (a addColumn) apply(w *work, p *progress) error {
+	w.table.ColumnByID(p.column).State = meta.Public
+	w.finish(p)
+	return w.place(p.column, a.Position)
+}
+
+func (addColumn) undo(w *work, p *progress) {
+	if p.done = p.column == 0; !p.done {
+		w.retireColumn(p)
+	}
+}
+
+type dropColumn struct {
+	instant
+	name string
+}
+
+func (a dropColumn) check(w *work) error {
+	c := w.table.Column(a.name)
+	switch {
+	case c == nil:
+		return sqlerr.New(trace.NothingToDrop, "Can't DROP '%s'; check that column/key exists", a.name)
+	case len(w.table.Columns) == 1:
+		return errLastColumn()
+	case slices.ContainsFunc(w.table.Indexes, func(x meta.Index) bool { return x.Covers(c.ID) && (x.Kind == ast.PrimaryKey || len(x.Parts) > 1) }):
+		return sqlerr.New(trace.Unsupported, "can't drop column %s with composite index covered or Primary Key covered now", a.name)
+	}
+	return nil
+}
+
+func (dropColumn) path(Settings) []script.Phase { return dropPath() }
+
+func (a dropColumn) apply(w *work, p *progress) error {
+	if p.column == 0 {
+		c := w.table.Column(a.name)
+		if p.column = c.ID; c.NotNull && c.Origin.Kind == datum.Null {
+			c.Origin = origin(c) // for writers that no longer know the column
+		}
+	}
+	w.retireColumn(p)
+	return nil
+}
+
+type renameColumn struct {
+	instant
+	ast.RenameColumn
+}
+
+func (a renameColumn) check(w *work) error {
+	return cmp.Or(w.checkColumn(a.Name), w.checkColumnFree(a.To))
+}
+
+func (a renameColumn) apply(w *work, p *progress) error {
+	w.table.Column(a.Name).Name = a.To
+	w.finish(p)
+	return nil
+}

@@ -1,0 +1,214 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
+)
+
+// modifyColumn changes a column in place if its values fit the new type as they
+// are. Otherwise it fills a hidden column, rebuilds the indexes on that, and swaps them in.
+type modifyColumn struct {
+	ast.ModifyColumn
+	// id is the column's when the job was submitted, or 0 while it is being submitted.
+	id int
+}
+
+func (w *work) planModify(c ast.ModifyColumn) (action, error) {
+	a := modifyColumn{ModifyColumn: c}
+	if err := a.check(w); err != nil {
+		return nil, err
+	}
+	old := w.table.Column(c.Name)
+	a.id = old.ID
+	if c.Column.NotNull && !old.NotNull {
+		return a, w.checkNoNulls(old, trace.Truncated)
+	}
+	return a, nil
+}
+
+// rewrites reports whether values must be converted.
+func rewrites(from, to ast.Type) bool {
+	switch {
+	case from.Kind.IsInteger() && to.Kind.IsInteger():
+		return to.Kind < from.Kind || from.Unsigned != to.Unsigned
+	case from.Kind.IsString():
+		return to.Kind != from.Kind || to.Length < from.Length
+	}
+	return from != to
+}
+
+// columns returns the column as it is and as it is to be.
+func (a modifyColumn) columns(w *work) (old *meta.Column, target meta.Column, err error) {
+	if old = w.table.Column(a.Name); old == nil {
+		return nil, target, sqlerr.NoColumn(a.Name)
+	}
+	target, err = w.table.DefineColumn(a.Column)
+	target.NotNull = target.NotNull || w.table.InPrimaryKey(old.ID)
+	target.ID, target.Lineage, target.State, target.Origin = old.ID, old.Lineage, meta.Public, old.Origin
+	return old, target, err
+}
+
+func (a modifyColumn) check(w *work) error {
+	if a.Column.Name != a.Name && w.table.Column(a.Name) != nil {
+		if err := w.checkColumnFree(a.Column.Name); err != nil {
+			return err
+		}
+	}
+	old, target, err := a.columns(w)
+	if err != nil {
+		return err
+	}
+	from, to := old.Type, target.Type
+	rewrite := rewrites(from, to)
+	recollated := from.Kind.IsString() && to.Kind.IsString() && from.Collation != to.Collation && w.table.Indexed(old.ID)
+	switch {
+	case from.Kind == ast.Decimal && to.Kind == ast.Datetime:
+		return sqlerr.New(trace.Unsupported, "Unsupported modify column: change from DECIMAL to DATETIME")
+	case rewrite && w.table.InPrimaryKey(old.ID):
+		return sqlerr.New(trace.Unsupported, "Unsupported modify column: this column has primary key flag")
+	case recollated && (a.id == 0 || !rewrite && !w.Defects.Has(defect.CollationNotRechecked)):
+		return errIndexedCollation(a.Name)
+	case !rewrite && a.id != 0 && a.id != old.ID && !w.Defects.Has(defect.StaleColumnID):
+		return sqlerr.New(sqlerr.ColumnInChange, "column %s id %d does not exist, this column may have been updated by other DDL ran in parallel", a.Name, a.id)
+	}
+	return nil
+}
+
+func (modifyColumn) path(Settings) []script.Phase { return columnPath() }
+
+func (a modifyColumn) prepare(w *work, p *progress) error {
+	old, target, err := a.columns(w)
+	if err != nil {
+		return err
+	}
+	rewrite := rewrites(old.Type, target.Type)
+	// The first check may miss a NULL from a writer that has yet to hear of the change.
+	first, second := p.phase == script.Queued, p.phase == script.DeleteOnly || !rewrite
+	tighten := target.NotNull && !old.NotNull
+	if tighten && (first || second && !w.Defects.Has(defect.NullsCheckedOnce)) {
+		code := trace.NullInColumn
+		if old.Type.Kind != target.Type.Kind {
+			code = trace.Truncated
+		}
+		if err := w.refuseNulls([]*meta.Column{old}, code); err != nil {
+			return err
+		}
+	}
+	switch {
+	case !rewrite && tighten && first:
+		w.publish(p, script.WriteOnly)
+	case !rewrite:
+		p.ready = true
+	case p.phase == script.Backfill:
+		if err := w.convertRows(w.table.ColumnByID(p.column)); err != nil {
+			return err
+		}
+		for _, x := range w.indexes(p) {
+			if err := w.backfill([]*meta.Index{x}, nil); err != nil {
+				return err
+			}
+		}
+		p.ready = true
+	default:
+		if first {
+			w.addChanging(p, *old, target)
+		}
+		state, phase := next(p.phase)
+		w.table.ColumnByID(p.column).State = state
+		for _, x := range w.indexes(p) {
+			x.State = state
+		}
+		w.publish(p, phase)
+	}
+	return nil
+}
+
+// addChanging adds the hidden column, and a copy on it of each index that has the old one.
+func (w *work) addChanging(p *progress, old, target meta.Column) {
+	t := w.table
+	target.Name, target.Source, target.Origin = "_col$_"+old.Name, old.ID, origin(&target)
+	p.column = t.AddColumn(target)
+	for _, x := range slices.Clone(t.Indexes) {
+		// An earlier change of the same ALTER may have made a copy already, which this one then supersedes.
+		if !x.Covers(old.ID) || slices.ContainsFunc(t.Indexes, func(y meta.Index) bool { return y.Replaces == x.ID }) {
+			continue
+		}
+		if x.Replaces == 0 {
+			x.Replaces, x.Name = x.ID, "_idx$_"+x.Name
+		} else {
+			w.removeIndexes(func(y *meta.Index) bool { return y.ID == x.ID })
+		}
+		x.Parts = repoint(x.Parts, old.ID, t.ColumnByID(p.column))
+		p.indexes = append(p.indexes, t.AddIndex(x))
+	}
+}
+
+// repoint returns the parts with another column in place of one, less a prefix that it has no use for.
+func repoint(parts []meta.Part, from int, to *meta.Column) []meta.Part {
+	parts = slices.Clone(parts)
+	for i, part := range parts {
+		if part.Column != from {
+			continue
+		}
+		if parts[i].Column = to.ID; !to.Type.Kind.IsString() || to.Type.Length <= part.Prefix {
+			parts[i].Prefix = 0
+		}
+	}
+	return parts
+}
+
+func (a modifyColumn) apply(w *work, p *progress) error {
+	old, target, err := a.columns(w)
+	if err != nil {
+		return err
+	}
+	if p.column != 0 {
+		changing := w.removeColumn(p.column)
+		old = w.table.Column(a.Name)
+		target.ID, target.Type, target.Origin = changing.ID, changing.Type, changing.Origin
+	} else if a.id != old.ID {
+		target.ID = a.id
+	}
+	oldID := old.ID
+	*old = target
+	w.swapIndexes(oldID, old)
+	w.finish(p)
+	return w.place(target.ID, a.Position)
+}
+
+// swapIndexes puts each rebuilt index in the place of its original, once all of its columns are public.
+func (w *work) swapIndexes(oldID int, c *meta.Column) {
+	t := w.table
+	for _, x := range slices.Clone(t.Indexes) {
+		if x.Replaces == 0 || slices.ContainsFunc(x.Parts, func(p meta.Part) bool { return t.ColumnByID(p.Column).Source != 0 }) {
+			continue
+		}
+		t.Indexes = slices.DeleteFunc(t.Indexes, func(y meta.Index) bool { return y.ID == x.ID })
+		if original := t.IndexByID(x.Replaces); original != nil {
+			w.discard(t.Entries(original))
+			original.ID, original.Parts = x.ID, x.Parts
+		}
+	}
+	for i := range t.Indexes {
+		if x := &t.Indexes[i]; oldID != c.ID && x.Covers(oldID) {
+			x.Parts = repoint(x.Parts, oldID, c)
+		}
+	}
+}
+
+func (a modifyColumn) undo(w *work, p *progress) {
+	if old := w.table.Column(a.Name); old != nil {
+		old.RefuseNull = false
+	}
+	if p.column != 0 {
+		w.removeIndexes(func(x *meta.Index) bool { return x.Covers(p.column) })
+		w.removeColumn(p.column)
+	}
+	p.done, w.published = true, p.phase != script.Queued
+}

@@ -1,0 +1,104 @@
+// Package defect names the mechanisms that the simulator can get wrong on purpose.
+package defect
+
+// Defect is one wrong mechanism.
+type Defect uint8
+
+// The defects, in the order of the catalogue.
+const (
+	RollbackByName Defect = iota
+	DeleteIgnoresHandle
+	VersionNotSynced
+	VersionHoleSkipped
+	JobStateOverwritten
+	TempLogOverwritten
+	CollationNotRechecked
+	MergeKeepsDeletedKey
+	MergeIgnoresHandle
+	MarkerHidesEntry
+	IgnoreChecksTempOnly
+	MergeFirstIndexOnly
+	StaleReorgResult
+	CheckpointBeforeImport
+	StaleColumnID
+	DuplicateAcrossBatches
+	MetadataLockIgnored
+	LaggingNodeIgnored
+	BackfillWithoutLock
+	StalePreparedPlan
+	NullsCheckedOnce
+	NewIndexOldSnapshot
+	AnyRowHoldsKey
+
+	// Count is the number of defects.
+	Count
+)
+
+// Set is a set of defects. The zero value is a correct database.
+type Set uint64
+
+// Has reports whether d is switched on.
+func (s Set) Has(d Defect) bool { return s&(1<<d) != 0 }
+
+// With returns s and d.
+func (s Set) With(d Defect) Set { return s | 1<<d }
+
+// Entry describes a defect to people.
+type Entry struct{ Name, Summary, Source string }
+
+const (
+	report   = "https://github.com/pingcap/tidb/issues/"
+	protocol = "protocol rule: "
+)
+
+var catalogue = [Count]Entry{
+	RollbackByName: {"rollback-by-name",
+		"A cancelled ADD INDEX finds the index to roll back by name, and drops another job's", report + "71046"},
+	DeleteIgnoresHandle: {"delete-ignores-handle",
+		"Before the merge, a delete removes a unique entry that belongs to another row", report + "52914"},
+	VersionNotSynced: {"version-not-synced",
+		"A node reports only versions above its newest, so the wait for a late commit never ends", report + "58486"},
+	VersionHoleSkipped: {"version-hole-skipped",
+		"A node takes an uncommitted version for a hole, and never loads it", report + "58486"},
+	JobStateOverwritten: {"job-state-overwritten",
+		"A new owner writes the job as it read it over the old owner's late commit", report + "52747"},
+	TempLogOverwritten: {"temp-log-overwritten",
+		"A double write replaces a unique key's log in the temporary index, where it should append", report + "60339"},
+	CollationNotRechecked: {"collation-not-rechecked",
+		"A queued MODIFY COLUMN changes the collation under an index that was added meanwhile", report + "61668"},
+	MergeKeepsDeletedKey: {"merge-keeps-deleted-key",
+		"The merge checks for duplicates against an entry that it has just deleted", report + "56161"},
+	MergeIgnoresHandle: {"merge-ignores-handle",
+		"The merge replays a delete on a unique entry that belongs to another row", report + "40464"},
+	MarkerHidesEntry: {"marker-hides-entry",
+		"A delete marker in the temporary index ends the duplicate check, whichever row it is for", report + "40730"},
+	IgnoreChecksTempOnly: {"ignore-checks-temp-only",
+		"INSERT IGNORE looks for duplicates in the temporary index alone", report + "51784"},
+	MergeFirstIndexOnly: {"merge-first-index-only",
+		"Of several indexes added in one ALTER, only the first is merged", report + "51746"},
+	StaleReorgResult: {"stale-reorg-result",
+		"A node that is the owner again takes its old backfill's result for the merge's", report + "54897"},
+	CheckpointBeforeImport: {"checkpoint-before-import",
+		"The backfill's checkpoint moves before the import, so a new owner skips the scanned rows", report + "44619"},
+	StaleColumnID: {"stale-column-id",
+		"A queued MODIFY COLUMN puts back the id that the column had when it was submitted", report + "31048"},
+	DuplicateAcrossBatches: {"duplicate-across-batches",
+		"The backfill looks for duplicates only within each batch", report + "40698"},
+	MetadataLockIgnored: {"metadata-lock-ignored",
+		"A job does not wait for open transactions", protocol + "no transaction commits two schema states behind"},
+	LaggingNodeIgnored: {"lagging-node-ignored",
+		"A job does not wait for a node that has not loaded its version", protocol + "nodes are at most one schema state apart"},
+	BackfillWithoutLock: {"backfill-without-lock",
+		"A transactional backfill does not lock the rows that it read", protocol + "an entry is backfilled only if its row is unchanged"},
+	StalePreparedPlan: {"stale-prepared-plan",
+		"A prepared statement keeps the indexes that its table had when it was prepared", protocol + "a statement writes every index of the current schema"},
+	NullsCheckedOnce: {"nulls-checked-once",
+		"A change to NOT NULL looks for NULLs only before writers are told to refuse them", protocol + "data is validated after every writer enforces the constraint"},
+	NewIndexOldSnapshot: {"new-index-old-snapshot",
+		"A transaction reads an index that was still being built when its snapshot was taken", protocol + "an index is read only at a snapshot in which it is complete"},
+	AnyRowHoldsKey: {"any-row-holds-key",
+		"A backfilled entry counts as a duplicate if its row exists, even with another key by now", protocol + "a write is refused only for a row that holds its key"},
+}
+
+// Entry returns the defect's description.
+func (d Defect) Entry() Entry { return catalogue[d] }

@@ -1,0 +1,211 @@
+package dml
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/rows"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
+)
+
+func (e Executor) insert(s *ast.Insert) (affected int64, err error) {
+	columns := e.columns(s.Columns)
+	built := make([]datum.Row, len(s.Rows))
+	for i, values := range s.Rows {
+		if built[i], err = e.build(columns, values, s.Mode == ast.InsertIgnore); err != nil {
+			return 0, err
+		}
+	}
+	for _, row := range built {
+		n := int64(1)
+		switch {
+		case s.OnDuplicate != nil:
+			n, err = e.upsert(row, s.OnDuplicate)
+		case s.Mode == ast.Replace:
+			n, err = e.replace(row)
+		case s.Mode == ast.InsertIgnore:
+			n, err = e.insertIgnore(row)
+		default:
+			err = e.add(row, rows.Lazy)
+		}
+		if affected += n; err != nil {
+			return 0, err
+		}
+	}
+	return affected, nil
+}
+
+// columns returns the named columns, or all for nil.
+func (e Executor) columns(names []string) []*meta.Column {
+	if names == nil {
+		return e.Table.PublicColumns()
+	}
+	columns := make([]*meta.Column, len(names))
+	for i, name := range names {
+		columns[i] = e.Table.Column(name)
+	}
+	return columns
+}
+
+// build makes a whole row from one list of VALUES. With ignore, a bad value becomes the nearest good one.
+func (e Executor) build(columns []*meta.Column, values []ast.Expr, ignore bool) (datum.Row, error) {
+	row := make(datum.Row, e.Table.LastColumn+1)
+	s := scope{table: e.Table, row: row, lenient: ignore}
+	forgive := func(err error) bool { return err == nil || ignore && sqlerr.From(err) != nil }
+	var err error
+	for i, value := range values {
+		c := columns[i]
+		if row[c.ID], err = s.assign(c, value); !forgive(err) {
+			if c.Type.Kind != ast.Datetime {
+				err = sqlerr.Recode(err, trace.BadValue, trace.BadInteger)
+			}
+			return nil, err
+		}
+	}
+	for i := range e.Table.Columns {
+		c := &e.Table.Columns[i]
+		if c.State != meta.Public {
+			if c.State.Writable() {
+				row[c.ID] = c.Origin
+			}
+			continue
+		}
+		if row[c.ID].Kind == datum.Absent {
+			if row[c.ID], err = defaultOf(c); !forgive(err) {
+				return nil, err
+			}
+		}
+		if err := checkNull(c, row); err != nil {
+			if row[c.ID] = datum.Zero(c.Type); !ignore {
+				return nil, err
+			}
+		}
+	}
+	return row, e.Convert(row, ignore)
+}
+
+func (s *scope) assign(c *meta.Column, value ast.Expr) (datum.Value, error) {
+	if _, ok := value.(ast.Default); ok {
+		return defaultOf(c)
+	}
+	v, err := s.eval(value)
+	if err != nil {
+		return v, err
+	}
+	return datum.Cast(v, c.Type, c.Name)
+}
+
+func defaultOf(c *meta.Column) (datum.Value, error) {
+	switch {
+	case c.Default.Kind != datum.Absent:
+		return c.Default, nil
+	case c.NotNull:
+		return datum.Zero(c.Type), sqlerr.New(trace.NoDefault, "Field '%s' doesn't have a default value", c.Name)
+	}
+	return null(), nil
+}
+
+func checkNull(c *meta.Column, row datum.Row) error {
+	if (c.NotNull || c.RefuseNull) && row[c.ID].Kind == datum.Null {
+		return sqlerr.New(trace.NullRefused, "Column '%s' cannot be null", c.Name)
+	}
+	return nil
+}
+
+func (e Executor) add(row datum.Row, check rows.Check) error {
+	var handle string
+	if primary := e.Table.Handle(); primary != nil {
+		handle, _ = e.Table.Key(primary, row, "")
+	} else {
+		*e.RowIDs++
+		var buffer [9]byte
+		handle = string(datum.AppendKey(buffer[:0], datum.Int(*e.RowIDs), ast.Bin))
+	}
+	return e.Add(&kv.Value{Handle: handle, Row: row}, check)
+}
+
+// conflict returns the first row that shares a unique key with row, and that key's cell.
+func (e Executor) conflict(row datum.Row, tempOnly bool) (*kv.Value, *kv.Cell, error) {
+	if primary := e.Table.Handle(); primary != nil {
+		handle, _ := e.Table.Key(primary, row, "")
+		if cell := e.Cell(handle); e.Txn.Get(cell) != nil {
+			return e.Txn.Get(cell), cell, nil
+		}
+	}
+	for i := range e.Table.Indexes {
+		x := &e.Table.Indexes[i]
+		if !x.Unique() || x.Clustered || !x.State.Writable() {
+			continue
+		}
+		key, distinct := e.Table.Key(x, row, "")
+		if !distinct {
+			continue
+		}
+		cell := e.Entry(x, key)
+		if x.Route != meta.Direct {
+			if cell = e.Temp(x, key); tempOnly && e.Txn.Get(cell) == nil {
+				continue
+			}
+		}
+		if handle, found := e.Holder(x, key); found {
+			if old := e.Txn.Get(e.Cell(handle)); old != nil {
+				return old, cell, nil
+			}
+			return nil, nil, sqlerr.New(trace.Internal, "index %s has an entry for a row that does not exist", x.Name)
+		}
+	}
+	return nil, nil, nil
+}
+
+func (e Executor) insertIgnore(row datum.Row) (int64, error) {
+	old, cell, err := e.conflict(row, e.Defects.Has(defect.IgnoreChecksTempOnly))
+	if err != nil {
+		return 0, err
+	}
+	if old == nil {
+		return 1, e.add(row, rows.Checked)
+	}
+	if e.Txn.Pessimistic {
+		e.Txn.Guard(cell)
+	}
+	return 0, nil
+}
+
+func (e Executor) replace(row datum.Row) (affected int64, err error) {
+	for affected = 1; ; affected++ {
+		old, _, err := e.conflict(row, false)
+		switch {
+		case err != nil:
+			return 0, err
+		case old == nil:
+			return affected, e.add(row, rows.Lazy)
+		case e.same(old.Row, row):
+			e.Keep(old)
+			return affected, nil
+		}
+		e.Remove(old)
+	}
+}
+
+func (e Executor) same(a, b datum.Row) bool {
+	return !slices.ContainsFunc(e.Table.Columns, func(c meta.Column) bool { return c.State == meta.Public && c.Of(a) != c.Of(b) })
+}
+
+func (e Executor) upsert(row datum.Row, set []ast.Assignment) (int64, error) {
+	old, _, err := e.conflict(row, false)
+	if err != nil {
+		return 0, err
+	}
+	if old == nil {
+		return 1, e.add(row, rows.Lazy)
+	}
+	// Unlike those of an UPDATE, each of these assignments sees the ones before it.
+	updated := e.Load(old.Row)
+	changed, err := e.rewrite(old, updated, &scope{table: e.Table, row: updated, inserted: row}, set)
+	return 2 * changed, err
+}

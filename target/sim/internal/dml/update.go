@@ -1,0 +1,68 @@
+package dml
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/rows"
+)
+
+func (e Executor) update(s *ast.Update) (affected int64, err error) {
+	found, err := e.find(query{where: s.Where, index: s.Index, lock: e.Txn.Pessimistic})
+	if err != nil {
+		return 0, err
+	}
+	for _, old := range found {
+		changed, err := e.rewrite(old, e.Load(old.Row), &scope{table: e.Table, row: old.Row}, s.Set)
+		if affected += changed; err != nil {
+			return 0, err
+		}
+	}
+	return affected, nil
+}
+
+// rewrite applies assignments to row, a copy of old, and writes it if it differs.
+func (e Executor) rewrite(old *kv.Value, row datum.Row, s *scope, set []ast.Assignment) (changed int64, err error) {
+	for _, a := range set {
+		c := e.Table.Column(a.Column)
+		if row[c.ID], err = s.assign(c, a.Value); err != nil {
+			return 0, err
+		}
+	}
+	if e.same(old.Row, row) {
+		e.Keep(old)
+		return 0, nil
+	}
+	for i := range e.Table.Columns {
+		if c := &e.Table.Columns[i]; c.State == meta.Public {
+			if err := checkNull(c, row); err != nil {
+				return 0, err
+			}
+		}
+	}
+	if err := e.Convert(row, false); err != nil {
+		return 0, err
+	}
+	check := rows.InPlace
+	if e.Txn.Pessimistic {
+		check = rows.Lazy
+	}
+	moved := func(p meta.Part) bool { return e.Table.ColumnByID(p.Column).Of(old.Row) != row[p.Column] }
+	if primary := e.Table.Handle(); primary != nil && slices.ContainsFunc(primary.Parts, moved) {
+		e.Remove(old)
+		return 1, e.add(row, check)
+	}
+	e.Keep(old)
+	return 1, e.Update(old, &kv.Value{Handle: old.Handle, Row: row}, check)
+}
+
+func (e Executor) delete(s *ast.Delete) (int64, error) {
+	found, err := e.find(query{where: s.Where, lock: e.Txn.Pessimistic})
+	for _, row := range found {
+		e.Remove(row)
+	}
+	return int64(len(found)), err
+}

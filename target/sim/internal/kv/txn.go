@@ -1,0 +1,234 @@
+package kv
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
+)
+
+// LockedError says that another transaction's lock is in the way. The caller may try again later.
+type LockedError struct{ Holder *Txn }
+
+func (e *LockedError) Error() string { return e.Holder.Owner + " holds a row lock" }
+
+// Duplicate makes the error for a key that was presumed absent and is not.
+type Duplicate interface {
+	DuplicateError(*Value) error
+}
+
+// Write is a buffered change of one key.
+type Write struct {
+	Value *Value // nil to delete
+	// Lock makes a pessimistic transaction lock the key at the end of the statement.
+	Lock bool
+	// Absent, if set, defers the check that the key is new to the lock or the commit.
+	Absent Duplicate
+}
+
+type draft struct {
+	txn *Txn
+	Write
+	// guard is a key that takes part in conflict checks and keeps its value.
+	guard    bool
+	inserted *Value // what was presumed new
+}
+
+type undo struct {
+	cell *Cell
+	old  draft // with no txn if there was none
+}
+
+// Txn is a transaction.
+type Txn struct {
+	Store       *Store
+	Owner       string
+	Start       Time
+	Pessimistic bool
+	// ReadAt is the snapshot of the current statement.
+	ReadAt Time
+	undo   []undo
+	locks  []*Cell
+	// awaited is the cell whose lock last stopped the transaction, and holder who had it.
+	awaited *Cell
+	holder  *Txn
+}
+
+// Begin starts a transaction at the present time.
+func (s *Store) Begin(owner string, pessimistic bool) *Txn {
+	start := s.tick()
+	return &Txn{Store: s, Owner: owner, Start: start, ReadAt: start, Pessimistic: pessimistic}
+}
+
+func (t *Txn) draft(c *Cell) *draft {
+	for i := range c.drafts {
+		if c.drafts[i].txn == t {
+			return &c.drafts[i]
+		}
+	}
+	return nil
+}
+
+// Own returns what the transaction itself has written to a key, if anything.
+func (t *Txn) Own(c *Cell) (value *Value, written bool) {
+	if d := t.draft(c); d != nil && !d.guard {
+		return d.Value, true
+	}
+	return nil, false
+}
+
+// Get reads a key: the transaction's own write, or else its snapshot.
+func (t *Txn) Get(c *Cell) *Value {
+	if value, written := t.Own(c); written {
+		return value
+	}
+	return c.committed(t.ReadAt)
+}
+
+// Committed reads a key in the snapshot alone.
+func (t *Txn) Committed(c *Cell) *Value { return c.committed(t.ReadAt) }
+
+func (t *Txn) touch(c *Cell) *draft {
+	if t.undo == nil {
+		t.undo = make([]undo, 0, 4)
+	}
+	if d := t.draft(c); d != nil {
+		t.undo = append(t.undo, undo{c, *d})
+		return d
+	}
+	t.undo = append(t.undo, undo{cell: c})
+	c.drafts = append(c.drafts, draft{txn: t, guard: true})
+	return &c.drafts[len(c.drafts)-1]
+}
+
+// Put buffers a write.
+func (t *Txn) Put(c *Cell, w Write) {
+	d := t.touch(c)
+	d.Value, d.Lock, d.guard = w.Value, d.Lock || w.Lock, false
+	if w.Absent != nil {
+		d.Absent, d.inserted = w.Absent, w.Value
+	}
+}
+
+// Guard makes the transaction depend on a key that it does not change.
+func (t *Txn) Guard(c *Cell) { t.touch(c).Lock = true }
+
+// Mark returns a point that Undo and LockWrites can go back to.
+func (t *Txn) Mark() int { return len(t.undo) }
+
+// Undo drops what was buffered since the mark. Locks stay.
+func (t *Txn) Undo(mark int) {
+	for _, u := range slices.Backward(t.undo[mark:]) {
+		if u.old.txn != nil {
+			*t.draft(u.cell) = u.old
+		} else {
+			u.cell.drafts = slices.DeleteFunc(u.cell.drafts, func(d draft) bool { return d.txn == t })
+		}
+	}
+	t.undo = t.undo[:mark]
+}
+
+// Lock takes pessimistic locks on all of the cells, or on none.
+func (t *Txn) Lock(cells ...*Cell) error {
+	for _, c := range cells {
+		if c.lock != nil && c.lock != t {
+			return t.await(c)
+		}
+	}
+	for _, c := range cells {
+		if c.lock == nil {
+			c.lock, t.locks = t, append(t.locks, c)
+		}
+	}
+	return nil
+}
+
+func (t *Txn) await(c *Cell) error {
+	t.awaited, t.holder = c, c.lock
+	return &LockedError{c.lock}
+}
+
+// StillWaits reports whether the lock of the last LockedError has not been released.
+func (t *Txn) StillWaits() bool { return t.awaited.lock == t.holder }
+
+// Locks returns how many locks the transaction holds, as a mark for Unlock.
+func (t *Txn) Locks() int { return len(t.locks) }
+
+// Unlock releases the locks taken since the mark.
+func (t *Txn) Unlock(mark int) {
+	for _, c := range t.locks[mark:] {
+		c.lock = nil
+	}
+	t.locks = t.locks[:mark]
+}
+
+// LockWrites ends a pessimistic statement: it locks what was buffered since the
+// mark, and checks the keys that were presumed absent.
+func (t *Txn) LockWrites(mark int) error {
+	var buffer [8]*Cell
+	cells := buffer[:0]
+	for _, u := range t.undo[mark:] {
+		if t.draft(u.cell).Lock {
+			cells = append(cells, u.cell)
+		}
+	}
+	held := t.Locks()
+	if err := t.Lock(cells...); err != nil {
+		return err
+	}
+	for _, c := range cells {
+		if d := t.draft(c); d.Absent != nil && c.committed(Latest) != nil {
+			t.Unlock(held)
+			return d.Absent.DuplicateError(d.inserted)
+		}
+	}
+	return nil
+}
+
+// Commit makes the writes visible. After a LockedError it may be called again;
+// after any other error the caller rolls back.
+func (t *Txn) Commit() error {
+	if !t.Pessimistic {
+		if err := t.prewrite(); err != nil {
+			return err
+		}
+	}
+	at := t.Store.tick()
+	for _, u := range t.undo {
+		if d := t.draft(u.cell); u.old.txn == nil && !d.guard && (d.Value != nil || d.Absent == nil) {
+			u.cell.versions = append(u.cell.versions, version{at, d.Value})
+		}
+	}
+	t.Rollback()
+	return nil
+}
+
+func (t *Txn) prewrite() error {
+	conflict := false
+	for _, u := range t.undo {
+		// A younger holder would commit above this snapshot, so waiting for it is of no use.
+		if holder := u.cell.lock; holder != nil && holder.Start < t.Start {
+			return t.await(u.cell)
+		} else if holder != nil {
+			conflict = true
+		}
+	}
+	for _, u := range t.undo {
+		conflict = conflict || u.cell.changedSince(t.Start)
+	}
+	if conflict {
+		return sqlerr.New(trace.WriteConflict, "Write conflict")
+	}
+	for _, u := range t.undo {
+		if d := t.draft(u.cell); d.Absent != nil && u.cell.committed(Latest) != nil {
+			return d.Absent.DuplicateError(d.inserted)
+		}
+	}
+	return nil
+}
+
+// Rollback drops the writes and releases the locks.
+func (t *Txn) Rollback() {
+	t.Undo(0)
+	t.Unlock(0)
+}

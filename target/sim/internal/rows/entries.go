@@ -1,0 +1,113 @@
+package rows
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
+)
+
+// Entry returns the cell of a key in an index.
+func (a Access) Entry(x *meta.Index, key string) *kv.Cell {
+	return a.Txn.Store.Cell(a.Table.Entries(x), key)
+}
+
+// Temp returns the cell of a key in an index's temporary index.
+func (a Access) Temp(x *meta.Index, key string) *kv.Cell {
+	return a.Txn.Store.Cell(a.Table.Temp(x), key)
+}
+
+func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
+	key, distinct := a.Table.Key(x, row.Row, row.Handle)
+	write := kv.Write{Value: row, Lock: distinct}
+	if x.Route == meta.Direct {
+		cell := a.Entry(x, key)
+		if distinct {
+			if err := a.claim(cell, x, &write, check); err != nil {
+				return err
+			}
+		}
+		a.Txn.Put(cell, write)
+		return nil
+	}
+	if distinct && check != Checked {
+		if holder, found := a.Holder(x, key); found && holder != row.Handle {
+			return x.DuplicateError(row)
+		}
+	}
+	keep := distinct
+	if x.Route != meta.ToTemp {
+		a.Txn.Put(a.Entry(x, key), write)
+	}
+	if a.Defects.Has(defect.TempLogOverwritten) && (x.Route != meta.ToTemp || check == Checked) {
+		keep = false
+	}
+	a.log(x, key, kv.Op{Entry: row, Replay: x.Route == meta.ToTemp}, keep, distinct)
+	return nil
+}
+
+func (a Access) removeEntry(x *meta.Index, row *kv.Value) {
+	key, distinct := a.Table.Key(x, row.Row, row.Handle)
+	if x.Route != meta.ToTemp {
+		cell := a.Entry(x, key)
+		entry := a.Txn.Get(cell)
+		if x.Route == meta.Direct || entry == nil || entry.Handle == row.Handle || a.Defects.Has(defect.DeleteIgnoresHandle) {
+			a.Txn.Put(cell, kv.Write{Lock: distinct})
+		} else if !a.Txn.Pessimistic {
+			a.Txn.Guard(cell) // the merge may yet give the key to this row
+		}
+	}
+	if x.Route != meta.Direct {
+		a.log(x, key, kv.Op{Entry: row, Delete: true, Replay: x.Route == meta.ToTemp && x.State.Writable()}, distinct, distinct)
+	}
+}
+
+// log records a write in the temporary index. A key that rows can share needs its
+// earlier writes kept; for any other the last one says it all.
+func (a Access) log(x *meta.Index, key string, op kv.Op, keep, lock bool) {
+	cell := a.Temp(x, key)
+	var ops []kv.Op
+	if old := a.Txn.Get(cell); old != nil && keep {
+		ops = slices.Clip(old.Log)
+	}
+	a.Txn.Put(cell, kv.Write{Value: &kv.Value{Log: append(ops, op)}, Lock: lock})
+}
+
+// Holder returns the row that a writer sees under a distinct key. While the
+// index is being built, it may miss one.
+func (a Access) Holder(x *meta.Index, key string) (handle string, found bool) {
+	entry := a.Txn.Get(a.Entry(x, key))
+	if x.Route == meta.Direct {
+		if entry == nil {
+			return "", false
+		}
+		return entry.Handle, true
+	}
+	if temp := a.Txn.Get(a.Temp(x, key)); temp != nil {
+		switch last := temp.Log[len(temp.Log)-1]; {
+		case !last.Delete:
+			if a.Holds(x, key, last.Entry.Handle) {
+				return last.Entry.Handle, true
+			}
+		case a.Defects.Has(defect.MarkerHidesEntry):
+			return "", false
+		case a.Defects.Has(defect.AnyRowHoldsKey) && entry != nil && entry.Handle != last.Entry.Handle:
+			return entry.Handle, a.Txn.Get(a.Cell(entry.Handle)) != nil
+		}
+	}
+	if entry == nil {
+		return "", false
+	}
+	return entry.Handle, a.Holds(x, key, entry.Handle)
+}
+
+// Holds reports whether a row exists and has that key. An unfinished index may have entries that are out of date.
+func (a Access) Holds(x *meta.Index, key, handle string) bool {
+	row := a.Txn.Get(a.Cell(handle))
+	if row == nil {
+		return false
+	}
+	has, _ := a.Table.Key(x, row.Row, handle)
+	return has == key
+}
