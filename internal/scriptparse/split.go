@@ -101,7 +101,7 @@ func (s *splitter) scanLine(text *strings.Builder, margin string, open *[]int, e
 			return nil
 		case kind == sqlparse.Space || kind == sqlparse.Comment:
 			// An empty comment keeps 1--/**/1 from becoming 1-- 1.
-			if strings.HasSuffix(text.String(), "--") {
+			if kind == sqlparse.Comment && strings.HasSuffix(text.String(), "--") {
 				text.WriteString("/**/")
 			}
 			piece = " "
@@ -118,6 +118,9 @@ func (s *splitter) scanLine(text *strings.Builder, margin string, open *[]int, e
 		case kind == sqlparse.Backquoted && s.line > line:
 			return at(line, "a backquote opens here and is not closed on this line")
 		case kind == sqlparse.Text && s.line > line:
+			if holdsOperation(piece) {
+				return at(line, "a quote (%c) opens here and runs on over the next operations: close it, or write its line breaks as \\n", piece[0])
+			}
 			piece = dedent(piece, margin)
 		case piece == "(":
 			if *open = append(*open, line); len(*open) > MaxDepth {
@@ -144,6 +147,25 @@ func goesOn(text string) bool {
 	case "expect":
 		form, _ := word(rest)
 		return strings.HasPrefix(strings.ToLower(form), "rows")
+	}
+	return false
+}
+
+// holdsOperation reports whether a later line of a string is an operation with SQL.
+// Then a quote was left open, and the one that seems to close it belongs to that line.
+func holdsOperation(literal string) bool {
+	_, later, _ := strings.Cut(literal, "\n")
+	for line := range strings.Lines(later) {
+		first, rest := word(line)
+		switch strings.ToLower(first) {
+		case "submit", "exec":
+			_, rest = word(rest)
+			fallthrough
+		case "setup":
+			if next, _ := word(rest); startsSQL(strings.TrimSpace(next)) {
+				return true
+			}
+		}
 	}
 	return false
 }

@@ -150,14 +150,9 @@ func (n *atom) tree(b *builder) ast.Expr {
 	return ast.Col(b.column(n.Column))
 }
 
-// column refuses what is written like a column and is none of the table's.
+// column refuses a column that the server has and the table's definition has not.
 func (b *builder) column(n name) string {
-	switch n {
-	case "utc_date", "utc_time", "utc_timestamp", "localtimestamp", "current_role":
-		if !ast.Reserved(string(n)) {
-			b.refuse("the function %s is outside the subset", upper(string(n)))
-		}
-	case "_tidb_rowid":
+	if n == "_tidb_rowid" {
 		b.refuse("the hidden column %s is outside the subset", n)
 	}
 	return string(n)

@@ -34,7 +34,8 @@ func Rows(text string) ([][]ast.Literal, error) {
 		return nil, err
 	}
 	var b builder
-	return build(&b, parsed.Rows, (*literalRow).tree), b.err
+	rows := build(&b, parsed.Rows, (*literalRow).tree)
+	return rows, b.err
 }
 
 type (
@@ -92,9 +93,13 @@ func parse[G any](parser *participle.Parser[G], text string) (*G, error) {
 
 // explain says what stopped the parser at that offset.
 func explain(text string, offset int) error {
-	rest := text[offset:]
+	// A list gives its comma back when the item after it fails, and that item is the cause.
+	rest := strings.TrimPrefix(text[offset:], ", ")
 	if rest == "" {
 		return errors.New("the text ends too early")
+	}
+	if before := strings.TrimRightFunc(text[:offset], isWord); rest[0] == '(' && len(before) < offset {
+		rest = text[len(before):] // a function's name goes with its bracket
 	}
 	_, piece := Scan(rest)
 	what := ""
@@ -116,7 +121,7 @@ func explain(text string, offset int) error {
 	case "‘", "’", "“", "”":
 		return fmt.Errorf("%s is a typographic quote: write ' in its place", piece)
 	default:
-		return fmt.Errorf("the subset has nothing that goes on with %q", excerpt(rest))
+		return fmt.Errorf("the subset does not have %q", excerpt(rest))
 	}
 	return fmt.Errorf("%s is outside the subset, near %q", what, excerpt(rest))
 }
