@@ -1,0 +1,154 @@
+package known
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+)
+
+// format is the newest version of the file that this release reads, and the one that it writes.
+const format = 1
+
+// Parse reads one list. An error names the file and the line.
+func Parse(name string, data []byte) (*List, error) {
+	var p parser
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decode(data))
+	for i, line := range strings.Split(text, "\n") {
+		if err := p.line(oneLine(strings.Map(dropInvisible, line))); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
+		}
+	}
+	return &List{entries: p.entries}, nil
+}
+
+// decode honours a byte-order mark, which Windows tools put before UTF-8 and UTF-16.
+func decode(data []byte) string {
+	text, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return string(data)
+	}
+	return string(text)
+}
+
+// dropInvisible removes what pasting, and joining files with cat, leave behind.
+func dropInvisible(r rune) rune {
+	if r == '\ufeff' || r == '\u200b' || r == '\x1a' {
+		return -1
+	}
+	return r
+}
+
+type parser struct {
+	entries []Entry
+	seen    []string // the keys of the last entry
+}
+
+func (p *parser) line(line string) error {
+	if header, ok := strings.CutPrefix(line, "#!"); ok {
+		return checkHeader(header)
+	}
+	if line == "" || line[0] == '#' {
+		return nil
+	}
+	key, value, found := cutKey(line)
+	keys := []string{"signature", "needs", "without", "link", "title"}
+	switch {
+	case !found:
+		return fmt.Errorf(`expected "key: value" with one of the keys %s, found %.60q`, strings.Join(keys, ", "), line)
+	case oracle.Kind(key).Guarantee() != "":
+		return fmt.Errorf(`this looks like a signature: put "signature: " before %.60q`, line)
+	case !slices.Contains(keys, key):
+		return fmt.Errorf("unknown key %.60q; %s", key, suggest(key, keys))
+	case key == "signature":
+		p.entries, p.seen = append(p.entries, Entry{}), nil
+	case len(p.entries) == 0:
+		return fmt.Errorf(`%q comes before the first "signature:" line, which opens an entry`, key)
+	case slices.Contains(p.seen, key):
+		return fmt.Errorf(`a second %q in one entry; each entry opens with its "signature:" line`, key)
+	}
+	p.seen = append(p.seen, key)
+	return p.entries[len(p.entries)-1].set(key, value)
+}
+
+func cutKey(line string) (key, value string, found bool) {
+	key, value, found = strings.Cut(line, ":")
+	return strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value), found
+}
+
+func checkHeader(header string) error {
+	key, value, _ := cutKey(header)
+	if key != "format" {
+		return nil
+	}
+	switch n, err := strconv.Atoi(value); {
+	case err != nil || n < 1:
+		return fmt.Errorf("the format must be a number from 1, not %.60q", value)
+	case n > format:
+		return fmt.Errorf("this list has format %d, and this ddlfuzz reads up to %d; upgrade ddlfuzz", n, format)
+	}
+	return nil
+}
+
+func (e *Entry) set(key, value string) (err error) {
+	switch key {
+	case "signature":
+		e.Signature, err = parseSignature(value)
+	case "needs":
+		e.Needs, err = parseFeatures(value)
+	case "without":
+		e.Without, err = parseFeatures(value)
+	case "link":
+		e.Link = value
+	default:
+		e.Title = value
+	}
+	if both := e.Needs.Intersect(e.Without); !both.Empty() {
+		return fmt.Errorf(`%s is in both "needs" and "without", so the entry can never match`, both)
+	}
+	return err
+}
+
+func parseSignature(value string) (string, error) {
+	// A signature copied from JSON comes with its quotes.
+	if bare, err := strconv.Unquote(value); err == nil && value[0] == '"' && !strings.Contains(bare, `"`) {
+		value = oneLine(strings.Map(dropInvisible, bare))
+	}
+	if strings.Trim(value, "* ") == "" {
+		return "", errors.New("the signature is empty; copy it from the finding")
+	}
+	return value, nil
+}
+
+func parseFeatures(value string) (feature.Set, error) {
+	var set feature.Set
+	value, _, _ = strings.Cut(value, "#")
+	separator := func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }
+	for _, word := range strings.FieldsFunc(strings.ToLower(value), separator) {
+		var f feature.Feature
+		if f.UnmarshalText([]byte(strings.ReplaceAll(word, "_", "-"))) != nil {
+			return set, fmt.Errorf("unknown feature %.60q; %s", word, suggest(word, strings.Split(feature.All().String(), ", ")))
+		}
+		set = set.With(f)
+	}
+	return set, nil
+}
+
+func suggest(word string, words []string) string {
+	word = word[:min(len(word), 60)]
+	distance := func(w string) int { return levenshtein.ComputeDistance(word, w) }
+	nearest := slices.MinFunc(words, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= 2 {
+		return fmt.Sprintf("did you mean %q?", nearest)
+	}
+	return "use one of " + strings.Join(words, ", ")
+}
