@@ -14,7 +14,9 @@ import (
 func plainTypes(s *script.Script) (out []*script.Script) {
 	columns, _ := defined(s)
 	for _, family := range []ast.TypeKind{ast.JSON, ast.Datetime, ast.Decimal, ast.Varchar} {
-		member := func(c ast.ColumnDef) bool { return c.Type.Kind == family || family == ast.Varchar && c.Type.Kind == ast.Char }
+		member := func(c ast.ColumnDef) bool {
+			return c.Type.Kind == family || family == ast.Varchar && c.Type.Kind == ast.Char
+		}
 		if !slices.ContainsFunc(columns, member) {
 			continue
 		}

@@ -97,7 +97,9 @@ func (d definitions) apply(st ast.Statement) ast.Statement {
 	}
 	switch st := st.(type) {
 	case *ast.CreateTable:
-		return edited(st, func(c *ast.CreateTable) { c.Columns, c.Indexes = mapped(st.Columns, d.column), mapped(st.Indexes, d.index) })
+		return edited(st, func(c *ast.CreateTable) {
+			c.Columns, c.Indexes = mapped(st.Columns, d.column), mapped(st.Indexes, d.index)
+		})
 	case *ast.AlterTable:
 		return edited(st, func(c *ast.AlterTable) { c.Changes = mapped(st.Changes, d.change) })
 	}

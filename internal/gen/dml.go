@@ -1,0 +1,363 @@
+package gen
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+)
+
+// aim is what a client's next statement is written against.
+type aim struct {
+	*generator
+	table *table
+	def   *ast.CreateTable
+	// hot holds the columns whose values are contested: those of the job, or else of some index.
+	hot []string
+}
+
+func (g *generator) aimAt(c *client, t *table) aim {
+	a := aim{g, t, c.sees(t), g.inPlay(t)}
+	if len(a.def.Indexes) > 0 && (len(a.hot) == 0 || g.chance(15)) {
+		a.hot = sources(a.def, oneOf(g.dice, a.def.Indexes...))
+	}
+	if p := a.def.Partitioning; p != nil && g.chance(20) {
+		a.hot = append(a.hot, p.Column)
+	}
+	return a
+}
+
+// statement returns one of that kind.
+func (a aim) statement(kind feature.Feature) ast.Statement {
+	switch kind {
+	case feature.Update:
+		return a.update(a.victim())
+	case feature.Delete:
+		return &ast.Delete{Table: a.def.Table, Where: a.condition(a.victim())}
+	case feature.Select:
+		return a.read()
+	case feature.Vacuum:
+		return &ast.Vacuum{Table: a.def.Table}
+	default:
+		return a.insert(kind)
+	}
+}
+
+// victim picks a row to change: one that doubles a key if there is any, and often one that was just written.
+func (a aim) victim() row {
+	rows := a.table.rows
+	if len(rows) == 0 {
+		return a.newRow(false)
+	}
+	if len(rows) < smallestBatch {
+		if twins := a.picture.twins(a.table); len(twins) > 0 && a.chance(75) {
+			return oneOf(a.dice, twins...)
+		}
+	} else if a.chance(50) {
+		return rows[min(a.between(1, len(rows)/smallestBatch)*smallestBatch-a.IntN(2), len(rows)-1)]
+	}
+	one, other := oneOf(a.dice, rows...), oneOf(a.dice, rows...)
+	if other.written > one.written && a.chance(50) {
+		return other
+	}
+	return one
+}
+
+// keyInPlay returns a row, present or lately gone, whose values are worth taking over.
+func (a aim) keyInPlay() (row, bool) {
+	switch gone := a.table.gone; {
+	case len(gone) > 0 && a.chance(50):
+		return gone[max(a.IntN(len(gone)), a.IntN(len(gone)))], true
+	case len(a.table.rows) > 0:
+		return oneOf(a.dice, a.table.rows...), true
+	}
+	return row{}, false
+}
+
+// newRow returns values for every column. The hot ones are mostly those of a key in
+// play. The other keys are free, unless the row is meant to clash with one.
+func (a aim) newRow(clash bool) row {
+	model, found := a.keyInPlay()
+	found = found && a.chance(70)
+	whole := found && a.chance(12)
+	var rival []string
+	if keys := where(a.def.Indexes, isUnique); clash && len(keys) > 0 && len(a.table.rows) > 0 {
+		rival = sources(a.def, oneOf(a.dice, keys...))
+	}
+	other := model
+	if rival != nil {
+		other = oneOf(a.dice, a.table.rows...)
+	}
+	r := row{id: -1, cells: make([]cell, 0, len(a.def.Columns))}
+	for i, c := range a.def.Columns {
+		v := a.value(c)
+		switch hot := slices.Contains(a.hot, c.Name); {
+		case slices.Contains(rival, c.Name):
+			v = a.fitted(c, other.get(c.Name))
+		case found && (hot || whole):
+			v = a.fitted(c, model.get(c.Name))
+		case hot && a.chance(70):
+		case hot || i == 0 || indexed(a.def, c.Name, isUnique):
+			v = a.unused(a.table, c)
+		}
+		r.cells = append(r.cells, cell{c.Name, v})
+	}
+	return r
+}
+
+// fitted returns v, or another value if v is from before a change of the column.
+func (a aim) fitted(c ast.ColumnDef, v ast.Literal) ast.Literal {
+	if v.Kind == ast.NullLiteral && (c.NotNull || a.nulls == 0) || v.Kind != ast.NullLiteral && v.Kind != a.nth(c.Type, 1).Kind {
+		return a.value(c)
+	}
+	if a.chance(30) {
+		return a.cased(c, v)
+	}
+	return v
+}
+
+// columnList returns the names for an INSERT, or nil if it may go without.
+func (g *generator) columnList(def *ast.CreateTable, columns []ast.ColumnDef, settled bool) []string {
+	if len(columns) == len(def.Columns) && settled {
+		return nil
+	}
+	return namesOf(columns)
+}
+
+func (a aim) insert(kind feature.Feature) *ast.Insert {
+	columns := writable(a.def)
+	if n := a.IntN(len(columns)); n > 0 && (columns[n].Default != nil || !columns[n].NotNull && a.nulls > 0) && a.chance(20) {
+		columns = slices.Delete(columns, n, n+1)
+	}
+	in := &ast.Insert{Table: a.def.Table, Columns: a.columnList(a.def, columns, !a.reshaped())}
+	switch kind {
+	case feature.Replace:
+		in.Mode = ast.Replace
+	case feature.InsertIgnore:
+		in.Mode = ast.InsertIgnore
+	case feature.Upsert:
+		in.OnDuplicate = a.assignments(row{}, columns)
+	default:
+	}
+	for range oneOf(a.dice, 1, 1, 1, 1, 1, 1, 2, 3) {
+		r := a.newRow(kind != feature.Insert && a.chance(50))
+		values := make([]ast.Expr, len(columns))
+		for i, c := range columns {
+			values[i] = r.get(c.Name)
+		}
+		in.Rows = append(in.Rows, values)
+	}
+	return in
+}
+
+// reshaped reports whether the list of columns may be other than the picture has it.
+func (g *generator) reshaped() bool {
+	changes := feature.Of(feature.AddColumn, feature.DropColumn, feature.ModifyColumn)
+	return !g.on.Intersect(changes).Empty() || slices.ContainsFunc(g.jobs, func(j *job) bool {
+		return !feature.OfStatement(j.sql).Intersect(changes).Empty()
+	})
+}
+
+// assignments changes a column or two of a row. An upsert, which names its inserted columns, may take their values.
+func (a aim) assignments(old row, inserted []ast.ColumnDef) (set []ast.Assignment) {
+	next, columns := a.newRow(false), writable(a.def)
+	chosen := []ast.ColumnDef{oneOf(a.dice, columns...)}
+	if a.chance(65) {
+		chosen = []ast.ColumnDef{a.prefer(columns, a.hot)}
+	}
+	if a.chance(25) {
+		chosen = append(chosen, where(columns, func(c ast.ColumnDef) bool {
+			return c.Name != chosen[0].Name && (slices.Contains(a.hot, c.Name) || a.chance(40))
+		})...)
+	}
+	for _, c := range chosen {
+		var value ast.Expr = next.get(c.Name)
+		switch {
+		case slices.Contains(namesOf(inserted), c.Name) && a.chance(40):
+			value = ast.Inserted{Column: c.Name}
+		case c.Type.Kind.IsInteger() && a.chance(12):
+			value = ast.Binary{Op: ast.Add, Left: ast.Col(c.Name), Right: ast.Int(int64(oneOf(a.dice, 1, 1, 10)))}
+		case c.Default != nil && a.chance(5):
+			value = ast.Default{}
+		case next.get(c.Name) == old.get(c.Name):
+			value = a.unused(a.table, c)
+		}
+		set = append(set, ast.Assignment{Column: c.Name, Value: value})
+	}
+	return set
+}
+
+func (a aim) update(old row) *ast.Update {
+	up := &ast.Update{Table: a.def.Table, Set: a.assignments(old, nil), Where: a.condition(old)}
+	if x, ok := a.readable(); ok && a.chance(15) {
+		up.Index, up.Where = x.Name, a.lookup(x, old)
+	}
+	return up
+}
+
+func (a aim) readable() (ast.IndexDef, bool) {
+	visible := where(a.def.Indexes, func(x ast.IndexDef) bool { return !x.Invisible && !isHandle(x) })
+	if len(visible) == 0 || !a.on.Has(feature.IndexRead) {
+		return ast.IndexDef{}, false
+	}
+	return oneOf(a.dice, visible...), true
+}
+
+func (a aim) read() *ast.Select {
+	read := &ast.Select{Table: a.def.Table, ForUpdate: a.on.Has(feature.ForUpdate) && a.chance(40)}
+	if x, ok := a.readable(); ok && a.chance(75) {
+		read.Index = x.Name
+		if a.chance(60) {
+			read.Where = a.lookup(x, a.victim())
+		}
+		if p := x.Parts[0]; p.Expr == nil && a.chance(50) {
+			read.Columns = []string{p.Column}
+		}
+	} else if a.chance(40) {
+		read.Where = a.condition(a.victim())
+	}
+	read.Count = read.Columns == nil && !read.ForUpdate && a.chance(10)
+	return read
+}
+
+// lookup finds r in the way that uses the index.
+func (a aim) lookup(x ast.IndexDef, r row) (cond ast.Expr) {
+	for _, p := range x.Parts {
+		var term ast.Expr
+		switch e := p.Expr.(type) {
+		case nil:
+			term = a.equals(ast.Col(p.Column), r)
+		case ast.CastArray:
+			n, _ := strconv.Atoi(oneOf(a.dice, append(elements(scope{def: a.def, row: r}.eval(e)), "1")...))
+			term = ast.MemberOf{X: ast.Int(int64(n)), Array: e.X}
+		default:
+			term = a.equals(e, r)
+		}
+		if cond != nil {
+			term = ast.Binary{Op: ast.And, Left: cond, Right: term}
+		}
+		cond = term
+	}
+	return cond
+}
+
+func (a aim) equals(e ast.Expr, r row) ast.Expr {
+	v := scope{def: a.def, row: r}.eval(e)
+	if v.Kind == ast.NullLiteral {
+		return ast.IsNull{X: e}
+	}
+	return ast.Binary{Op: ast.Eq, Left: e, Right: v}
+}
+
+// condition matches r, and mostly no other row.
+func (a aim) condition(r row) ast.Expr {
+	columns := comparableColumns(a.def)
+	if len(columns) == 0 {
+		return nil
+	}
+	c, key := a.prefer(columns, a.hot), index(a.def, ast.PrimaryName)
+	ref := ast.Col(c.Name)
+	one, other := scope{def: a.def, row: r}.eval(ref), scope{def: a.def, row: oneOf(a.dice, append(slices.Clip(a.table.rows), r)...)}.eval(ref)
+	switch n := a.IntN(100); {
+	case n < 50 && key != nil:
+		return a.lookup(*key, r)
+	case n < 60:
+		return a.equals(ast.Col(columns[0].Name), r)
+	case n < 72 && len(a.def.Indexes) > 0:
+		return a.lookup(oneOf(a.dice, a.def.Indexes...), r)
+	case n < 88 || one.Kind == ast.NullLiteral || other.Kind == ast.NullLiteral:
+		return a.equals(ref, r)
+	case n < 93 || len(a.table.rows) >= smallestBatch:
+		return ast.In{X: ref, List: []ast.Expr{one, other}}
+	case n < 98:
+		return ast.Binary{Op: oneOf(a.dice, ast.Le, ast.Ge), Left: ref, Right: one}
+	}
+	return nil
+}
+
+// parameterized returns st with a "?" for each constant that stands for a column's value.
+func parameterized(st ast.Statement) ast.Statement {
+	count := 0
+	numbered := ast.MapDML(st, func(leaf ast.Expr) ast.Expr {
+		if _, constant := leaf.(ast.Literal); !constant {
+			return leaf
+		}
+		count++
+		return ast.Param{Index: count - 1}
+	})
+	if slots := slotsOf(numbered); len(slots) != count {
+		return st
+	}
+	return numbered
+}
+
+// slot tells what a parameter stands for.
+type slot struct {
+	column  string
+	inWhere bool
+	row     int // of an INSERT
+}
+
+func slotsOf(body ast.Statement) (slots []slot) {
+	note := func(e ast.Expr, s slot) {
+		if _, ok := e.(ast.Param); ok {
+			slots = append(slots, s)
+		}
+	}
+	var set []ast.Assignment
+	var cond ast.Expr
+	switch st := body.(type) {
+	case *ast.Insert:
+		for n, values := range st.Rows {
+			for i := range min(len(values), len(st.Columns)) {
+				note(values[i], slot{column: st.Columns[i], row: n})
+			}
+		}
+		set = st.OnDuplicate
+	case *ast.Update:
+		set, cond = st.Set, st.Where
+	case *ast.Delete:
+		cond = st.Where
+	case *ast.Select:
+		cond = st.Where
+	}
+	for _, a := range set {
+		note(a.Value, slot{column: a.Column, row: -1})
+	}
+	var walk func(ast.Expr)
+	walk = func(e ast.Expr) {
+		both, _ := e.(ast.Binary)
+		if ref, ok := both.Left.(ast.ColumnRef); ok {
+			note(both.Right, slot{column: ref.Name, inWhere: true})
+		} else if both.Left != nil {
+			walk(both.Left)
+			walk(both.Right)
+		}
+	}
+	walk(cond)
+	return slots
+}
+
+// execute aims a prepared statement. It returns nil if the table has lost one of its columns.
+func (a aim) execute(prepared *ast.Prepare) ast.Statement {
+	run := &ast.Execute{Name: prepared.Name}
+	victim, fresh, last := a.victim(), row{}, -2
+	for _, s := range slotsOf(prepared.Body) {
+		if column(a.def, s.column) == nil {
+			return nil
+		}
+		if s.row != last {
+			fresh, last = a.newRow(a.chance(25)), s.row
+		}
+		from := fresh
+		if s.inWhere {
+			from = victim
+		}
+		run.Args = append(run.Args, scope{def: a.def, row: from}.eval(ast.Col(s.column)))
+	}
+	if _, ok := ast.Bind(prepared.Body, run.Args); !ok {
+		return nil
+	}
+	return run
+}

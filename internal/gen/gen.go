@@ -1,0 +1,261 @@
+// Package gen writes scenarios, and mutates them as structures.
+//
+// Each scenario uses a small random subset of the target's features. While it is
+// written, a rough picture of the schema, the rows, the jobs and the locks is
+// kept, so that its statements are legal and aim at rows and keys in play.
+package gen
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+)
+
+const (
+	// MaxOps bounds the length of a generated or mutated scenario.
+	MaxOps = 160
+
+	// attempts is how often a choice is made again before it is given up.
+	attempts   = 8
+	maxJobs    = 4
+	maxColumns = 7
+
+	mainTable  = "t"
+	spareTable = "u"
+)
+
+// Scenario returns a random scenario that the target can run.
+func Scenario(rng *rand.Rand, info driver.Info) *script.Script {
+	g := newGenerator(rng, info)
+	g.setUp()
+	for range oneOf(g.dice, 1, 1, 1, 2) {
+		g.round()
+	}
+	return g.script()
+}
+
+type generator struct {
+	dice
+	style
+	picture
+	names int // the last number given to a job, table, index, column or statement
+}
+
+func newGenerator(rng *rand.Rand, info driver.Info) *generator {
+	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info)}
+}
+
+func (g *generator) script() *script.Script {
+	return (&script.Script{Ops: g.ops[:min(len(g.ops), MaxOps)]}).Fit(g.able, g.nodes)
+}
+
+func (g *generator) setUp() {
+	setup := func(st ast.Statement) { g.add(script.Op{Verb: script.Setup, SQL: st}) }
+	create := func(def *ast.CreateTable, rows int) {
+		setup(def)
+		if t := g.table(def.Table); t != nil {
+			if insert := g.seedRows(t, rows); len(insert.Rows) > 0 {
+				setup(insert)
+			}
+		}
+	}
+	def := g.newTable(mainTable)
+	create(def, g.rows)
+	switch {
+	case g.on.Has(feature.ExchangePartition):
+		create(spare(def), g.IntN(2))
+	case g.chance(4) || g.on.Has(feature.Hold):
+		create(g.newTable(spareTable), 2)
+	}
+	if !g.on.Has(feature.Settings) {
+		return
+	}
+	if g.rows < smallestBatch || g.chance(40) {
+		setup(&ast.SetGlobal{Setting: ast.FastReorg, Value: oneOf(g.dice, 0, 0, 0, 1)})
+	}
+	if g.rows > smallestBatch {
+		setup(&ast.SetGlobal{Setting: ast.ReorgBatchSize, Value: smallestBatch})
+		setup(&ast.SetGlobal{Setting: ast.ReorgWorkers, Value: oneOf(g.dice, 1, 2, 4)})
+	}
+}
+
+// round submits a job, perhaps with others behind it, and walks them all to their ends.
+func (g *generator) round() {
+	if len(g.tables) == 0 {
+		return
+	}
+	t := g.tables[0]
+	if g.on.Has(feature.Prepared) {
+		g.prepare(t)
+	}
+	g.submitOn(t)
+	if g.chance(g.queues) {
+		g.submitOn(g.someTable(t))
+	}
+	g.walk()
+}
+
+// someTable returns t, or now and then another table.
+func (g *generator) someTable(t *table) *table {
+	if len(g.tables) > 0 && (t == nil || !slices.Contains(g.tables, t) || g.chance(40)) {
+		return oneOf(g.dice, g.tables...)
+	}
+	return t
+}
+
+func (g *generator) submitOn(t *table) {
+	if t == nil || len(g.jobs) >= maxJobs {
+		return
+	}
+	if st := g.newJob(t); st != nil {
+		g.add(script.Op{Verb: script.Submit, Job: g.newName("j"), Node: g.someNode(), SQL: st})
+	}
+}
+
+func (g *generator) live() []*job { return where(g.jobs, func(j *job) bool { return !j.ended() }) }
+
+// runnable returns a job that waits for no other, or nil.
+func (g *generator) runnable() *job {
+	free := where(g.live(), func(j *job) bool { return len(g.before(j)) == 0 })
+	if len(free) == 0 {
+		return nil
+	}
+	return oneOf(g.dice, free...)
+}
+
+// walk takes the jobs to their ends one phase at a time, with traffic and faults in between.
+func (g *generator) walk() {
+	var t *table
+	for j := g.runnable(); j != nil && len(g.ops) < MaxOps-20; j = g.runnable() {
+		t = g.tableOf(j)
+		if j.started() || g.chance(10) {
+			g.busy(j)
+		}
+		if g.chance(14) || len(g.live()) > 1 && !j.started() && g.chance(50) {
+			g.fault(oneOf(g.dice, g.live()...))
+		}
+		if j.started() && g.chance(g.queues/8) {
+			g.submitOn(g.someTable(t))
+		}
+		g.move(j)
+	}
+	if t = g.someTable(t); t != nil {
+		g.traffic(t, g.IntN(3))
+	}
+	for _, c := range g.clients {
+		if c.open {
+			g.finish(c)
+		}
+	}
+}
+
+// tableOf returns a table for the traffic that goes with j, or nil if none is left.
+func (g *generator) tableOf(j *job) *table {
+	if len(j.tables) > 0 {
+		if t := oneOf(g.dice, j.tables...); slices.Contains(g.tables, t) {
+			return t
+		}
+	}
+	return g.someTable(nil)
+}
+
+// busy is one phase's traffic.
+func (g *generator) busy(j *job) {
+	for range g.between(1, g.burst) {
+		if t := g.tableOf(j); t != nil {
+			g.traffic(t, 1)
+		}
+	}
+	if g.chance(3) || j.phase == script.Public && len(g.live()) > 1 && g.chance(30) {
+		g.add(script.Op{Verb: script.Check})
+	}
+}
+
+// move takes j to its next phase, often past a transaction that stays open.
+func (g *generator) move(j *job) {
+	if j.ended() {
+		return
+	}
+	if j.paused {
+		g.add(script.Op{Verb: script.Resume, Job: j.name})
+	}
+	g.clearWay(j)
+	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(g.straddles) && (j.started() || g.chance(50)) {
+		kinds := g.on
+		if j.scans() {
+			kinds = kinds.Without(feature.Update, feature.Delete)
+		}
+		g.begin(t, kinds)
+		g.clearWay(j)
+	}
+	if j.named && j.phase == script.Backfill && j.ahead[0] != script.Public && g.on.Has(feature.BeforeImport) {
+		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: script.BeforeImport})
+		g.busy(j)
+		g.clearWay(j)
+	}
+	g.advance(j)
+}
+
+func (g *generator) advance(j *job) {
+	if j.named || j.ahead[0] == script.Done {
+		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: j.ahead[0]})
+	} else {
+		g.add(script.Op{Verb: script.Step, Job: j.name})
+	}
+}
+
+// fault does something to a job, the owner or a node. What can be undone is undone after an interlude.
+func (g *generator) fault(j *job) {
+	kind, ok := g.draw(faultOdds(), g.on)
+	if !ok {
+		return
+	}
+	op := script.Op{Job: j.name}
+	undo := op
+	switch kind {
+	case feature.Cancel:
+		op.Verb = script.Cancel
+	case feature.Kill:
+		op.Verb = script.Kill
+	case feature.FlipOwner:
+		op = script.Op{Verb: script.FlipOwner}
+	case feature.Pause:
+		op.Verb, undo.Verb = script.Pause, script.Resume
+	case feature.Hold:
+		op.Verb, undo.Verb = script.Hold, script.Release
+		g.clearWay(j)
+	default:
+		op = script.Op{Verb: script.Lag, Node: script.Node(g.IntN(g.nodes))}
+		undo = script.Op{Verb: script.Sync, Node: op.Node}
+	}
+	g.add(op)
+	if undo.Verb != script.Setup {
+		g.interlude(j)
+		g.add(undo)
+	}
+}
+
+// interlude is a few acts of any sort, while something is paused, held or lagging.
+func (g *generator) interlude(j *job) {
+	for range g.between(2, 5) {
+		switch n := g.IntN(10); {
+		case n < 2 && g.on.Has(feature.FlipOwner):
+			g.add(script.Op{Verb: script.FlipOwner})
+		case n < 3 && g.on.Has(feature.Cancel):
+			g.add(script.Op{Verb: script.Cancel, Job: j.name})
+		case n < 4:
+			g.submitOn(g.someTable(nil))
+		case n < 7:
+			if other := g.runnable(); other != nil {
+				g.clearWay(other)
+				g.add(script.Op{Verb: script.Step, Job: other.name})
+			}
+		default:
+			g.busy(j)
+		}
+	}
+}

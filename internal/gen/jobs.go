@@ -1,0 +1,225 @@
+package gen
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+)
+
+// job is the picture of a schema change.
+type job struct {
+	name   string
+	sql    ast.Statement
+	tables []*table
+	course
+	phase                script.Phase
+	failing, rollingBack bool
+	paused, shown        bool
+	writable             int // the operation that took it to write-only
+}
+
+// course is the way that a job is expected to go.
+type course struct {
+	ahead []script.Phase
+	// named is set if every engine has these phases. Otherwise the job is moved by steps.
+	named bool
+	// early is set if the change shows from the first phase, as a drop does.
+	early bool
+}
+
+func (j *job) started() bool { return j.phase != script.Queued }
+func (j *job) ended() bool   { return j.phase == script.Done }
+
+func (j *job) uniqueBuilds() (keys []ast.IndexDef) {
+	if alter, ok := j.sql.(*ast.AlterTable); ok && !j.failing && j.phase != script.Public {
+		for _, change := range alter.Changes {
+			if add, ok := change.(ast.AddIndex); ok && isUnique(add.Index) {
+				keys = append(keys, add.Index)
+			}
+		}
+	}
+	return keys
+}
+
+func movesRows(job ast.Statement) bool {
+	return needPartitions().With(feature.Repartition).Has(feature.OfJob(job))
+}
+
+func (p *picture) job(name string) *job {
+	for _, j := range p.jobs {
+		if j.name == name {
+			return j
+		}
+	}
+	return nil
+}
+
+// pending returns the jobs of t that have not ended, the running one first.
+func (p *picture) pending(t *table) []*job {
+	return where(p.jobs, func(j *job) bool { return !j.ended() && slices.Contains(j.tables, t) })
+}
+
+func (p *picture) phaseOf(t *table) script.Phase {
+	if jobs := p.pending(t); len(jobs) > 0 {
+		return jobs[0].phase
+	}
+	return script.Queued
+}
+
+// before returns the jobs that must end before j starts.
+func (p *picture) before(j *job) []*job {
+	return where(p.jobs[:slices.Index(p.jobs, j)], func(other *job) bool {
+		return !other.ended() && slices.ContainsFunc(other.tables, func(t *table) bool { return slices.Contains(j.tables, t) })
+	})
+}
+
+func (p *picture) submit(op script.Op) {
+	j := &job{name: op.Job, sql: op.SQL}
+	for _, name := range ast.Tables(op.SQL) {
+		if t := p.table(name); t != nil {
+			j.tables = append(j.tables, t)
+		}
+	}
+	j.course = p.courseOf(j)
+	j.ahead = append(j.ahead, script.Done)
+	p.jobs = append(p.jobs, j)
+}
+
+func (p *picture) courseOf(j *job) course {
+	alter, ok := j.sql.(*ast.AlterTable)
+	if !ok || len(j.tables) == 0 {
+		switch j.sql.(type) {
+		case *ast.Reindex:
+			return course{ahead: append(p.build(), script.DeleteReorg)}
+		case *ast.DropTable, *ast.RenameTable, *ast.TruncateTable:
+			return course{ahead: []script.Phase{script.WriteOnly}, early: true}
+		}
+		return course{}
+	}
+	if len(alter.Changes) == 1 {
+		return p.courseOfChange(j.tables[0].def, alter.Changes[0])
+	}
+	// The changes go one after another as far as they can be undone, and then show together.
+	var all course
+	var tail []script.Phase
+	for _, change := range alter.Changes {
+		one := p.courseOfChange(j.tables[0].def, change)
+		if one.early {
+			tail = append(tail, one.ahead[1:]...)
+		} else {
+			all.ahead = append(all.ahead, where(one.ahead, func(phase script.Phase) bool { return phase != script.Public })...)
+		}
+	}
+	all.ahead = slices.Concat(all.ahead, []script.Phase{script.Public}, tail)
+	return all
+}
+
+func (p *picture) build() []script.Phase {
+	if p.directBuilds {
+		return []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.Public}
+	}
+	return []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.BeforeMerge, script.Merge, script.Public}
+}
+
+func (p *picture) courseOfChange(def *ast.CreateTable, change ast.Change) course {
+	fill := []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.Public}
+	drop := []script.Phase{script.WriteOnly, script.DeleteOnly, script.DeleteReorg}
+	rebuild := course{ahead: []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.DeleteReorg, script.Public}}
+	switch c := change.(type) {
+	case ast.AddIndex:
+		return course{ahead: p.build(), named: true}
+	case ast.AddColumn:
+		return course{ahead: fill, named: true}
+	case ast.DropIndex, ast.DropColumn:
+		return course{ahead: drop, named: true, early: true}
+	case ast.ModifyColumn:
+		if old := column(def, c.Name); old != nil && rewrites(old.Type, c.Column.Type) {
+			return course{ahead: fill}
+		} else if old != nil && !old.NotNull && c.Column.NotNull {
+			return course{ahead: fill[:1]}
+		}
+	case ast.DropPartition, ast.TruncatePartition:
+		return course{ahead: drop, early: true}
+	case ast.ExchangePartition:
+		return course{ahead: []script.Phase{script.WriteOnly, script.Public}}
+	case ast.AddPartition:
+		if c.Defs != nil {
+			return course{ahead: fill[:1]}
+		}
+		return rebuild
+	case ast.CoalescePartition, ast.ReorganizePartition, ast.Repartition, ast.RemovePartitioning:
+		return rebuild
+	}
+	return course{}
+}
+
+// rewrites reports whether a change of type has to convert the stored values.
+func rewrites(from, to ast.Type) bool {
+	if from.Kind.IsInteger() && to.Kind.IsInteger() {
+		return to.Kind < from.Kind || to.Unsigned != from.Unsigned
+	}
+	return from.Kind != to.Kind || to.Length < from.Length || to.Scale != from.Scale || to.Kind == ast.Decimal && to != from
+}
+
+func (p *picture) control(j *job, op script.Op) {
+	switch op.Verb {
+	case script.Step, script.Hold:
+		p.step(j)
+	case script.Advance:
+		if op.Phase == script.BeforeImport {
+			op.Phase = script.Backfill
+		}
+		for j.phase != op.Phase && slices.Contains(j.ahead, op.Phase) {
+			p.step(j)
+		}
+	case script.Cancel:
+		if j.phase != script.Public && (!j.early || !j.started()) {
+			j.fail()
+		}
+	case script.Pause, script.Resume:
+		j.paused = op.Verb == script.Pause
+	default:
+	}
+}
+
+func (j *job) fail() {
+	if j.failing || j.ended() {
+		return
+	}
+	j.failing, j.named, j.ahead = true, false, []script.Phase{script.Done}
+	if j.started() {
+		j.ahead = []script.Phase{script.DeleteOnly, script.DeleteReorg, script.Done}
+	}
+}
+
+func (p *picture) step(j *job) {
+	if j.ended() {
+		return
+	}
+	for _, other := range p.before(j) {
+		for !other.ended() {
+			p.step(other)
+		}
+	}
+	if !j.started() && !p.applies(j.sql) || j.phase == script.Merge && j.tables != nil && len(doubled(j.tables[0], j.uniqueBuilds())) > 0 {
+		j.fail()
+	}
+	first := !j.started()
+	j.phase, j.ahead, j.rollingBack = j.ahead[0], j.ahead[1:], j.failing
+	if j.phase == script.WriteOnly {
+		j.writable = len(p.ops)
+	}
+	if !j.failing && (first && j.early || j.phase == script.Public || j.ended()) && !j.shown {
+		j.shown = true
+		p.publish(j.sql)
+	}
+	for _, c := range p.clients {
+		for _, t := range j.tables {
+			if held := c.pin(t); held != nil {
+				held.stale = true
+			}
+		}
+	}
+}

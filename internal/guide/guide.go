@@ -1,0 +1,176 @@
+// Package guide chooses the next scenario by what has happened so far.
+//
+// A run is reduced to tuples, such as (kind of job, phase, kind of write, what it
+// did to a key that was written in an earlier phase). A scenario that adds one is
+// kept, and mutated later. A run costs far more than a guess, so the guide writes
+// several candidates, forecasts their tuples, and hands out the most novel.
+package guide
+
+import (
+	"math/rand/v2"
+	"sync"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/gen"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+const (
+	// maxTuples and maxCorpus bound the guide's memory.
+	maxTuples = 1 << 20
+	maxCorpus = 2048
+
+	candidates = 8
+	// mutants is the share of candidates, in a hundred, that come from the corpus.
+	mutants = 40
+)
+
+// Config says what to guide.
+type Config struct {
+	Info driver.Info
+	Seed uint64
+	// Shard picks one of Shards streams of scenarios for the same seed.
+	Shard, Shards int
+	// Unguided hands out the generator's scenarios as they come. Coverage is still counted.
+	Unguided bool
+}
+
+// Feedback is what one run came to.
+type Feedback struct {
+	// Kept is true if the run added a tuple. Tuples then holds all of the run's, for Restore.
+	Kept   bool
+	Tuples []uint64
+	// Statements counts the clients' reads and writes, and Modelled those that the row model judged.
+	Statements, Modelled int
+	// Writes counts the clients' writes, and MidJobWrites those that changed a row under a running job.
+	Writes, MidJobWrites int
+	// Cells has an entry for each of MidJobWrites.
+	Cells []Cell
+}
+
+// Cell is a kind of write that changed a row in some phase of a job.
+type Cell struct {
+	Phase script.Phase
+	DML   feature.Feature
+}
+
+// Guide is safe for concurrent use. From one goroutine, a seed always gives the same scenarios.
+type Guide struct {
+	config Config
+
+	mu      sync.Mutex
+	rng     *rand.Rand
+	seen    map[uint64]struct{}
+	tried   tally
+	corpus  []*script.Script
+	avoided []*pattern
+}
+
+// New returns a guide that has seen nothing.
+func New(config Config) *Guide {
+	return &Guide{
+		config: config,
+		rng:    rand.New(rand.NewPCG(mix(config.Seed), mix(config.Seed, uint64(config.Shard), uint64(max(config.Shards, 1))))),
+		seen:   map[uint64]struct{}{},
+		tried:  newTally(),
+	}
+}
+
+// Next returns a scenario that the target can run.
+func (g *Guide) Next() *script.Script {
+	g.mu.Lock()
+	rng := rand.New(rand.NewPCG(g.rng.Uint64(), g.rng.Uint64()))
+	g.mu.Unlock()
+	if g.config.Unguided {
+		return gen.Scenario(rng, g.config.Info)
+	}
+	var best *script.Script
+	var bestTuples []uint64
+	bestWorth := -1.0
+	for range candidates {
+		s := g.candidate(rng)
+		forecast := read(gen.Forecast(s))
+		g.mu.Lock()
+		worth := g.tried.novelty(forecast.tuples) / cost(s, g.config.Info)
+		if g.shuns(rng, forecast) {
+			worth = 0
+		}
+		g.mu.Unlock()
+		if worth > bestWorth {
+			best, bestTuples, bestWorth = s, forecast.tuples, worth
+		}
+	}
+	// A forecast that never comes true must not stay novel for ever.
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.tried.add(bestTuples)
+	return best
+}
+
+func (g *Guide) candidate(rng *rand.Rand) *script.Script {
+	var parent, donor *script.Script
+	g.mu.Lock()
+	if n := len(g.corpus); n > 0 && rng.IntN(100) < mutants {
+		// The later a scenario was kept, the rarer what it added.
+		parent, donor = g.corpus[max(rng.IntN(n), rng.IntN(n))], g.corpus[rng.IntN(n)]
+	}
+	g.mu.Unlock()
+	if parent == nil {
+		return gen.Scenario(rng, g.config.Info)
+	}
+	return gen.Mutate(rng, g.config.Info, parent, donor)
+}
+
+// Observe learns from a run of s. It also serves to feed in seeds.
+func (g *Guide) Observe(s *script.Script, t *trace.Trace) Feedback {
+	happened := read(t, model.Facts(t))
+	repeat := g.repeatsFinding(s, t)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	feedback := happened.feedback
+	if g.learn(happened.tuples) && !repeat {
+		feedback.Kept, feedback.Tuples = true, happened.tuples
+		g.keep(s)
+	}
+	return feedback
+}
+
+// Restore puts back a scenario that an earlier process kept, with its tuples.
+func (g *Guide) Restore(s *script.Script, tuples []uint64) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.learn(tuples)
+	g.keep(s)
+}
+
+// Coverage returns the number of distinct tuples seen.
+func (g *Guide) Coverage() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.seen)
+}
+
+func (g *Guide) learn(tuples []uint64) (grew bool) {
+	g.tried.add(tuples)
+	before := len(g.seen)
+	for _, tuple := range tuples {
+		if len(g.seen) < maxTuples {
+			g.seen[tuple] = struct{}{}
+		}
+	}
+	return len(g.seen) > before
+}
+
+func (g *Guide) keep(s *script.Script) {
+	if g.config.Unguided {
+		return
+	}
+	if len(g.corpus) == maxCorpus {
+		n := g.rng.IntN(maxCorpus / 2)
+		g.corpus = append(g.corpus[:n], g.corpus[n+1:]...)
+	}
+	g.corpus = append(g.corpus, s)
+}

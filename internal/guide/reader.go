@@ -1,0 +1,366 @@
+package guide
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/gen"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// reading is what a history, real or forecast, comes to.
+type reading struct {
+	tuples []uint64
+	// marks are coarser than tuples, and only grow when lines are added to a scenario.
+	// The first set ignores phases.
+	marks    [2][]uint64
+	feedback Feedback
+}
+
+type reader struct {
+	reading
+	tables  map[string]*ast.CreateTable
+	jobs    []*job
+	clients map[string]*client
+	keys    map[uint64]*story
+	rows    map[uint64]uint64
+	filled  []model.RowChange // every change so far, to count the holders of a key
+	faults  uint64            // a bit for each verb that is in force, or has struck the owner
+}
+
+type job struct {
+	trace.Job
+	sql      ast.Statement
+	kind     uint64
+	subjects []string
+	traits   []uint64
+	faults   uint64 // a bit for each verb that has struck it
+}
+
+func (j *job) running() bool { return j.Phase != script.Queued && !j.Ended() }
+
+func (j *job) state() uint64 { return mix(j.kind, uint64(j.Phase), bit(j.RollingBack)) }
+
+type client struct {
+	open, touched, stale      bool
+	optimistic, readCommitted bool
+	statements                map[string]*ast.Prepare
+}
+
+// story is what has befallen one value of a job's columns.
+type story struct {
+	holders      int
+	row          int // that last took it
+	last, former uint64
+}
+
+func read(t *trace.Trace, facts []model.StepFacts) reading {
+	r := reader{tables: map[string]*ast.CreateTable{}, clients: map[string]*client{}, keys: map[uint64]*story{}, rows: map[uint64]uint64{}}
+	for i, step := range t.Steps {
+		var did model.StepFacts
+		if i < len(facts) {
+			did = facts[i]
+		}
+		r.step(step, did)
+		r.filled = append(r.filled, did.Changes...)
+		for _, update := range step.Updates {
+			for _, state := range update.Jobs {
+				r.moved(state)
+			}
+		}
+	}
+	r.tuples, r.marks = sorted(r.tuples), [2][]uint64{sorted(r.marks[0]), sorted(r.marks[1])}
+	return r.reading
+}
+
+func (r *reader) note(parts ...uint64) { r.tuples = append(r.tuples, mix(parts...)) }
+
+func (r *reader) mark(phase script.Phase, parts ...uint64) {
+	h := mix(parts...)
+	r.marks = [2][]uint64{append(r.marks[0], h), append(r.marks[1], mix(h, uint64(phase)))}
+}
+
+func (r *reader) job(name string) *job {
+	for _, j := range r.jobs {
+		if j.Name == name {
+			return j
+		}
+	}
+	return &job{}
+}
+
+// runningOn returns the job that is mid-way on a table, or on any if the name is empty, or nil.
+func (r *reader) runningOn(table string) *job {
+	for _, j := range r.jobs {
+		if j.running() && (table == "" || slices.Contains(ast.Tables(j.sql), table)) {
+			return j
+		}
+	}
+	return nil
+}
+
+func (r *reader) step(step trace.Step, did model.StepFacts) {
+	op := step.Op
+	if create, ok := op.SQL.(*ast.CreateTable); ok {
+		r.tables[create.Table] = create
+	}
+	switch {
+	case step.Outcome == trace.Skipped:
+	case op.Verb == script.Submit:
+		r.submit(op)
+	case op.Verb == script.Exec:
+		r.exec(step, did)
+	case op.Verb == script.Advance || op.Verb == script.Step:
+		if step.Outcome == trace.Blocked {
+			r.note(jobTuple, r.job(op.Job).state(), uint64(step.Outcome), r.faults)
+		}
+	case op.Verb == script.Setup:
+		if set, ok := op.SQL.(*ast.SetGlobal); ok && set.Setting == ast.FastReorg && set.Value == 0 {
+			r.faults |= 1 << script.Setup
+			r.mark(0, faultTuple)
+		}
+	case op.Verb != script.Check && op.Verb != script.Expect && !step.Implied:
+		r.fault(step)
+	}
+}
+
+func (r *reader) submit(op script.Op) {
+	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, kind: named(feature.OfJob(op.SQL))}
+	table := r.tables[ast.Table(op.SQL)]
+	if table != nil {
+		j.subjects = gen.Subjects(table, op.SQL)
+	}
+	j.traits = traits(table, op.SQL)
+	r.mark(0, jobTuple, j.kind)
+	for _, f := range feature.OfStatement(op.SQL).List() {
+		r.mark(0, shapeTuple, j.kind, named(f))
+	}
+	if table != nil {
+		for _, f := range feature.OfStatement(table).List() {
+			r.mark(0, shapeTuple, named(f))
+		}
+	}
+	for _, other := range r.jobs {
+		r.note(queueTuple, j.kind, other.kind, relation(j, other), bit(other.Ended()), bit(other.running()))
+		r.mark(0, queueTuple, j.kind, other.kind, bit(relation(j, other) > 1), bit(other.Ended()))
+	}
+	r.jobs = append(r.jobs, j)
+}
+
+// relation grades how close two jobs are: on one table, on one column, on one index's name, the same.
+func relation(a, b *job) uint64 {
+	switch {
+	case ast.Table(a.sql) != ast.Table(b.sql):
+		return 0
+	case a.sql.String() == b.sql.String():
+		return 4
+	case indexName(a.sql) != "" && indexName(a.sql) == indexName(b.sql):
+		return 3
+	case slices.ContainsFunc(a.subjects, func(name string) bool { return slices.Contains(b.subjects, name) }):
+		return 2
+	}
+	return 1
+}
+
+func indexName(st ast.Statement) string {
+	if alter, ok := st.(*ast.AlterTable); ok {
+		switch c := alter.Changes[0].(type) {
+		case ast.AddIndex:
+			return c.Index.Name
+		case ast.DropIndex:
+			return c.Name
+		}
+	}
+	return ""
+}
+
+func (r *reader) fault(step trace.Step) {
+	op := step.Op
+	j := r.job(op.Job)
+	if running := r.runningOn(""); op.Job == "" && running != nil {
+		j = running
+	}
+	verb := uint64(op.Verb)
+	r.note(faultTuple, verb, j.state(), resultCode(step.Result))
+	r.note(faultTuple, verb, uint64(j.Phase), j.faults, r.faults)
+	r.mark(j.Phase, faultTuple, verb, j.kind)
+	for _, other := range r.jobs {
+		if other != j && j.sql != nil && !other.Ended() {
+			r.note(faultTuple, verb, j.kind, bit(j.running()), relation(j, other), bit(other.running()))
+		}
+	}
+	j.faults |= 1 << op.Verb
+	switch op.Verb {
+	case script.Hold, script.Lag, script.FlipOwner:
+		r.faults |= 1 << op.Verb
+	case script.Release:
+		r.faults &^= 1 << script.Hold
+	case script.Sync:
+		r.faults &^= 1 << script.Lag
+	default:
+	}
+}
+
+func (r *reader) moved(state trace.Job) {
+	j := r.job(state.Name)
+	if j.Phase == state.Phase && j.RollingBack == state.RollingBack {
+		return
+	}
+	j.Job = state
+	r.note(jobTuple, j.state(), bit(state.Err != nil))
+	r.note(jobTuple, uint64(j.Phase), bit(j.RollingBack), j.faults, r.faults)
+	for _, c := range r.clients {
+		c.stale = c.touched
+	}
+	if j.Ended() {
+		r.note(jobTuple, j.kind, code(state.Err), j.faults)
+		for _, trait := range j.traits {
+			r.note(shapeTuple, j.kind, trait, bit(state.Err != nil))
+		}
+	}
+}
+
+func (r *reader) exec(step trace.Step, did model.StepFacts) {
+	c := r.clients[step.Op.Client]
+	if c == nil {
+		c = &client{statements: map[string]*ast.Prepare{}}
+		r.clients[step.Op.Client] = c
+	}
+	statement, protocol := step.Op.SQL, uint64(0)
+	switch st := statement.(type) {
+	case *ast.Begin:
+		c.open, c.touched, c.stale, c.optimistic = true, false, false, st.Mode == ast.Optimistic
+		return
+	case *ast.Commit, *ast.Rollback, *ast.PrepareTxn:
+		if j := r.runningOn(""); j != nil && c.open {
+			r.note(statementTuple, j.state(), word(st.String()), c.manner(), resultCode(step.Result))
+		}
+		if _, halfway := st.(*ast.PrepareTxn); !halfway {
+			c.open, c.touched, c.stale = false, false, false
+		}
+		return
+	case *ast.SetIsolation:
+		c.readCommitted = st.Level == ast.ReadCommitted
+		return
+	case *ast.Prepare:
+		c.statements[st.Name] = st
+		return
+	case *ast.Execute:
+		if prepared := c.statements[st.Name]; prepared != nil {
+			statement, protocol = prepared.Body, 1+bit(prepared.Binary)
+		}
+	}
+	kind, ok := kindOf(statement)
+	if _, raw := statement.(*ast.Raw); !ok && !raw {
+		return
+	}
+	c.touched = c.open
+	j := r.runningOn(ast.Table(statement))
+	r.count(statement, kind, j, did)
+	if j == nil || !ok {
+		return
+	}
+	what := mix(named(kind), bit(len(did.Changes) > 0))
+	r.note(statementTuple, j.state(), what, bit(c.stale), resultCode(step.Result), uint64(step.Outcome))
+	r.note(statementTuple, j.kind, what, c.manner(), protocol, r.faults&(1<<script.Lag))
+	r.mark(j.Phase, statementTuple, j.kind, what, bit(c.stale), bit(protocol > 0))
+	for _, change := range did.Changes[:min(len(did.Changes), maxChanges)] {
+		r.changed(j, c, named(kind), change)
+	}
+}
+
+// maxChanges keeps a statement on many rows from counting as much as many statements.
+const maxChanges = 4
+
+func (c *client) manner() uint64 {
+	if !c.open {
+		return 0
+	}
+	return mix(bit(c.stale), bit(c.optimistic), bit(c.readCommitted))
+}
+
+func (r *reader) count(st ast.Statement, kind feature.Feature, j *job, did model.StepFacts) {
+	f := &r.feedback
+	f.Statements++
+	if did.Judged || kind == feature.Vacuum {
+		f.Modelled++
+	}
+	if !ast.IsWrite(st) {
+		return
+	}
+	f.Writes++
+	if j != nil && len(did.Changes) > 0 {
+		f.MidJobWrites++
+		f.Cells = append(f.Cells, Cell{j.Phase, kind})
+	}
+}
+
+// keyOf hashes a row's values in the job's columns. It is 0 for no row.
+func keyOf(j *job, change model.RowChange, row trace.Row) (h uint64) {
+	if row == nil {
+		return 0
+	}
+	h = word(j.Name)
+	for i, name := range change.Columns[:min(len(change.Columns), len(row))] {
+		if slices.Contains(j.subjects, name) {
+			h = mix(h, word(row[i].Text))
+		}
+	}
+	return h
+}
+
+func (r *reader) changed(j *job, c *client, kind uint64, change model.RowChange) {
+	before, after := keyOf(j, change, change.Before), keyOf(j, change, change.After)
+	act := mix(bit(before == 0), bit(after == 0), bit(before == after))
+	for _, trait := range j.traits {
+		r.note(shapeTuple, j.kind, trait, kind, act)
+	}
+	event := mix(uint64(j.Phase), bit(j.RollingBack), bit(c.stale), act)
+	row := mix(word(j.Name), uint64(change.Row))
+	r.note(rowTuple, j.kind, r.rows[row], event)
+	r.rows[row] = event
+	if before == after || len(j.subjects) == 0 {
+		return
+	}
+	if before != 0 {
+		r.befell(j, c, kind, r.story(j, before), change.Row, -1)
+	}
+	if after != 0 {
+		r.befell(j, c, kind, r.story(j, after), change.Row, +1)
+	}
+}
+
+// story returns that of a key, and starts it with the rows that hold the key so far.
+func (r *reader) story(j *job, key uint64) *story {
+	if r.keys[key] == nil {
+		s := &story{}
+		for _, change := range r.filled {
+			if change.Table == ast.Table(j.sql) {
+				s.holders += int(bit(keyOf(j, change, change.After) == key)) - int(bit(keyOf(j, change, change.Before) == key))
+			}
+		}
+		r.keys[key] = s
+	}
+	return r.keys[key]
+}
+
+// befell notes that a row took a key, or gave it up.
+func (r *reader) befell(j *job, c *client, kind uint64, s *story, row, gain int) {
+	s.holders = max(s.holders+gain, 0)
+	outline := mix(bit(gain > 0), uint64(min(s.holders, 2)), bit(row == s.row), bit(c.stale))
+	event := mix(outline, uint64(j.Phase), bit(j.RollingBack))
+	r.note(keyTuple, j.kind, s.last, event)
+	r.mark(j.Phase, keyTuple, j.kind, outline)
+	// Only a unique key makes one row's fate hang on another's, so only there is a longer story worth telling.
+	if uses := feature.OfStatement(j.sql); uses.Has(feature.AddUniqueIndex) || uses.Has(feature.AddPrimaryKey) {
+		r.note(keyTuple, s.former, s.last, event)
+		r.note(keyTuple, s.last, event, kind, 1)
+	}
+	s.former, s.last = s.last, event
+	if gain > 0 {
+		s.row = row
+	}
+}
