@@ -1,0 +1,145 @@
+package tidb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/tidb/conn"
+)
+
+// distTask must be off while fast reorg is.
+const distTask = "tidb_enable_dist_task"
+
+// values holds the value of each ast.Setting.
+type values [ast.ReorgWorkers + 1]string
+
+func (v values) fastReorg() bool { return v[ast.FastReorg] == "ON" }
+
+func (v values) with(set *ast.SetGlobal) values {
+	switch {
+	case set.Setting != ast.FastReorg:
+		v[set.Setting] = strconv.Itoa(set.Value)
+	case set.Value == 0:
+		v[set.Setting] = "OFF"
+	default:
+		v[set.Setting] = "ON"
+	}
+	return v
+}
+
+// settings gives each scenario its own server-wide settings on a shared server. They
+// matter only while a job is submitted or backfills, so sessions take turns for just that long.
+type settings struct {
+	pool     *conn.Pool
+	original values
+	distTask bool // whether it was on
+
+	// turn guards current. Each session that relies on current holds one unit of users.
+	turn, users *semaphore.Weighted
+	current     values
+}
+
+func newSettings(pool *conn.Pool, globals map[string]string) *settings {
+	s := &settings{pool: pool, distTask: globals[distTask] == "ON", turn: semaphore.NewWeighted(1), users: semaphore.NewWeighted(math.MaxInt32)}
+	for i := range s.original {
+		s.original[i] = globals[ast.Setting(i).String()]
+	}
+	s.current = s.original
+	return s
+}
+
+// enter gives the server these values until leave is called.
+func (s *settings) enter(ctx context.Context, want values) (leave func(), err error) {
+	if err := s.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.turn.Release(1)
+	if want != s.current {
+		if err := s.users.Acquire(ctx, math.MaxInt32); err != nil {
+			return nil, err
+		}
+		err := s.apply(ctx, want)
+		s.users.Release(math.MaxInt32)
+		if err != nil {
+			return nil, fmt.Errorf("changing the server's settings: %w", err)
+		}
+	}
+	if err := s.users.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	return func() { s.users.Release(1) }, nil
+}
+
+func (s *settings) apply(ctx context.Context, want values) error {
+	for i, value := range want {
+		if value == s.current[i] {
+			continue
+		}
+		assignments := ast.Setting(i).String() + " = " + value
+		if ast.Setting(i) == ast.FastReorg && s.distTask {
+			if want.fastReorg() {
+				assignments += ", GLOBAL " + distTask + " = ON"
+			} else {
+				assignments = distTask + " = OFF, GLOBAL " + assignments
+			}
+		}
+		before := s.current[i]
+		s.current[i] = "" // unknown, if the answer is lost
+		if err := s.pool.Do(ctx, "SET GLOBAL "+assignments); err != nil {
+			if refusal := new(conn.Refusal); errors.As(err, &refusal) {
+				s.current[i] = before
+			}
+			return err
+		}
+		s.current[i] = value
+	}
+	return nil
+}
+
+func (s *settings) restore(ctx context.Context) error {
+	leave, err := s.enter(ctx, s.original)
+	if err == nil {
+		leave()
+	}
+	return err
+}
+
+func readGlobals(ctx context.Context, pool *conn.Pool) (map[string]string, error) {
+	rows, err := pool.Rows(ctx, "SHOW GLOBAL VARIABLES")
+	globals := make(map[string]string, len(rows))
+	for _, row := range rows {
+		globals[row[0].Text] = row[1].Text
+	}
+	return globals, err
+}
+
+// restoreGlobals undoes what raw SQL has set. One variable may have to wait for another, so it goes round twice.
+func restoreGlobals(ctx context.Context, pool *conn.Pool, before map[string]string) error {
+	var errs []error
+	for range 2 {
+		now, err := readGlobals(ctx, pool)
+		if err != nil {
+			return err
+		}
+		errs = nil
+		for name, value := range before {
+			if now[name] == value {
+				continue
+			}
+			if _, err := strconv.ParseFloat(value, 64); err != nil {
+				value = ast.Quote(value)
+			}
+			errs = append(errs, pool.Do(ctx, "SET GLOBAL "+name+" = "+value))
+		}
+		if errors.Join(errs...) == nil {
+			break
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,146 @@
+// Package tidb opens a real TiDB as a target: one that is running, or a
+// tidb-server program that it starts. The server needs no changes: jobs are held
+// at each phase with metadata locks.
+package tidb
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	engine "github.com/ddlfuzz/ddlfuzz/internal/tidb"
+	"github.com/ddlfuzz/ddlfuzz/internal/tidb/conn"
+	"github.com/ddlfuzz/ddlfuzz/internal/tidb/pool"
+	"github.com/ddlfuzz/ddlfuzz/internal/tidb/remote"
+	"github.com/ddlfuzz/ddlfuzz/internal/tidb/server"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+const (
+	programScheme = "tidb-bin:"
+	// lanesPerServer is about as many scenarios as one server has DDL workers for.
+	lanesPerServer = 5
+	// lifetime is how many scenarios a started server runs before it is replaced.
+	lifetime = 400
+)
+
+// An Option changes how a target is opened.
+type Option func(*settings)
+
+type settings struct {
+	disruptive     bool
+	servers, lanes int
+}
+
+// Disruptive allows acts that reach beyond ddlfuzz's own databases on a tidb:// target:
+// owner flips, SET GLOBAL, and SQL that ddlfuzz does not understand. A tidb-bin: target always allows them.
+func Disruptive() Option { return func(s *settings) { s.disruptive = true } }
+
+// Servers sets the most servers that a tidb-bin: target runs at once. They start
+// only as scenarios run side by side. With n below 1, the number follows the machine's cores.
+func Servers(n int) Option { return func(s *settings) { s.servers = n } }
+
+// Lanes sets the most scenarios that run at once, on all servers together.
+// With n below 1, it follows the number of servers.
+func Lanes(n int) Option { return func(s *settings) { s.lanes = n } }
+
+// Open opens the target that spec names, in one of these forms:
+//
+//	tidb://USER[:PASS]@HOST:PORT[?status=PORT][&node=HOST:PORT:STATUS]…
+//	tidb-bin:PATH
+//
+// ctx bounds only the opening. The caller must close the target.
+func Open(ctx context.Context, spec string, options ...Option) (*target.Target, error) {
+	var set settings
+	for _, apply := range options {
+		apply(&set)
+	}
+	var p *pool.Pool
+	var err error
+	if path, ok := strings.CutPrefix(spec, programScheme); ok {
+		p, err = openProgram(ctx, path, set)
+	} else if strings.HasPrefix(spec, remote.Scheme) {
+		p, err = openRunning(ctx, spec, set)
+	} else {
+		err = errors.New("a TiDB target starts with " + remote.Scheme + " or " + programScheme)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return opaque.Wrap[target.Target](driver.Driver(p)), nil
+}
+
+func openRunning(ctx context.Context, spec string, set settings) (*pool.Pool, error) {
+	address, err := remote.Parse(spec)
+	if err != nil {
+		return nil, err
+	}
+	link, err := remote.Dial(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	member, err := connect(ctx, link, engine.Config{Disruptive: set.disruptive})
+	if err != nil {
+		return nil, err
+	}
+	return pool.New(member, pool.Config{Lanes: positive(set.lanes, lanesPerServer)}), nil
+}
+
+func openProgram(ctx context.Context, path string, set settings) (*pool.Pool, error) {
+	first, err := start(ctx, path, nil)
+	if err != nil {
+		return nil, err
+	}
+	traits := first.Cluster.Traits()
+	servers := positive(set.servers, min(max(runtime.GOMAXPROCS(0)/2, 3), 16))
+	return pool.New(first, pool.Config{
+		Start:   func(ctx context.Context) (pool.Member, error) { return start(ctx, path, &traits) },
+		Servers: servers, Lanes: positive(set.lanes, servers*lanesPerServer), Lifetime: lifetime,
+	}), nil
+}
+
+func start(ctx context.Context, path string, traits *engine.Traits) (member pool.Member, err error) {
+	s, err := server.Start(ctx, path)
+	if err != nil {
+		return member, err
+	}
+	defer func() {
+		if err != nil {
+			s.Stop()
+		}
+	}()
+	link, err := remote.Dial(ctx, remote.Address{User: "root", Nodes: []remote.Endpoint{{SQL: s.SQL, Status: s.Status}}})
+	if err != nil {
+		return member, err
+	}
+	for _, setting := range server.Globals() {
+		if _, err := link.Nodes[0].DB.ExecContext(ctx, "SET GLOBAL "+setting); err != nil && conn.Classify(err) == nil {
+			link.Close()
+			return member, err
+		}
+	}
+	member, err = connect(ctx, link, engine.Config{Disruptive: true, Disposable: true, Traits: traits})
+	member.Server = s
+	return member, err
+}
+
+// connect takes over the link, and closes it if it fails.
+func connect(ctx context.Context, link *remote.Link, config engine.Config) (pool.Member, error) {
+	config.Nodes, config.Resign = link.Nodes, link.Resign
+	cluster, err := engine.Connect(ctx, config)
+	if err != nil {
+		link.Close()
+		return pool.Member{}, err
+	}
+	return pool.Member{Cluster: cluster, Disconnect: link.Close}, nil
+}
+
+func positive(n, otherwise int) int {
+	if n > 0 {
+		return n
+	}
+	return otherwise
+}
