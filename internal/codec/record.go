@@ -76,6 +76,12 @@ func (c *choices) pick(weights ...int) int {
 	case c.next == 0:
 		// Half of all random records are a bare opcode, so these spread evenly over the first decision.
 		n = (2*c.ordinal + 1) * total / (2 * c.share)
+	case len(c.arguments) == 0:
+		// And they keep to the likelier choices, by drawing twice.
+		first, second := int(splitMix(c.hash, c.next)%uint64(total)), int(splitMix(^c.hash, c.next)%uint64(total))
+		if n = first; weights[holder(weights, second)] > weights[holder(weights, first)] {
+			n = second
+		}
 	default:
 		n = int(splitMix(c.hash, c.next) % uint64(total))
 	}
@@ -83,6 +89,11 @@ func (c *choices) pick(weights ...int) int {
 		c.observe(c.next, append([]int(nil), weights...))
 	}
 	c.next++
+	return holder(weights, n)
+}
+
+// holder returns the position of the weight that covers n, when they are laid end to end.
+func holder(weights []int, n int) int {
 	i := 0
 	for ; n >= weights[i]; i++ {
 		n -= weights[i]

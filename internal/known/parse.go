@@ -1,6 +1,7 @@
 package known
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,11 +9,11 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/agnivade/levenshtein"
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/spelling"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
@@ -68,7 +69,7 @@ func (p *parser) line(line string) error {
 	case oracle.Kind(key).Guarantee() != "":
 		return fmt.Errorf(`this looks like a signature: put "signature: " before %.60q`, line)
 	case !slices.Contains(keys, key):
-		return fmt.Errorf("unknown key %.60q; %s", key, suggest(key, keys))
+		return fmt.Errorf("unknown key %.60q%s", key, suggest(key, keys))
 	case key == "signature":
 		p.entries, p.seen = append(p.entries, Entry{}), nil
 	case len(p.entries) == 0:
@@ -136,7 +137,7 @@ func parseFeatures(value string) (feature.Set, error) {
 	for _, word := range strings.FieldsFunc(strings.ToLower(value), separator) {
 		var f feature.Feature
 		if f.UnmarshalText([]byte(strings.ReplaceAll(word, "_", "-"))) != nil {
-			return set, fmt.Errorf("unknown feature %.60q; %s", word, suggest(word, strings.Split(feature.All().String(), ", ")))
+			return set, fmt.Errorf("unknown feature %.60q%s", word, suggest(word, strings.Split(feature.All().String(), ", ")))
 		}
 		set = set.With(f)
 	}
@@ -144,11 +145,5 @@ func parseFeatures(value string) (feature.Set, error) {
 }
 
 func suggest(word string, words []string) string {
-	word = word[:min(len(word), 60)]
-	distance := func(w string) int { return levenshtein.ComputeDistance(word, w) }
-	nearest := slices.MinFunc(words, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= 2 {
-		return fmt.Sprintf("did you mean %q?", nearest)
-	}
-	return "use one of " + strings.Join(words, ", ")
+	return cmp.Or(spelling.Hint(word, words), "; use one of "+strings.Join(words, ", "))
 }

@@ -1,0 +1,123 @@
+package fuzz
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+)
+
+// findingsFolder lies beside testdata/fuzz, which may hold nothing but inputs.
+const findingsFolder = "testdata/findings"
+
+// maxRowsShown bounds each side of a difference. The saved history has them all.
+const maxRowsShown = 20
+
+// failure saves the scenario that ran, and returns all that an engineer needs to act on it.
+func (h *harness) failure(s *scenario.Scenario, result replay.Result) error {
+	var b strings.Builder
+	first := result.Findings[0]
+	fmt.Fprintf(&b, "%s on %s\n\nThe scenario:\n%s", first.Kind, h.target, indent(s.String()))
+	for _, finding := range result.Findings {
+		describe(&b, finding)
+	}
+	path, err := save(h.folder, s, result)
+	if err != nil {
+		path, err = save(filepath.Join(os.TempDir(), "ddlfuzz-findings"), s, result)
+	}
+	if err != nil {
+		fmt.Fprintf(&b, "\nThe scenario could not be saved (%v). Copy it from above to FILE.\n", err)
+		path = "FILE"
+	} else {
+		fmt.Fprintf(&b, "\nSaved, with its history beside it, as %s\n", path)
+	}
+	b.WriteString("\nTo replay it, and to minimize it:\n")
+	for _, command := range []string{"replay", "minimize"} {
+		fmt.Fprintf(&b, "    ddlfuzz %s --target %s %s\n", command, h.targetArgument(), shellWord(path))
+	}
+	if h.targetArgument() == "TARGET" {
+		b.WriteString("This target exists only in this test. Put a server of the same build for TARGET,\nor pass the file to replay.Run and replay.Minimize from Go.\n")
+	}
+	fmt.Fprintf(&b, "\nTo fuzz on past it, put this line in a file, and its path in DDLFUZZ_KNOWN:\n    signature: %s\n", first.Signature)
+	return errors.New(b.String())
+}
+
+func describe(b *strings.Builder, f oracle.Finding) {
+	fmt.Fprintf(b, "\n%s, at step %d: %s\n    The guarantee: %s\n", f.Kind, f.Step+1, f.Title, f.Kind.Guarantee())
+	b.WriteString(indent(f.Detail))
+	for _, side := range []oracle.Side{f.Want, f.Got} {
+		if len(side.Only) == 0 {
+			continue
+		}
+		shown := side.Only[:min(len(side.Only), maxRowsShown)]
+		fmt.Fprintf(b, "    Only in %s:\n%s", side.Name, indent(indent(strings.Join(shown, "\n"))))
+		if more := len(side.Only) - len(shown); more > 0 {
+			fmt.Fprintf(b, "        and %d more\n", more)
+		}
+	}
+}
+
+func indent(text string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		b.WriteString("    " + strings.TrimSuffix(line, "\n") + "\n")
+	}
+	return b.String()
+}
+
+// save names the files by content, so that workers never write different text to one name.
+func save(folder string, s *scenario.Scenario, result replay.Result) (string, error) {
+	first := result.Findings[0]
+	text := fmt.Sprintf("#! title: %s\n#! finds: %s\n%s", strings.Join(strings.Fields(first.Title), " "), first.Kind, s)
+	sum := sha256.Sum256([]byte(s.String()))
+	base, err := filepath.Abs(filepath.Join(folder, fmt.Sprintf("%s-%x", first.Kind, sum[:6])))
+	if err != nil {
+		return "", err
+	}
+	var history bytes.Buffer
+	if err := errors.Join(result.History.Save(&history), os.MkdirAll(folder, 0o755)); err != nil {
+		return "", err
+	}
+	return base + ".scenario", errors.Join(
+		os.WriteFile(base+".scenario", []byte(text), 0o644),
+		os.WriteFile(base+".history.json", history.Bytes(), 0o644))
+}
+
+// targetArgument returns the value for --target. A string that may hold a password is left to the shell.
+func (h *harness) targetArgument() string {
+	switch name := h.info.Engine.Name; {
+	case strings.Contains(h.spec, "@"):
+		return `"$DDLFUZZ_TARGET"`
+	case h.spec != "":
+		return shellWord(h.spec)
+	case h.info.Deterministic:
+		return shellWord(name) // the simulator's name is its target string
+	}
+	return "TARGET"
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:,+=-]+$`)
+
+func shellWord(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// relativeHint explains the commonest cause of a missing file under "go test".
+func relativeHint(err error) string {
+	if dir, wdErr := os.Getwd(); wdErr == nil && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Sprintf(" (a relative path starts from %s, where go test runs this package)", dir)
+	}
+	return ""
+}

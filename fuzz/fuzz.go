@@ -1,0 +1,129 @@
+// Package fuzz runs ddlfuzz under "go test -fuzz". Its own FuzzDDLInterleave
+// fuzzes the target that DDLFUZZ_TARGET names, and [Run] gives the same to a test
+// in any other module.
+//
+// DDLFUZZ_NO_SEEDS=1 starts without the embedded seeds. DDLFUZZ_KNOWN names lists
+// of findings that do not fail the test: files, or "tidb", separated by commas.
+package fuzz
+
+import (
+	"flag"
+	"os"
+	"regexp"
+	"strconv"
+	"testing"
+
+	"github.com/ddlfuzz/ddlfuzz/corpus"
+	"github.com/ddlfuzz/ddlfuzz/internal/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+// Run fuzzes t with interleavings of schema changes and writes, and fails f at the
+// first broken guarantee. It calls f.Fuzz, so it comes last. The caller closes t.
+func Run(f *testing.F, t *target.Target) {
+	f.Helper()
+	h, err := newHarness(t, "")
+	if err != nil {
+		f.Fatal(err)
+	}
+	h.fuzz(f)
+}
+
+// RunFunc is [Run] on the target that open returns. Each process of the fuzzer
+// calls open once, and closes the target when it is done with it.
+func RunFunc(f *testing.F, open func() (*target.Target, error)) {
+	f.Helper()
+	runOwned(f, open, "")
+}
+
+// runOwned takes the target's string, if it has one, for the commands that a failure prints.
+func runOwned(f *testing.F, open func() (*target.Target, error), spec string) {
+	f.Helper()
+	t, err := open()
+	if err != nil {
+		f.Fatalf("opening the target: %v", err)
+	}
+	closeTarget := func() {
+		if err := t.Close(); err != nil {
+			f.Errorf("closing the target: %v", err)
+		}
+	}
+	h, err := newHarness(t, spec)
+	if err != nil {
+		closeTarget()
+		f.Fatal(err)
+	}
+	if coordinates(f) {
+		// This process runs no input. It has shown that the target works, which a
+		// worker cannot say, since its output is discarded.
+		closeTarget()
+	} else {
+		f.Cleanup(closeTarget)
+	}
+	h.fuzz(f)
+}
+
+func (h *harness) fuzz(f *testing.F) {
+	f.Helper()
+	if isWorker() {
+		h.limit = workerLimit
+	} else if !noSeeds() {
+		for _, seed := range corpus.Seeds() {
+			f.Add(codec.Encode(opaque.Unwrap(seed)))
+		}
+	}
+	if coordinates(f) {
+		skipMinimizing()
+	}
+	f.Cleanup(func() {
+		if err := h.verdictless(); err != nil {
+			f.Error(err)
+		}
+	})
+	f.Fuzz(h.test)
+}
+
+func (h *harness) test(t *testing.T, data []byte) {
+	skip, err := h.check(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if skip != "" {
+		t.Skip(skip)
+	}
+}
+
+func noSeeds() bool {
+	value := os.Getenv("DDLFUZZ_NO_SEEDS")
+	on, err := strconv.ParseBool(value)
+	return on || err != nil && value != "" && value != "no" && value != "off"
+}
+
+// skipMinimizing turns Go's minimizer off, unless -fuzzminimizetime was given. It
+// would spend up to a minute on each input with new coverage, and on a failure it
+// accepts any other failure. "ddlfuzz minimize" keeps the finding.
+func skipMinimizing() {
+	const name = "test.fuzzminimizetime"
+	given := false
+	flag.Visit(func(f *flag.Flag) { given = given || f.Name == name })
+	if !given {
+		_ = flag.Set(name, "0s") // without the flag, minimizing only costs time
+	}
+}
+
+func testFlag(name string) string {
+	if f := flag.Lookup("test." + name); f != nil {
+		return f.Value.String()
+	}
+	return ""
+}
+
+func isWorker() bool { return testFlag("fuzzworker") == "true" }
+
+// coordinates reports whether this process hands f's inputs to workers.
+func coordinates(f *testing.F) bool {
+	pattern := testFlag("fuzz")
+	matched, _ := regexp.MatchString(pattern, f.Name())
+	return pattern != "" && matched && !isWorker()
+}

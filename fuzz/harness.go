@@ -1,0 +1,141 @@
+package fuzz
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+const (
+	// workerLimit is when an input is given up as inconclusive. At 10 s, Go would call it a failure.
+	workerLimit = 8 * time.Second
+	// patientLimit applies where Go has no limit, and lets a stuck job show.
+	patientLimit = 5 * time.Minute
+	// maxStreak inconclusive inputs in a row mean that the target has stopped working.
+	maxStreak = 20
+)
+
+// probe is an index build with a write in the middle, which every target can run.
+const probe = `setup CREATE TABLE t (a INT PRIMARY KEY, b INT)
+submit j1 CREATE INDEX i ON t (b)
+step j1
+exec c1 INSERT INTO t VALUES (1, 1)
+`
+
+// harness runs inputs on one target, one at a time.
+type harness struct {
+	target *target.Target
+	info   driver.Info
+	spec   string // empty for a target from the Go API
+	known  *known.List
+	limit  time.Duration
+	folder string // where findings are saved
+
+	verdicts int    // inputs that passed or had a finding
+	streak   int    // inconclusive inputs since the last of those
+	reason   string // of the latest
+}
+
+// newHarness refuses a target that cannot give a verdict, on which fuzzing would pass for ever.
+func newHarness(t *target.Target, spec string) (*harness, error) {
+	list, err := known.Load(os.Getenv("DDLFUZZ_KNOWN"))
+	if err != nil {
+		return nil, fmt.Errorf("DDLFUZZ_KNOWN: %w%s", err, relativeHint(err))
+	}
+	h := &harness{target: t, info: opaque.Unwrap(t).Info(), spec: spec, known: list, limit: patientLimit, folder: findingsFolder}
+	s, err := scenario.Parse("probe", []byte(probe))
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), h.limit)
+	defer cancel()
+	if result := replay.Run(ctx, t, s); result.Verdict == replay.Inconclusive {
+		return nil, fmt.Errorf("%s cannot run a plain index build, so fuzzing it would test nothing: %s", t, result.Reason)
+	}
+	return h, nil
+}
+
+// check runs one input. It returns an error if the test is to fail, or else the
+// reason, if there is one, why the input does not count as a pass.
+func (h *harness) check(data []byte) (skip string, err error) {
+	ops := codec.Decode(data).Fit(h.info.Abilities, h.info.Nodes)
+	if !slices.ContainsFunc(ops.Ops, func(op script.Op) bool { return op.Verb == script.Submit }) {
+		return "the input has no schema change that the target can make", nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), h.limit)
+	defer cancel()
+	s := opaque.Wrap[scenario.Scenario](ops)
+	result := h.run(ctx, s)
+	if result.Verdict == replay.Inconclusive {
+		h.streak, h.reason = h.streak+1, result.Reason
+		if h.streak >= maxStreak {
+			return "", h.gaveUp()
+		}
+		return "inconclusive: " + result.Reason, nil
+	}
+	h.verdicts, h.streak = h.verdicts+1, 0
+	if result.Verdict == replay.Pass {
+		return "", nil
+	}
+	if entry, ok := h.isKnown(ctx, s, result); ok {
+		return fmt.Sprintf("known: %s %s", entry.Signature, entry.Link), nil
+	}
+	return "", h.failure(s, result)
+}
+
+// run does not wait past the limit for a real server's cleaning up. The next run waits for it instead.
+func (h *harness) run(ctx context.Context, s *scenario.Scenario) replay.Result {
+	if h.info.Deterministic {
+		return replay.Run(ctx, h.target, s)
+	}
+	done := make(chan replay.Result, 1)
+	go func() { done <- replay.Run(ctx, h.target, s) }()
+	select {
+	case result := <-done:
+		return result
+	case <-ctx.Done():
+		return replay.Result{Verdict: replay.Inconclusive, Reason: fmt.Sprintf("the scenario took over %v", h.limit)}
+	}
+}
+
+// isKnown accepts a run if any of its findings is listed, since the others are
+// most likely that bug's damage. There is no time to minimize on a real server, so
+// there an entry matches if the scenario has at least the entry's features.
+func (h *harness) isKnown(ctx context.Context, s *scenario.Scenario, result replay.Result) (known.Entry, bool) {
+	for _, finding := range result.Findings {
+		entry, ok := h.known.MayMatch(finding, opaque.Unwrap(s))
+		if ok && h.info.Deterministic && !entry.Needs.Union(entry.Without).Empty() {
+			if small, err := replay.Minimize(ctx, h.target, s, finding.Signature); err == nil && ctx.Err() == nil {
+				entry, ok = h.known.Match(finding, opaque.Unwrap(small))
+			}
+		}
+		if ok {
+			return entry, true
+		}
+	}
+	return known.Entry{}, false
+}
+
+// verdictless returns an error if inputs ran and none got a verdict.
+func (h *harness) verdictless() error {
+	if h.verdicts == 0 && h.streak > 0 && !isWorker() {
+		return h.gaveUp()
+	}
+	return nil
+}
+
+func (h *harness) gaveUp() error {
+	return fmt.Errorf("this is not a finding: the last %d inputs were all inconclusive on %s, so nothing is being tested. The last reason: %s",
+		h.streak, h.target, h.reason)
+}
