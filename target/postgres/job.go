@@ -27,6 +27,10 @@ type job struct {
 	// moving is set from a step until the job reaches its next wait.
 	moving  bool
 	faulted bool
+	// awaited holds the clients' transactions that the job found at its wait. It goes on
+	// to the wait's other phases only when they have ended, and until then owes a turn.
+	awaited  []string
+	owesTurn bool
 
 	state   trace.Job
 	changed bool
@@ -51,7 +55,7 @@ func (j *job) publishes() bool {
 }
 
 func (j *job) enter(phase script.Phase) {
-	j.state, j.changed = trace.Job{Name: j.name, Phase: phase}, true
+	j.state, j.changed, j.owesTurn = trace.Job{Name: j.name, Phase: phase}, true, false
 	if phase == script.Done || j.at == len(j.waits) {
 		return
 	}
@@ -78,8 +82,10 @@ func (s *session) Step(ctx context.Context, name string) (driver.Reply, error) {
 	case j.at == len(j.waits):
 		j.enter(script.Done)
 	case j.at >= 0 && j.turn+1 < len(j.waits[j.at].phases):
-		j.turn++
-		j.enter(j.waits[j.at].phases[j.turn])
+		j.owesTurn = true
+		if err := s.takeTurn(ctx, j); err != nil || j.owesTurn {
+			return driver.Reply{Outcome: trace.Blocked, Note: "waits for a transaction that was open before it (" + j.status + ")"}, err
+		}
 	default:
 		if err := s.move(ctx, j); err != nil {
 			return driver.Reply{}, fmt.Errorf("moving %s: %w", name, err)
@@ -191,7 +197,43 @@ func (s *session) locate(ctx context.Context, j *job) (bool, error) {
 	j.enter(j.waits[at].phases[0])
 	gates := len(j.gates)
 	err := s.openGates(ctx, j, at)
+	if j.awaited = nil; err == nil && len(j.waits[at].phases) > 1 && len(s.clients) > 0 {
+		j.awaited, err = s.lockers(ctx, j)
+	}
 	return len(j.gates) < gates, err
+}
+
+// lockers returns the clients' transactions that hold a lock for which the job would wait.
+func (s *session) lockers(ctx context.Context, j *job) ([]string, error) {
+	harmless := "{AccessShareLock,RowShareLock}"
+	if feature.OfJob(j.sql) == feature.DropIndex {
+		harmless = "{}"
+	}
+	rows, err := s.lane.control.ask(ctx, `SELECT virtualtransaction FROM pg_locks
+		WHERE database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND relation = to_regclass($1)
+		AND granted AND mode <> ALL ($2) AND coalesce(pid, 0) NOT IN ($3, $4)`,
+		dialect.Ident(ast.Table(j.sql)), harmless, j.conn.pid(), j.gates[j.at].pid())
+	var held []string
+	for _, row := range rows {
+		held = append(held, row[0].Text)
+	}
+	return held, err
+}
+
+// takeTurn moves a job that owes a turn to the next phase of its wait, if it may go.
+func (s *session) takeTurn(ctx context.Context, j *job) error {
+	if !j.owesTurn {
+		return nil
+	}
+	if len(j.awaited) > 0 {
+		held, err := s.lockers(ctx, j)
+		if err != nil || slices.ContainsFunc(held, func(x string) bool { return slices.Contains(j.awaited, x) }) {
+			return err
+		}
+	}
+	j.turn, j.awaited = j.turn+1, nil
+	j.enter(j.waits[j.at].phases[j.turn])
+	return nil
 }
 
 // endJob records the outcome of a job whose statement has returned.

@@ -94,6 +94,9 @@ func (s *session) Settle(ctx context.Context) (trace.Update, error) {
 	}
 	update := trace.Update{Arrivals: s.arrivals}
 	for _, j := range s.jobs {
+		if err := s.takeTurn(ctx, j); err != nil {
+			return update, err
+		}
 		if j.changed {
 			update.Jobs, j.changed = append(update.Jobs, j.state), false
 		}
