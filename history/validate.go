@@ -10,6 +10,7 @@ import (
 )
 
 // validate checks what the runner guarantees of a trace, and its readers rely on.
+// It asks nothing of what the server said, since a broken server may say anything.
 func validate(record *trace.Trace) error {
 	var ran script.Script
 	for _, s := range record.Steps {
@@ -95,13 +96,6 @@ func checkView(v trace.View) error {
 	}
 	errs := []error{checkCatalog(&v.Catalog)}
 	for _, seen := range v.Tables {
-		table := v.Catalog.Table(seen.Name)
-		if table == nil {
-			return fmt.Errorf("table %q was read, and is not in the catalog", seen.Name)
-		}
-		if rows := seen.Scan.Rows; len(rows) > 0 && len(rows[0]) != len(table.Columns) {
-			return fmt.Errorf("table %q has %d columns, and its scan %d", seen.Name, len(table.Columns), len(rows[0]))
-		}
 		errs = append(errs, checkResult(&seen.Scan))
 		for _, p := range seen.Probes {
 			errs = append(errs, checkResult(&p.ViaIndex), checkResult(&p.ViaTable))

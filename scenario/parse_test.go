@@ -3,6 +3,7 @@ package scenario_test
 import (
 	"encoding/binary"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
 
 func ExampleParse() {
@@ -227,4 +230,18 @@ func FuzzParse(f *testing.F) {
 		require.Equal(t, s.String(), canonical(t, s.String()))
 		require.Equal(t, len(opaque.Unwrap(s).Headers)+len(opaque.Unwrap(s).Ops), strings.Count(s.String(), "\n"))
 	})
+}
+
+func TestTheManualsExampleIsCanonical(t *testing.T) {
+	page, err := os.ReadFile("../docs/scenario-format.md")
+	require.NoError(t, err)
+	_, example, _ := strings.Cut(string(page), "```text\n")
+	example, _, _ = strings.Cut(example, "```")
+	assert.Equal(t, example, canonical(t, example))
+
+	simulator, err := sim.New()
+	require.NoError(t, err)
+	s, _ := scenario.Parse("example", []byte(example))
+	result := replay.Run(t.Context(), simulator, s, replay.Strict())
+	assert.Equal(t, replay.Pass, result.Verdict, result.History)
 }
