@@ -44,15 +44,6 @@ func (d *Folder) Tried() (map[string]bool, error) {
 	return keys, err
 }
 
-// RewriteCoverage replaces the log with these entries.
-func (d *Folder) RewriteCoverage(entries []store.Entry) error {
-	var text []byte
-	for _, e := range entries {
-		text = append(text, encodeEntry(e)...)
-	}
-	return replace(d.join(coverageFile), text)
-}
-
 // A line starts with its newline and ends with a checksum, so a torn one spoils only itself.
 func encodeEntry(e store.Entry) string {
 	data := make([]byte, 0, 8*len(e.Tuples)+4)

@@ -31,7 +31,7 @@ type Figures struct {
 	Modelled     int64            `json:"modelled"`
 	Writes       int64            `json:"writes"`
 	MidJobWrites int64            `json:"mid_job_writes"`
-	// Reach counts the DML that ran while a job was held at a phase.
+	// Reach counts the DML that changed a row while a job was held at a phase.
 	Reach    Reach `json:"reach"`
 	Coverage int   `json:"coverage"`
 	// Samples is coverage over time, oldest first.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/store"
@@ -146,4 +147,13 @@ func (d *Folder) writeCopies(f *Finding, overwrite bool) error {
 		}
 	}
 	return nil
+}
+
+// FindingsOf returns the folder of the findings in the run folder dir.
+func FindingsOf(dir string) string { return filepath.Join(dir, findingsDir) }
+
+// NameOf returns the name of the finding that a file belongs to.
+func NameOf(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	return strings.TrimSuffix(name, "_test")
 }

@@ -66,7 +66,7 @@ func (d *Folder) load() (err error) {
 
 // sweep removes the temporary files of a writer that was killed.
 func (d *Folder) sweep() {
-	temporary := regexp.MustCompile(`^\.(run\.json|coverage\.log|go\.mod|.*[0-9a-f]{6}[._][a-z.]+)[0-9]+$`)
+	temporary := regexp.MustCompile(`^\.(run\.json|go\.mod|.*[0-9a-f]{6}[._][a-z.]+)[0-9]+$`)
 	for _, dir := range []string{".", findingsDir, corpusDir, pendingDir, inconclusiveDir} {
 		entries, _ := os.ReadDir(d.join(dir))
 		for _, e := range entries {

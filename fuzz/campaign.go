@@ -1,0 +1,72 @@
+package fuzz
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+// Campaign is "ddlfuzz run" for a target that is made in Go. It goes on after a
+// finding, and minimizes and groups what it finds. The fields stand for that
+// command's flags.
+type Campaign struct {
+	// Dir is the run folder, which a later Run resumes and "ddlfuzz report" reads. It is required.
+	Dir string
+	// The first of these to be spent ends the campaign. With neither, it ends with its context.
+	Duration  time.Duration
+	Scenarios int64
+
+	Seed        uint64
+	NoSeeds     bool
+	StopOnFirst bool
+	// Known names lists of known findings, as DDLFUZZ_KNOWN does.
+	Known string
+	// Log, if set, hears of each finding as it is made.
+	Log *slog.Logger
+}
+
+// SavedFinding is a finding of a campaign, and the file of its scenario.
+type SavedFinding struct {
+	oracle.Finding
+	File string
+}
+
+// Run fuzzes t, and returns the folder's findings that are not known. An error
+// means that the lack of a finding proves nothing: the campaign could not go on,
+// or reached nothing. Findings may come with it.
+func (c Campaign) Run(ctx context.Context, t *target.Target) ([]SavedFinding, error) {
+	if c.Dir == "" || c.Duration < 0 || c.Scenarios < 0 {
+		return nil, errors.New("a fuzz.Campaign needs a Dir, and a Duration and Scenarios that are not negative")
+	}
+	list, err := known.Load(c.Known)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := rundir.Open(c.Dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	outcome, err := campaign.Run(ctx, folder, campaign.Config{
+		Target: t, Duration: c.Duration, Scenarios: c.Scenarios, Seed: c.Seed,
+		NoSeeds: c.NoSeeds, StopOnFirst: c.StopOnFirst, Known: list, Log: c.Log,
+	})
+	if outcome == nil {
+		return nil, err
+	}
+	var findings []SavedFinding
+	for _, f := range outcome.New() {
+		findings = append(findings, SavedFinding{Finding: f.Finding, File: f.File(c.Dir)})
+	}
+	if err == nil && outcome.Doubt != "" {
+		err = errors.New(outcome.Doubt)
+	}
+	return findings, err
+}

@@ -1,0 +1,270 @@
+// Package campaign runs many scenarios on one target: it generates them under
+// guidance, triages what fails, and keeps all of it in a run folder.
+package campaign
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/guide"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/usage"
+)
+
+const (
+	tickEvery = 200 * time.Millisecond
+	saveEvery = time.Second
+	// lastRuns is how long a run that has begun may go on once its time is up.
+	lastRuns = 10 * time.Second
+	// Triage goes on for half the campaign's length after the fuzzing, within these bounds.
+	minGrace, maxGrace = 20 * time.Second, 2 * time.Minute
+)
+
+type campaign struct {
+	Config
+	info   driver.Info
+	folder *rundir.Folder
+	guide  *guide.Guide
+	// abort ends everything at once. stop ends the fuzzing, and lets triage finish.
+	abort, stop context.CancelFunc
+	fuzzing     context.Context
+	began       time.Time
+	before      rundir.Figures // only the numbers: its maps and slices live on in the folder
+	ownBefore   usage.Process
+	// aloneFuzz and aloneTriage ration the time for which one run may have a whole server.
+	aloneFuzz, aloneTriage *ration
+
+	// mu guards the rest, and the folder.
+	mu      sync.Mutex
+	changed *sync.Cond
+	inputs  []input
+	// started counts this start's scenarios, with those that still run.
+	started int64
+	ended   time.Time // of the fuzzing
+	// inconclusiveInARow and lastReason tell when the target is of no use any more.
+	inconclusiveInARow int
+	lastReason         string
+	queue              queue
+	failure            error
+}
+
+// Run fuzzes until the budget is spent or ctx ends, and saves what it learns in
+// the folder as it goes. If the folder holds a campaign on the same target, Run
+// continues it. The outcome is nil only if no scenario ran; with an error, it
+// may hold findings that could not be saved.
+func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, error) {
+	c := &campaign{Config: config, info: opaque.Unwrap(config.Target).Info(), folder: folder}
+	c.changed = sync.NewCond(&c.mu)
+	c.Lanes = max(cmp.Or(c.Lanes, c.info.Lanes), 1)
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	if err := c.resume(); err != nil {
+		return nil, err
+	}
+	ctx, c.abort = context.WithCancel(ctx)
+	defer c.abort()
+	c.fuzzing, c.stop = context.WithCancel(ctx)
+	defer c.stop()
+	c.began, c.ownBefore = time.Now(), usage.Self()
+	c.aloneFuzz, c.aloneTriage = newRation(aloneFuzzShare, aloneFuzzBurst), newRation(aloneTriageShare, aloneTriageBurst)
+	if budget := c.folder.Run.Unspent; budget.Seconds > 0 {
+		left := budget.Seconds - (c.before.Seconds - budget.FromSeconds)
+		defer time.AfterFunc(time.Duration(left*float64(time.Second)), c.stop).Stop()
+	}
+
+	watching, stopWatching := context.WithCancel(ctx)
+	var watcher sync.WaitGroup
+	watcher.Go(func() { c.watch(watching) })
+	c.work(ctx)
+	stopWatching()
+	watcher.Wait()
+	return c.finish(ctx.Err() != nil)
+}
+
+// work runs the lanes and the triage to their ends.
+func (c *campaign) work(ctx context.Context) {
+	running, cancelRunning := c.afterFuzzing(ctx, lastRuns)
+	defer cancelRunning()
+	shrinking, cancelShrinking := c.afterFuzzing(ctx, c.grace())
+	defer cancelShrinking()
+	triaging, cancelTriaging := c.afterFuzzing(ctx, c.grace()+lastRuns)
+	defer cancelTriaging()
+	t := newTriage(c, shrinking)
+
+	var lanes, triagers sync.WaitGroup
+	startTriage := func() {
+		for range c.Lanes {
+			triagers.Go(func() { t.serve(triaging) })
+		}
+	}
+	// A deterministic target is triaged in the lanes, so that a seed decides the whole run.
+	inline := c.info.Deterministic
+	if !inline {
+		startTriage()
+	}
+	for range c.Lanes {
+		lanes.Go(func() {
+			for c.fuzzOne(running) {
+				for inline && t.doOne(triaging) { //nolint:revive // the condition does the work
+				}
+			}
+		})
+	}
+	lanes.Wait()
+	c.stop()
+	c.mu.Lock()
+	c.ended = time.Now()
+	c.changed.Broadcast()
+	c.mu.Unlock()
+	if inline {
+		startTriage()
+	}
+	triagers.Wait()
+}
+
+func (c *campaign) grace() time.Duration {
+	if c.StopOnFirst || c.Duration == 0 {
+		return maxGrace
+	}
+	return min(max(c.Duration/2, minGrace), maxGrace)
+}
+
+// afterFuzzing returns a context that ends a while after the fuzzing is told to stop.
+func (c *campaign) afterFuzzing(parent context.Context, wait time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
+	context.AfterFunc(c.fuzzing, func() {
+		select {
+		case <-time.After(wait):
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	return ctx, cancel
+}
+
+// fail ends the campaign for an error, if it is one. The caller holds mu.
+func (c *campaign) fail(err error) {
+	if err != nil && c.failure == nil {
+		c.failure = err
+		c.abort()
+	}
+}
+
+// contain turns a panic into an orderly end, which stops the servers and names
+// the scenario. It is deferred, by a caller that does not hold mu when it runs.
+func (c *campaign) contain(s **script.Script) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	text := "no scenario\n"
+	if *s != nil {
+		text = "this scenario:\n\n" + (*s).String()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.fail(fmt.Errorf("a bug in ddlfuzz, please report it: panic: %v, on %s\n%s", cause, text, debug.Stack()))
+}
+
+// watch saves the figures and tells of progress until ctx ends.
+func (c *campaign) watch(ctx context.Context) {
+	ticker := time.NewTicker(tickEvery)
+	defer ticker.Stop()
+	for saved := time.Now(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		c.mu.Lock()
+		c.refresh()
+		if time.Since(saved) >= saveEvery {
+			c.fail(c.folder.Save())
+			saved = time.Now()
+		}
+		progress := c.progress()
+		c.mu.Unlock()
+		if c.Progress != nil {
+			c.Progress(progress)
+		}
+	}
+}
+
+// seconds is the time spent fuzzing, over all starts.
+func (c *campaign) seconds() float64 {
+	return c.before.Seconds + cmp.Or(c.ended, time.Now()).Sub(c.began).Seconds()
+}
+
+func (c *campaign) refresh() {
+	run, own := c.folder.Run, usage.Self()
+	run.Seconds = c.seconds()
+	run.Coverage = c.guide.Coverage()
+	run.TriageRuns = c.before.TriageRuns + c.queue.runs.Load() + c.queue.probes.Load()
+	run.CPUSeconds = c.before.CPUSeconds + own.CPUSeconds - c.ownBefore.CPUSeconds
+	run.PeakMemory = max(run.PeakMemory, own.PeakMemory)
+	run.TakeSample()
+}
+
+func (c *campaign) progress() Progress {
+	run, budget := c.folder.Run, c.folder.Run.Unspent
+	p := Progress{
+		Seconds: run.Seconds - budget.FromSeconds, Scenarios: run.Scenarios - budget.FromScenarios,
+		Inconclusive: run.Inconclusive, Coverage: run.Coverage, Finishing: c.fuzzing.Err() != nil,
+	}
+	if budget.Seconds > 0 {
+		p.Done = min(p.Seconds/budget.Seconds, 1)
+	}
+	if budget.Scenarios > 0 {
+		p.Done = max(p.Done, float64(p.Scenarios)/float64(budget.Scenarios))
+	}
+	for _, f := range run.Findings {
+		if f.Known != nil {
+			p.Known++
+		} else {
+			p.Findings++
+		}
+		if f.Status == rundir.Untriaged {
+			p.Triaging++
+		}
+	}
+	return p
+}
+
+func (c *campaign) finish(interrupted bool) (*Outcome, error) {
+	run := c.folder.Run
+	c.refresh()
+	if !interrupted && !c.useless() {
+		run.Unspent = nil
+	}
+	c.fail(c.folder.Save())
+	pending, err := c.folder.Pending().Keys()
+	return &Outcome{
+		Run:     run,
+		Before:  rundir.Sample{Seconds: c.before.Seconds, Scenarios: c.before.Scenarios, Coverage: c.before.Coverage},
+		Pending: len(pending),
+		Doubt:   c.doubt(),
+	}, errors.Join(c.failure, err)
+}
+
+func (c *campaign) doubt() string {
+	run := c.folder.Run
+	ran, inconclusive := run.Scenarios-c.before.Scenarios, run.Inconclusive-c.before.Inconclusive
+	switch {
+	case c.useless():
+		return fmt.Sprintf("the run stopped, as %d scenarios in a row were inconclusive; the last: %s", c.inconclusiveInARow, c.lastReason)
+	case 2*inconclusive > ran:
+		return fmt.Sprintf("%d of %d scenarios were inconclusive; the last: %s", inconclusive, ran, c.lastReason)
+	case !run.Reach.MidJob() && !slices.ContainsFunc(run.Findings, isUnknown):
+		return "the run reached nothing: no statement changed a row while a schema change was under way; give it more time"
+	}
+	return ""
+}

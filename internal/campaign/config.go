@@ -1,0 +1,76 @@
+package campaign
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+// Config says what a campaign does. Only Target is needed.
+type Config struct {
+	Target *target.Target
+	// TargetName is stored, so it must hold no password.
+	TargetName string
+	// The first of these to be spent ends the fuzzing. Zero is no limit.
+	Duration  time.Duration
+	Scenarios int64
+	Seed      uint64
+	// Shard counts from 0 and is below Shards. Zero shards is one.
+	Shard, Shards int
+	// Lanes is how many scenarios run at once. Zero takes the target's advice.
+	Lanes       int
+	NoSeeds     bool
+	StopOnFirst bool
+	// NoTriage saves findings as they were seen. It is for measuring.
+	NoTriage bool
+	// Inputs run before anything is generated, less what the target cannot do.
+	Inputs []*script.Script
+	Known  *known.List
+	// Log hears of events that people want to know of as they happen.
+	Log *slog.Logger
+	// Progress is called several times a second, from one goroutine.
+	Progress func(Progress)
+}
+
+// Progress is where a campaign stands.
+type Progress struct {
+	// Seconds and Scenarios count from the start of the budget, as Done does.
+	Seconds   float64
+	Scenarios int64
+	// Done is the share of the budget that is spent, or zero if there is none.
+	Done         float64
+	Inconclusive int64
+	Coverage     int
+	// Findings counts the groups that are not known, and Triaging those of both kinds that await triage.
+	Findings, Known, Triaging int
+	// Finishing is set once the fuzzing is over and only triage goes on.
+	Finishing bool
+}
+
+// Outcome is how a campaign ended.
+type Outcome struct {
+	// Run covers every start on the folder, and Before is its last sample before this one.
+	Run    *rundir.Run
+	Before rundir.Sample
+	// Pending counts the scenarios that failed like a listed finding and await triage.
+	Pending int
+	// Doubt says why the lack of a finding would prove nothing. It is empty for a sound run.
+	Doubt string
+}
+
+// New returns the findings that are not in the list of known ones.
+func (o *Outcome) New() []*rundir.Finding {
+	var fresh []*rundir.Finding
+	for _, f := range o.Run.Findings {
+		if isUnknown(f) {
+			fresh = append(fresh, f)
+		}
+	}
+	return fresh
+}
+
+func isUnknown(f *rundir.Finding) bool { return f.Known == nil }

@@ -1,0 +1,169 @@
+package campaign
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+)
+
+// describe returns the finding that a run of s shows, led by the guarantee with that signature.
+func describe(s *script.Script, result replay.Result, signature string) *rundir.Finding {
+	lead := slices.IndexFunc(result.Findings, func(f oracle.Finding) bool { return f.Signature == signature })
+	if lead < 0 {
+		return nil
+	}
+	first := result.Findings[lead]
+	headed := &script.Script{Ops: s.Ops, Headers: []script.Header{
+		{Key: "title", Value: oneLine(first.Title)}, {Key: "finds", Value: string(first.Kind)},
+	}}
+	return &rundir.Finding{
+		Finding:  first,
+		Others:   slices.Delete(slices.Clone(result.Findings), lead, lead+1),
+		Status:   rundir.Untriaged,
+		Features: known.Features(s),
+		Scenario: opaque.Wrap[scenario.Scenario](headed),
+		Original: opaque.Wrap[scenario.Scenario](s),
+		History:  result.History,
+	}
+}
+
+// lookUp finds f in a list. One that is not minimized gets the benefit of the doubt.
+func lookUp(list *known.List, f *rundir.Finding) *rundir.Known {
+	match := list.Match
+	if f.Status != rundir.Minimized {
+		match = list.MayMatch
+	}
+	entry, ok := match(f.Finding, opaque.Unwrap(f.Scenario))
+	if !ok {
+		return nil
+	}
+	return &rundir.Known{Title: entry.Title, Link: entry.Link}
+}
+
+// probableGroup returns the minimized finding that f most likely is, and the
+// features that it needs: f has its signature and all of those. The one that
+// needs the most wins.
+func probableGroup(findings []*rundir.Finding, f *rundir.Finding) (group *rundir.Finding, needs feature.Set) {
+	for _, g := range findings {
+		if g.Status != rundir.Minimized {
+			continue
+		}
+		for _, form := range g.Forms() {
+			if form.Signature == f.Signature && f.Features.Covers(form.Features) && (group == nil || size(form.Features) > size(needs)) {
+				group, needs = g, form.Features
+			}
+		}
+	}
+	return group, needs
+}
+
+func size(s feature.Set) int { return len(s.List()) }
+
+// essence is a minimized scenario's features without those that only say how a
+// client wrote or read its rows. One bug shows through many of these.
+func essence(s feature.Set) feature.Set {
+	return s.Without(feature.Replace, feature.InsertIgnore, feature.Upsert, feature.IndexRead, feature.ForUpdate,
+		feature.Transaction, feature.ReadCommitted, feature.BinaryPrepared, feature.SeveralNodes, feature.Settings,
+		feature.CompositeIndex, feature.Decimal, feature.Datetime)
+}
+
+func signatures(f *rundir.Finding) []string {
+	var all []string
+	for _, form := range f.Forms() {
+		all = append(all, form.Signature)
+	}
+	for _, other := range f.Others {
+		all = append(all, other.Signature)
+	}
+	return all
+}
+
+// sameBug reports whether two minimized findings go in one group. A known one never takes in a new one.
+func sameBug(a, b *rundir.Finding) bool {
+	related := slices.Contains(signatures(a), b.Signature) || slices.Contains(signatures(b), a.Signature)
+	return related && essence(a.Features) == essence(b.Features) && (a.Known == nil) == (b.Known == nil)
+}
+
+// standsFor reports whether g makes f needless in the list.
+func standsFor(g, f *rundir.Finding) bool {
+	switch {
+	case g.Status == rundir.Minimized && f.Status == rundir.Minimized:
+		return sameBug(g, f)
+	case g.Status == rundir.Minimized && f.Status == rundir.Unrepeated:
+		// A server's death is reported by every scenario that was on it.
+		covering, _ := probableGroup([]*rundir.Finding{g}, f)
+		return covering != nil || (f.Kind == oracle.Crash && g.Signature == f.Signature)
+	case g.Status == rundir.Unrepeated && f.Status == rundir.Unrepeated:
+		return g.Signature == f.Signature && (g.Known == nil) == (f.Known == nil)
+	}
+	return false
+}
+
+// better reports whether a is the better one to show: it repeats more surely, or is shorter.
+func better(a, b *rundir.Finding) bool {
+	if a.Repeats*b.Tries != b.Repeats*a.Tries {
+		return a.Repeats*b.Tries > b.Repeats*a.Tries
+	}
+	return len(opaque.Unwrap(a.Scenario).Ops) < len(opaque.Unwrap(b.Scenario).Ops)
+}
+
+// absorb makes g stand for f as well. It keeps g's name.
+func absorb(g, f *rundir.Finding) {
+	shown, other := *g, *f
+	if f.Status == rundir.Minimized && f.Signature == g.Signature && better(f, g) {
+		shown, other = other, shown
+	}
+	if other.Status == rundir.Minimized {
+		forms := other.Forms()
+		forms[0].Scenario = other.Scenario.String()
+		for _, form := range forms {
+			same := func(v rundir.Variant) bool { return v.Signature == form.Signature && v.Features == form.Features }
+			if !slices.ContainsFunc(shown.Forms(), same) {
+				shown.Variants = append(slices.Clip(shown.Variants), form)
+			}
+		}
+	}
+	shown.Name, shown.Hits = g.Name, g.Hits+f.Hits
+	if other.FirstSeenSeconds < shown.FirstSeenSeconds {
+		shown.FirstSeenSeconds, shown.FirstSeenScenario = other.FirstSeenSeconds, other.FirstSeenScenario
+	}
+	*g = shown
+}
+
+// place saves f in the folder, by itself or as part of a group, and returns the
+// finding that stands for it. A group is saved before what it took in is removed.
+func place(folder *rundir.Folder, f *rundir.Finding) (*rundir.Finding, error) {
+	group := f
+	findings := folder.Run.Findings
+	if i := slices.IndexFunc(findings, func(g *rundir.Finding) bool { return g != f && standsFor(g, f) }); i >= 0 {
+		group = findings[i]
+		absorb(group, f)
+	}
+	var needless []*rundir.Finding
+	for _, other := range findings {
+		switch {
+		case other == group:
+		case other == f:
+			needless = append(needless, f)
+		case other.Status == rundir.Unrepeated && standsFor(group, other):
+			absorb(group, other)
+			needless = append(needless, other)
+		}
+	}
+	if err := folder.Put(group); err != nil {
+		return group, err
+	}
+	for _, other := range needless {
+		if err := folder.Drop(other); err != nil {
+			return group, err
+		}
+	}
+	return group, nil
+}

@@ -1,0 +1,180 @@
+package campaign
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/guide"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+const (
+	// runLimit ends a run that the target's own limits did not, so that no lane is lost.
+	runLimit = 3 * time.Minute
+	// A target is given up after this many inconclusive scenarios in a row, and three for each lane.
+	patience = 20
+)
+
+// fuzzOne runs the next scenario, and reports whether there was one.
+func (c *campaign) fuzzOne(ctx context.Context) bool {
+	var in input
+	defer c.contain(&in.script)
+	if !c.claim(&in) {
+		return false
+	}
+	if in.script == nil {
+		in.script = c.guide.Next()
+	}
+	turn := c.crowded() && c.aloneFuzz.tryTake()
+	began := time.Now()
+	result := runOn(ctx, c.Target, in.script, turn || in.pending)
+	if turn {
+		c.aloneFuzz.giveBack(time.Since(began))
+	}
+	if result.Verdict == replay.Inconclusive {
+		if ctx.Err() == nil {
+			c.countInconclusive(in.script, result.Reason)
+		}
+		return true
+	}
+	record := opaque.Unwrap(result.History)
+	feedback := c.guide.Observe(in.script, record)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.count(record, feedback, turn)
+	if result.Verdict == replay.Finding {
+		c.hit(c.newHit(in.script, result))
+	}
+	c.fail(c.remember(in, feedback))
+	c.changed.Broadcast()
+	return true
+}
+
+// crowded reports whether scenarios can disturb each other.
+func (c *campaign) crowded() bool { return c.Lanes > 1 && !c.info.Deterministic }
+
+// claim takes one scenario from the budget, and the next input if any is left.
+func (c *campaign) claim(in *input) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	budget := c.folder.Run.Unspent
+	spent := budget.Scenarios > 0 && c.before.Scenarios+c.started-budget.FromScenarios >= budget.Scenarios
+	if spent || c.fuzzing.Err() != nil {
+		return false
+	}
+	c.started++
+	if len(c.inputs) > 0 {
+		*in, c.inputs[0], c.inputs = c.inputs[0], input{}, c.inputs[1:]
+	}
+	return true
+}
+
+func runOn(ctx context.Context, t *target.Target, s *script.Script, alone bool) replay.Result {
+	ctx, cancel := context.WithTimeout(ctx, runLimit)
+	defer cancel()
+	var options []replay.Option
+	if !alone {
+		options = append(options, replay.Shared())
+	}
+	return replay.Run(ctx, t, opaque.Wrap[scenario.Scenario](s), options...)
+}
+
+func (c *campaign) count(record *trace.Trace, feedback guide.Feedback, alone bool) {
+	run := c.folder.Run
+	run.Scenarios++
+	if alone {
+		run.Alone++
+	}
+	if !c.useless() {
+		c.inconclusiveInARow = 0
+	}
+	run.Statements += int64(feedback.Statements)
+	run.Modelled += int64(feedback.Modelled)
+	run.Writes += int64(feedback.Writes)
+	run.MidJobWrites += int64(feedback.MidJobWrites)
+	run.JobsFinished += jobsFinished(record)
+	for _, cell := range feedback.Cells {
+		run.Reach.Add(cell.Phase, cell.DML, 1)
+	}
+}
+
+// jobsFinished counts the scenario's own jobs that succeeded. Those that make
+// its tables, or hold others in the queue, would flatter the figure.
+func jobsFinished(record *trace.Trace) int64 {
+	var names []string
+	for i := range record.Steps {
+		for _, update := range record.Steps[i].Updates {
+			for _, job := range update.Jobs {
+				if job.Ended() && job.Err == nil && !slices.Contains(names, job.Name) {
+					names = append(names, job.Name)
+				}
+			}
+		}
+	}
+	return int64(len(names))
+}
+
+// remember saves what a later start needs to know of a scenario that ran.
+func (c *campaign) remember(in input, feedback guide.Feedback) error {
+	if in.pending && !c.queue.holds(in.key) {
+		if err := c.folder.Pending().Remove(in.key); err != nil {
+			return err
+		}
+	}
+	if feedback.Kept {
+		if err := c.folder.Keep(in.script, feedback.Tuples); err != nil {
+			return err
+		}
+	}
+	if in.key != "" {
+		return c.folder.Note(store.Entry{Key: in.key})
+	}
+	return nil
+}
+
+func (c *campaign) countInconclusive(s *script.Script, reason string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.folder.Run.Scenarios++
+	if c.folder.Run.CountInconclusive(cause(reason), 1) {
+		example := &script.Script{Headers: []script.Header{{Key: "title", Value: "inconclusive: " + oneLine(reason)}}, Ops: s.Ops}
+		_, _, err := c.folder.Inconclusive().Put(example)
+		c.fail(err)
+	}
+	c.lastReason = reason
+	if c.inconclusiveInARow++; c.useless() {
+		c.abort()
+	}
+}
+
+func (c *campaign) useless() bool { return c.inconclusiveInARow >= patience+3*c.Lanes }
+
+// particulars matches what differs between two cases of one cause: the line, names and numbers.
+var particulars = regexp.MustCompile(`^(line|operation) \d+: |[Ee]rror \d+|ddlfuzz_\w+|'[^' ]*'|\d+(\.\d+)*`)
+
+// cause is a reason without its particulars, so that like reasons are counted together.
+func cause(reason string) string {
+	general := []rune(particulars.ReplaceAllStringFunc(oneLine(reason), func(match string) string {
+		switch {
+		case strings.HasSuffix(match, ": "):
+			return ""
+		case strings.HasPrefix(match[1:], "rror "):
+			return match
+		default:
+			return "…"
+		}
+	}))
+	return string(general[:min(len(general), 200)])
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

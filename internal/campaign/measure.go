@@ -1,0 +1,44 @@
+package campaign
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/guide"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/store"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+// Measure runs a corpus on t, and returns the coverage of the scenarios that
+// may be pruned: those that pass, and that the store itself named.
+func Measure(ctx context.Context, t *target.Target, corpus store.Dir) ([]store.Entry, error) {
+	keys, err := corpus.Keys()
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]store.Entry, len(keys))
+	lanes := make(chan struct{}, max(opaque.Unwrap(t).Info().Lanes, 1))
+	var runs sync.WaitGroup
+	defer runs.Wait()
+	for i, key := range keys {
+		s, err := corpus.Get(key)
+		if err != nil {
+			return nil, err
+		}
+		if store.Key(s) != key {
+			continue
+		}
+		lanes <- struct{}{}
+		runs.Go(func() {
+			defer func() { <-lanes }()
+			if result := runOn(ctx, t, s, false); result.Verdict == replay.Pass {
+				entries[i] = store.Entry{Key: key, Tuples: guide.Tuples(opaque.Unwrap(result.History))}
+			}
+		})
+	}
+	runs.Wait()
+	return slices.DeleteFunc(entries, func(e store.Entry) bool { return e.Key == "" }), ctx.Err()
+}

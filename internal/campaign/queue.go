@@ -1,0 +1,138 @@
+package campaign
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"sync/atomic"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+)
+
+// These bound what waits for triage, however often a bug is hit.
+const (
+	maxBacklog  = 16 // for each signature, or one for each lane if that is more
+	maxSuspects = 32
+)
+
+// queue is what triage has yet to do, besides the untriaged findings of the folder.
+type queue struct {
+	// backlog holds the hits that came while one with their signature was untriaged.
+	backlog map[string][]waiting
+	// suspects were counted in a group, and may be another bug with its signature.
+	suspects []suspect
+	// taken holds the findings that are being triaged, or that could not be in this start.
+	taken map[*rundir.Finding]bool
+	busy  int
+	// runs counts the runs for untriaged findings, and probes those for suspects.
+	runs, probes atomic.Int64
+}
+
+type waiting struct {
+	key string
+	hit *rundir.Finding
+}
+
+type suspect struct {
+	hit *rundir.Finding
+	// needs is what its group needs. It is minimized instead, if thorough is set.
+	needs    feature.Set
+	thorough bool
+}
+
+func (q *queue) init() {
+	q.backlog, q.taken = map[string][]waiting{}, map[*rundir.Finding]bool{}
+}
+
+func (q *queue) holds(key string) bool {
+	for _, hits := range q.backlog {
+		if slices.ContainsFunc(hits, func(w waiting) bool { return w.key == key }) {
+			return true
+		}
+	}
+	return false
+}
+
+// newHit describes a failed scenario by its first finding: what broke later is taken to follow from that.
+func (c *campaign) newHit(s *script.Script, result replay.Result) *rundir.Finding {
+	f := describe(s, result, result.Findings[0].Signature)
+	f.Hits, f.FirstSeenSeconds, f.FirstSeenScenario = 1, c.seconds(), c.folder.Run.Scenarios
+	f.Known = lookUp(c.Known, f)
+	return f
+}
+
+// hit counts f in its group, or else saves it for triage. The caller holds mu.
+func (c *campaign) hit(f *rundir.Finding) {
+	findings := c.folder.Run.Findings
+	if group, needs := probableGroup(findings, f); group != nil {
+		group.Hits++
+		c.stopIfFirst(group)
+		c.suspect(f, needs, group.Hits)
+		return
+	}
+	c.stopIfFirst(f)
+	open := slices.IndexFunc(findings, func(g *rundir.Finding) bool {
+		return g.Status == rundir.Untriaged && g.Signature == f.Signature && (g.Known == nil) == (f.Known == nil)
+	})
+	switch backlog := c.queue.backlog[f.Signature]; {
+	case open < 0:
+		isNew := c.isNew(f)
+		c.fail(c.folder.Put(f))
+		if isNew {
+			c.Log.Info(fmt.Sprintf("found %s: %s", f.Kind, f.Title))
+		}
+	case len(backlog) < max(maxBacklog, c.Lanes):
+		key, _, err := c.folder.Pending().Put(opaque.Unwrap(f.Scenario))
+		c.fail(err)
+		c.queue.backlog[f.Signature] = append(backlog, waiting{key, f})
+	default:
+		findings[open].Hits++
+	}
+}
+
+func (c *campaign) stopIfFirst(f *rundir.Finding) {
+	if c.StopOnFirst && f.Known == nil {
+		c.stop()
+	}
+}
+
+// isNew reports whether no other finding has f's signature.
+func (c *campaign) isNew(f *rundir.Finding) bool {
+	return !slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool {
+		return g != f && slices.ContainsFunc(g.Forms(), func(v rundir.Variant) bool { return v.Signature == f.Signature })
+	})
+}
+
+// suspect queues a sample of a group's hits that thins as they grow: 16 each
+// time that they double for the cheap test, and one each time that they grow
+// fourfold for the minimizer.
+func (c *campaign) suspect(f *rundir.Finding, needs feature.Set, nth int64) {
+	n := uint64(nth)
+	if n%(1<<max(bits.Len64(n)-5, 0)) != 0 {
+		return
+	}
+	if len(c.queue.suspects) == maxSuspects {
+		c.queue.suspects = slices.Delete(c.queue.suspects, 0, 1)
+	}
+	f.Hits = 0 // it has been counted
+	thorough := n >= 16 && bits.OnesCount64(n) == 1 && bits.TrailingZeros64(n)%2 == 0
+	c.queue.suspects = append(c.queue.suspects, suspect{hit: f, needs: needs, thorough: thorough})
+}
+
+// sortBacklog goes through the hits that waited for a finding with this signature to be triaged.
+func (c *campaign) sortBacklog(signature string) {
+	backlog := c.queue.backlog[signature]
+	delete(c.queue.backlog, signature)
+	for _, w := range backlog {
+		c.hit(w.hit)
+	}
+	for _, w := range backlog {
+		if !c.queue.holds(w.key) && c.failure == nil {
+			c.fail(c.folder.Pending().Remove(w.key))
+		}
+	}
+}

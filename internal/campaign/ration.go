@@ -1,0 +1,109 @@
+package campaign
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+// A run alone stops every lane of its server, so it is rationed by time and not by count.
+const (
+	aloneFuzzShare, aloneFuzzBurst     = 0.1, 0
+	aloneTriageShare, aloneTriageBurst = 0.3, 15 * time.Second
+)
+
+// ration lets one holder at a time use a share of the clock. Time that nobody
+// used is saved up, to a limit.
+type ration struct {
+	share float64
+	limit time.Duration
+
+	mu     sync.Mutex
+	held   bool
+	credit time.Duration
+	at     time.Time
+}
+
+func newRation(share float64, limit time.Duration) *ration {
+	return &ration{share: share, limit: limit, credit: limit, at: time.Now()}
+}
+
+func (r *ration) earn() {
+	now := time.Now()
+	r.credit += time.Duration(r.share * float64(now.Sub(r.at)))
+	r.at = now
+}
+
+func (r *ration) tryTake() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.held {
+		return false
+	}
+	r.earn()
+	r.credit = min(r.credit, r.limit)
+	r.held = r.credit >= 0
+	return r.held
+}
+
+// take waits for a turn. It reports false if ctx ended first.
+func (r *ration) take(ctx context.Context) bool {
+	for !r.tryTake() {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	return true
+}
+
+func (r *ration) giveBack(used time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.earn()
+	r.credit -= used
+	r.held = false
+}
+
+// metered is the target as triage sees it. It counts each run, the minimizer's
+// too, and while the fuzzing lasts it makes a run alone wait for its turn.
+type metered struct {
+	driver.Driver
+	runs    *atomic.Int64
+	alone   *ration // nil if there is no one to starve
+	fuzzing context.Context
+}
+
+func (m metered) target() *target.Target { return opaque.Wrap[target.Target](driver.Driver(m)) }
+
+func (m metered) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
+	m.runs.Add(1)
+	if !alone || m.alone == nil || !m.alone.take(m.fuzzing) {
+		return m.Driver.Open(ctx, s, alone)
+	}
+	began := time.Now()
+	giveBack := func() { m.alone.giveBack(time.Since(began)) }
+	session, err := m.Driver.Open(ctx, s, alone)
+	if err != nil {
+		giveBack()
+		return nil, err
+	}
+	return meteredSession{session, giveBack}, nil
+}
+
+type meteredSession struct {
+	driver.Session
+	giveBack func()
+}
+
+func (s meteredSession) Close() error {
+	defer s.giveBack()
+	return s.Session.Close()
+}

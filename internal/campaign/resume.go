@@ -1,0 +1,179 @@
+package campaign
+
+import (
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/corpus"
+	"github.com/ddlfuzz/ddlfuzz/internal/guide"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/store"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+)
+
+// resume takes up the folder's campaign, or begins one.
+func (c *campaign) resume() error {
+	earlier := c.folder.Run
+	movedTo, err := c.folder.Begin(rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, NoSeeds: c.NoSeeds})
+	if err != nil {
+		return err
+	}
+	run := c.folder.Run
+	switch {
+	case movedTo != "":
+		c.Log.Info(fmt.Sprintf("%s held another campaign (%s); it is now in %s", c.folder.Path(), differs(earlier.Subject, run.Subject), movedTo))
+	case run.Scenarios > 0:
+		c.Log.Info(fmt.Sprintf("resuming %s after %d scenarios in %s, with %d findings", c.folder.Path(),
+			run.Scenarios, time.Duration(run.Seconds*float64(time.Second)).Round(time.Second), len(run.Findings)))
+	}
+	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1)})
+	if err := c.loadInputs(); err != nil {
+		return err
+	}
+	c.queue.init()
+	for _, f := range run.Findings {
+		f.Known = lookUp(c.Known, f)
+		c.avoid(f)
+	}
+	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
+		run.Unspent = &rundir.Budget{Seconds: c.Duration.Seconds(), Scenarios: c.Scenarios, FromSeconds: run.Seconds, FromScenarios: run.Scenarios}
+	}
+	run.Coverage = c.guide.Coverage()
+	run.TakeSample()
+	c.before = run.Figures
+	// The start is counted before anything runs, so that no two starts draw the same scenarios.
+	run.Seed = c.Seed
+	run.Starts++
+	return c.folder.Save()
+}
+
+func differs(earlier, now rundir.Subject) string {
+	switch {
+	case earlier.Describe() != now.Describe():
+		return "on " + earlier.Describe()
+	case earlier.Target != now.Target:
+		return "on " + earlier.Target
+	default:
+		return "one that began from the seeds"
+	}
+}
+
+func seedOfStart(seed uint64, earlierStarts int) uint64 {
+	if earlierStarts == 0 {
+		return seed
+	}
+	return rand.New(rand.NewPCG(seed, uint64(earlierStarts))).Uint64()
+}
+
+// avoid steers the guide away from each minimized form of f.
+func (c *campaign) avoid(f *rundir.Finding) {
+	if f.Status != rundir.Minimized {
+		return
+	}
+	c.guide.Avoid(opaque.Unwrap(f.Scenario))
+	for _, v := range f.Variants {
+		if s, err := scenario.Parse(f.Name, []byte(v.Scenario)); err == nil {
+			c.guide.Avoid(opaque.Unwrap(s))
+		}
+	}
+}
+
+// input is a scenario that was given, not generated.
+type input struct {
+	script *script.Script
+	// key is what the log calls it once it has run.
+	key string
+	// pending is set if it failed in an earlier start.
+	pending bool
+}
+
+// restore gives the guide all its coverage back, and the newest of its
+// scenarios: it would forget the older ones, and parsing them takes long.
+func (c *campaign) restore(entries []store.Entry) {
+	const newest = 2048
+	older := map[uint64]bool{}
+	for i, e := range entries {
+		var s *script.Script
+		if i >= len(entries)-newest {
+			s = c.read(c.folder.Corpus(), e.Key)
+		}
+		if s != nil {
+			c.guide.Restore(s, slices.AppendSeq(e.Tuples, maps.Keys(older)))
+			clear(older)
+			continue
+		}
+		for _, tuple := range e.Tuples {
+			older[tuple] = true
+		}
+	}
+}
+
+// loadInputs gives the guide its corpus back, and lists what has yet to run.
+func (c *campaign) loadInputs() error {
+	noted, unnoted, err := rundir.Coverage(c.folder.Path())
+	if err != nil {
+		return err
+	}
+	c.restore(noted)
+	pending, err := c.folder.Pending().Keys()
+	if err != nil {
+		return err
+	}
+	for _, key := range pending {
+		if s := c.read(c.folder.Pending(), key); s != nil {
+			c.inputs = append(c.inputs, input{script: s, key: key, pending: true})
+		}
+	}
+	tried, err := c.folder.Tried()
+	if err != nil {
+		return err
+	}
+	add := func(s *script.Script, key string) {
+		if !tried[key] {
+			tried[key] = true
+			c.inputs = append(c.inputs, input{script: s.Fit(c.info.Abilities, c.info.Nodes), key: key})
+		}
+	}
+	// Every shard is given the same seeds and inputs, and runs its share of them.
+	for i, s := range slices.Concat(c.seeds(), c.Inputs) {
+		if i%max(c.Shards, 1) == c.Shard {
+			add(s, store.Key(s))
+		}
+	}
+	for _, key := range unnoted {
+		if s := c.read(c.folder.Corpus(), key); s != nil {
+			add(s, key)
+		}
+	}
+	return nil
+}
+
+// read passes over a damaged file, which must not keep a campaign from resuming.
+func (c *campaign) read(dir store.Dir, key string) *script.Script {
+	s, err := dir.Get(key)
+	if err != nil {
+		c.Log.Warn("passing over a damaged file: " + err.Error())
+	}
+	return s
+}
+
+// seeds returns the embedded scenarios that the target can run as they stand.
+func (c *campaign) seeds() []*script.Script {
+	if c.NoSeeds {
+		return nil
+	}
+	var able []*script.Script
+	for _, seed := range corpus.Seeds() {
+		s := opaque.Unwrap(seed)
+		lacksNode := func(op script.Op) bool { return int(op.Node) >= max(c.info.Nodes, 1) }
+		if c.info.Abilities.Covers(s.Needs()) && !slices.ContainsFunc(s.Ops, lacksNode) {
+			able = append(able, s)
+		}
+	}
+	return able
+}

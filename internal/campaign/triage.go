@@ -1,0 +1,253 @@
+package campaign
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+const (
+	// A finding that shows in none of confirmRuns runs alone is unrepeated.
+	confirmRuns = 4
+	measureRuns = 10
+	// While the fuzzing lasts, there is one triage for so many lanes. Each makes a few runs at once.
+	lanesPerTriage = 8
+	// These keep a finding whose runs are slow, such as a stuck job, from holding up the rest.
+	minimizeLimit = 4 * time.Minute
+	measureLimit  = time.Minute
+)
+
+// triage takes findings from "it failed once" to "this is the smallest scenario, and so often it repeats".
+type triage struct {
+	*campaign
+	// shrinking ends when there is no more time to start or to minimize anything.
+	shrinking context.Context
+	// The same target, with two counts of runs.
+	forFindings, forSuspects *target.Target
+}
+
+func newTriage(c *campaign, shrinking context.Context) *triage { //nolint:revive // it is a deadline to keep, not this call's context
+	meter := func(runs *atomic.Int64) *target.Target {
+		m := metered{Driver: opaque.Unwrap(c.Target), runs: runs, fuzzing: c.fuzzing}
+		if c.crowded() {
+			m.alone = c.aloneTriage
+		}
+		return m.target()
+	}
+	return &triage{campaign: c, shrinking: shrinking, forFindings: meter(&c.queue.runs), forSuspects: meter(&c.queue.probes)}
+}
+
+// serve triages until the fuzzing has ended and nothing is left, or no time.
+func (t *triage) serve(ctx context.Context) {
+	for {
+		t.mu.Lock()
+		next := t.pick()
+		for next == nil && (t.ended.IsZero() || t.queue.busy > 0) {
+			t.changed.Wait()
+			next = t.pick()
+		}
+		t.mu.Unlock()
+		if next == nil {
+			return
+		}
+		t.do(ctx, next)
+	}
+}
+
+// doOne triages one finding or suspect, and reports whether any was due.
+func (t *triage) doOne(ctx context.Context) bool {
+	t.mu.Lock()
+	var next *task
+	if t.fuzzing.Err() == nil {
+		next = t.pick()
+	}
+	t.mu.Unlock()
+	if next != nil {
+		t.do(ctx, next)
+	}
+	return next != nil
+}
+
+// task is an untriaged finding of the folder, or else a suspect.
+type task struct {
+	listed *rundir.Finding
+	// Its hit is a copy of listed, which the lanes go on counting in.
+	suspect
+}
+
+// pick takes the most urgent task that the fuzzing can spare. A new signature
+// never waits for the budget. Other findings get as many runs as the fuzzing,
+// and suspects a tenth. The caller holds mu.
+func (t *triage) pick() *task {
+	q, fuzzing := &t.queue, t.fuzzing.Err() == nil
+	if t.NoTriage || t.shrinking.Err() != nil || (fuzzing && q.busy >= max(t.Lanes/lanesPerTriage, 1)) {
+		return nil
+	}
+	findings := t.folder.Run.Findings
+	open := func(f *rundir.Finding) bool { return f.Status == rundir.Untriaged && !q.taken[f] }
+	i := slices.IndexFunc(findings, func(f *rundir.Finding) bool { return open(f) && f.Known == nil && t.isNew(f) })
+	if i < 0 && (!fuzzing || q.runs.Load() <= t.started) {
+		i = slices.IndexFunc(findings, open)
+	}
+	var next *task
+	switch last := len(q.suspects) - 1; {
+	case i >= 0:
+		seen := *findings[i]
+		next, q.taken[findings[i]] = &task{listed: findings[i], suspect: suspect{hit: &seen}}, true
+	case fuzzing && last >= 0 && 10*q.probes.Load() <= t.started:
+		next = &task{suspect: q.suspects[last]}
+		q.suspects = slices.Delete(q.suspects, last, last+1)
+	default:
+		return nil
+	}
+	q.busy++
+	return next
+}
+
+func (t *triage) do(ctx context.Context, next *task) {
+	s := opaque.Unwrap(next.hit.Scenario)
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.queue.busy--
+		t.changed.Broadcast()
+	}()
+	defer t.contain(&s)
+	switch {
+	case next.listed != nil:
+		t.settle(next.listed, t.examine(ctx, t.forFindings, next.hit))
+	case next.thorough:
+		// A suspect is not worth keeping the user waiting for.
+		if f := t.examine(t.fuzzing, t.forSuspects, next.hit); f != nil && f.Status == rundir.Minimized {
+			t.settle(next.hit, f)
+		}
+	default:
+		t.ablate(t.fuzzing, next.suspect)
+	}
+}
+
+// ablate takes from a suspect, in turn, each feature that its group needs. If it fails still, it is another bug.
+func (t *triage) ablate(ctx context.Context, s suspect) {
+	for _, needed := range s.needs.List() {
+		less := opaque.Unwrap(s.hit.Scenario).Fit(t.info.Abilities.Without(needed), t.info.Nodes)
+		if !slices.ContainsFunc(less.Ops, func(op script.Op) bool { return op.Verb == script.Submit }) {
+			continue
+		}
+		if result := runOn(ctx, t.forSuspects, less, false); result.Verdict == replay.Finding {
+			t.hitIfUngrouped(&script.Script{Ops: less.Ops}, result)
+		}
+	}
+}
+
+func (t *triage) hitIfUngrouped(s *script.Script, result replay.Result) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f := t.newHit(s, result)
+	if group, _ := probableGroup(t.folder.Run.Findings, f); group == nil {
+		t.hit(f)
+	}
+}
+
+// examine returns what triage makes of a hit, or nil if the target or the time gave out.
+// If the time gave out in the minimizer, it returns the smallest so far, still untriaged.
+func (t *triage) examine(ctx context.Context, on *target.Target, hit *rundir.Finding) *rundir.Finding {
+	s := opaque.Unwrap(hit.Scenario)
+	seen := repeat(ctx, on, s, hit.Signature, confirmRuns, 1)
+	switch {
+	case seen.tries == 0 || (seen.shown == nil && ctx.Err() != nil):
+		return nil
+	case seen.shown == nil:
+		hit.Status, hit.Tries = rundir.Unrepeated, seen.tries
+		return hit
+	}
+	small := t.minimize(ctx, on, s, hit.Signature)
+	if t.shrinking.Err() != nil {
+		return repeat(ctx, on, small, hit.Signature, confirmRuns, 1).shown
+	}
+	// The minimizer can be misled by a finding that comes and goes. The hit is then what repeats.
+	for _, candidate := range []*script.Script{small, s} {
+		if measured := repeat(ctx, on, candidate, hit.Signature, measureRuns, measureRuns); measured.shown != nil {
+			seen = measured
+			break
+		}
+	}
+	if ctx.Err() == nil {
+		seen.shown.Status, seen.shown.Repeats, seen.shown.Tries = rundir.Minimized, seen.repeats, seen.tries
+	}
+	return seen.shown
+}
+
+// minimize returns the smallest scenario that it found in its time, which may be s.
+func (t *triage) minimize(ctx context.Context, on *target.Target, s *script.Script, signature string) *script.Script {
+	ctx, cancel := context.WithTimeout(ctx, minimizeLimit)
+	defer cancel()
+	defer context.AfterFunc(t.shrinking, cancel)()
+	small, _ := replay.Minimize(ctx, on, opaque.Wrap[scenario.Scenario](s), signature)
+	if small == nil {
+		return s
+	}
+	return opaque.Unwrap(small)
+}
+
+// tally is what some runs of one scenario saw. An inconclusive run is no try.
+type tally struct {
+	shown          *rundir.Finding
+	repeats, tries int
+}
+
+// repeat runs s alone so many times, or until it has shown the signature often enough.
+func repeat(ctx context.Context, on *target.Target, s *script.Script, signature string, runs, enough int) tally {
+	var seen tally
+	deadline := time.Now().Add(measureLimit)
+	for range runs {
+		result := runOn(ctx, on, s, true)
+		if result.Verdict != replay.Inconclusive {
+			seen.tries++
+		}
+		if f := describe(s, result, signature); f != nil {
+			seen.shown = f
+			seen.repeats++
+		}
+		if seen.repeats == enough || ctx.Err() != nil || (seen.tries > 1 && time.Now().After(deadline)) {
+			break
+		}
+	}
+	return seen
+}
+
+// settle replaces f with what triage made of it, and puts it in its group.
+func (t *triage) settle(f, examined *rundir.Finding) {
+	if examined == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	examined.Name, examined.Original, examined.Hits = f.Name, f.Original, f.Hits
+	examined.FirstSeenSeconds, examined.FirstSeenScenario = f.FirstSeenSeconds, f.FirstSeenScenario
+	examined.Known = lookUp(t.Known, examined)
+	*f = *examined
+	group, err := place(t.folder, f)
+	t.fail(err)
+	if f.Status == rundir.Untriaged {
+		return
+	}
+	delete(t.queue.taken, f)
+	group.Hits = max(group.Hits, 1)
+	if f.Status == rundir.Minimized {
+		t.guide.Avoid(opaque.Unwrap(f.Scenario))
+	}
+	if group == f && err == nil {
+		t.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s", f.File(t.folder.Path()), len(opaque.Unwrap(f.Scenario).Ops), f.Standing()))
+	}
+	t.stopIfFirst(group)
+	t.sortBacklog(f.Signature)
+}

@@ -1,0 +1,145 @@
+package campaign_test
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+)
+
+const (
+	table = "setup CREATE TABLE t (id INT PRIMARY KEY, k INT)\nsetup INSERT INTO t VALUES (1, 1)\nsubmit j1 CREATE INDEX i ON t (k)\n"
+	// padded fails under rollback-by-name, and has lines to spare.
+	padded = table + "submit j2 CREATE INDEX i ON t (k)\nexec c1 REPLACE INTO t VALUES (2, 2)\ncancel j2\nadvance j1 merge\nexec c1 DELETE FROM t\n"
+)
+
+func given(t *testing.T, r *rig, texts ...string) campaign.Config {
+	config := campaign.Config{Target: r.target(), NoSeeds: true, Scenarios: int64(len(texts))}
+	for _, text := range texts {
+		config.Inputs = append(config.Inputs, parse(t, text))
+	}
+	return config
+}
+
+func TestAFindingIsMinimizedMeasuredAndGrouped(t *testing.T) {
+	for _, crowded := range []bool{false, true} {
+		r, dir := newRig(t, "rollback-by-name"), t.TempDir()
+		r.crowded = crowded
+		outcome := run(t, dir, given(t, r, padded, padded+"check", padded+"exec c2 SELECT * FROM t"))
+		require.Len(t, outcome.New(), 1)
+		f := outcome.New()[0]
+		assert.Equal(t, oracle.IndexVanished, f.Kind)
+		assert.Equal(t, rundir.Minimized, f.Status)
+		assert.Equal(t, "repeats 10 of 10", f.Standing())
+		assert.EqualValues(t, 3, f.Hits)
+		assert.Less(t, len(opaque.Unwrap(f.Scenario).Ops), 7)
+		assert.True(t, strings.HasPrefix(f.Original.String(), parse(t, padded).String()))
+		assert.Zero(t, outcome.Pending)
+		text, err := os.ReadFile(f.File(dir))
+		require.NoError(t, err)
+		assert.Contains(t, string(text), "#! finds: index-vanished\n")
+	}
+}
+
+func TestAFindingIsSavedAtOnceAndAResumedRunTriagesIt(t *testing.T) {
+	r, dir := newRig(t, "rollback-by-name"), t.TempDir()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	var seen *rundir.Run
+	r.opening = func(n int, _ *script.Script) (_ bool, err error) {
+		if n == 2 {
+			seen, err = rundir.Load(dir)
+			interrupt()
+		}
+		return false, err
+	}
+	config := given(t, r, padded)
+	cut, err := tryRun(ctx, t, dir, config)
+	require.NoError(t, err)
+	require.Len(t, seen.Findings, 1)
+	assert.Equal(t, rundir.Untriaged, cut.New()[0].Status)
+
+	resumed := run(t, dir, config)
+	require.Len(t, resumed.New(), 1)
+	assert.Equal(t, rundir.Minimized, resumed.New()[0].Status)
+	assert.Equal(t, seen.Findings[0].Name, resumed.New()[0].Name)
+}
+
+func TestHitsThatAwaitedTriageSurviveARestart(t *testing.T) {
+	r, dir := diesOn(t, script.Cancel, script.Pause), t.TempDir()
+	config := given(t, r, table+"cancel j1", table+"pause j1")
+	config.NoTriage = true
+	first := run(t, dir, config)
+	assert.Len(t, first.New(), 1)
+	assert.Equal(t, 1, first.Pending)
+
+	config.NoTriage, config.Scenarios = false, 1
+	second := run(t, dir, config)
+	assert.Len(t, second.New(), 2)
+	assert.Zero(t, second.Pending)
+}
+
+func TestAFindingThatDoesNotRepeatIsKeptWithItsHistory(t *testing.T) {
+	r, dir := newRig(t), t.TempDir()
+	r.opening = func(n int, _ *script.Script) (bool, error) { return n == 3, nil }
+	run(t, dir, campaign.Config{Target: r.target(), Scenarios: 10})
+	saved, err := rundir.Load(dir)
+	require.NoError(t, err)
+	require.Len(t, saved.Findings, 1)
+	assert.Equal(t, "did not repeat in 4 runs", saved.Findings[0].Standing())
+	assert.Equal(t, "out of luck", opaque.Unwrap(saved.Findings[0].History).Crash.Log)
+}
+
+// diesOn is a server with one bug for each verb, all of one signature.
+func diesOn(t *testing.T, verbs ...script.Verb) *rig {
+	r := newRig(t)
+	r.opening = func(_ int, s *script.Script) (bool, error) {
+		return slices.ContainsFunc(s.Ops, func(op script.Op) bool { return slices.Contains(verbs, op.Verb) }), nil
+	}
+	return r
+}
+
+func TestABugThatHidesBehindAKnownOneIsFound(t *testing.T) {
+	config := given(t, diesOn(t, script.Cancel, script.Pause), table+"cancel j1", table+"pause j1\ncancel j1")
+	var err error
+	config.Known, err = known.Parse("list", []byte("signature: crash*\nneeds: cancel\nlink: https://example.org/1"))
+	require.NoError(t, err)
+	outcome := run(t, t.TempDir(), config)
+	require.Len(t, outcome.Run.Findings, 2)
+	assert.Equal(t, "https://example.org/1", outcome.Run.Findings[0].Known.Link)
+	require.Len(t, outcome.New(), 1)
+	assert.True(t, outcome.New()[0].Features.Has(feature.Pause))
+}
+
+func TestACommonBugDoesNotStarveTheFuzzing(t *testing.T) {
+	r := newRig(t)
+	r.opening = func(int, *script.Script) (bool, error) { return true, nil }
+	outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Scenarios: 600})
+	require.Len(t, outcome.New(), 1)
+	assert.EqualValues(t, 600, outcome.New()[0].Hits)
+	assert.Less(t, outcome.Run.TriageRuns, int64(300))
+}
+
+func TestStopOnFirstPassesOverKnownFindings(t *testing.T) {
+	config := given(t, diesOn(t, script.Cancel, script.Pause), table+"cancel j1", table+"pause j1", table)
+	var err error
+	config.Known, err = known.Parse("list", []byte("signature: crash*\nneeds: cancel"))
+	require.NoError(t, err)
+	config.StopOnFirst = true
+	outcome := run(t, t.TempDir(), config)
+	assert.EqualValues(t, 2, outcome.Run.Scenarios)
+	require.Len(t, outcome.New(), 1)
+	assert.Equal(t, rundir.Minimized, outcome.New()[0].Status)
+}

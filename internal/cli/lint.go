@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/target/sim"
+)
+
+func newLint() *cobra.Command {
+	return &cobra.Command{
+		Use:   "lint FILE|DIR...",
+		Short: "Say which statements are not modelled, and which abilities a file needs",
+		Long: `Lint reads scenarios with no server. A statement that is not modelled still runs on
+a real server, but the row model cannot judge it. A target that lacks an ability
+that a file needs makes that file inconclusive.
+
+It exits with 2 for a malformed file, and otherwise with 0.`,
+		Example: "  ddlfuzz lint bug.scenario",
+		Args:    arguments(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			files, err := loadAll(args, rundir.FindingsOf)
+			if err != nil {
+				return err
+			}
+			simulator, err := sim.New()
+			if err != nil {
+				return err
+			}
+			defer simulator.Close()
+			for _, s := range files {
+				lint(cmd.OutOrStdout(), opaque.Unwrap(s), opaque.Unwrap(simulator).Info().Abilities)
+			}
+			return nil
+		},
+	}
+}
+
+func lint(w io.Writer, s *script.Script, simulated feature.Set) {
+	unmodelled := model.Unmodelled(s)
+	var statements int
+	var needs []string
+	var seen feature.Set
+	for i, op := range s.Ops {
+		line := cmp.Or(op.Line, i+1)
+		if op.SQL != nil {
+			statements++
+		}
+		if why, ok := unmodelled[i]; ok {
+			fmt.Fprintf(w, "%s:%d: not modelled: %s\n%s", s.Name, line, printable(why), indent(op.String()))
+		}
+		for _, f := range op.Needs().Minus(seen).List() {
+			needs = append(needs, fmt.Sprintf("%s (line %d)", f, line))
+		}
+		seen = seen.Union(op.Needs())
+	}
+	fmt.Fprintf(w, "%s: %d of %s modelled\n", s.Name, statements-len(unmodelled), plural(statements, "statement"))
+	fmt.Fprintf(w, "%s: needs %s\n", s.Name, cmp.Or(strings.Join(needs, ", "), "nothing"))
+	if missing := seen.Minus(simulated); !missing.Empty() {
+		fmt.Fprintf(w, "%s: the simulator lacks %s\n", s.Name, missing)
+	}
+}

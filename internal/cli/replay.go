@@ -1,0 +1,256 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/input"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+type replayCommand struct {
+	targets      targetFlags
+	count        int
+	strict, json bool
+}
+
+func newReplay() *cobra.Command {
+	var c replayCommand
+	cmd := &cobra.Command{
+		Use:   "replay [flags] FILE|DIR...",
+		Short: "Run scenario files or fuzz inputs, and print each step with its result",
+		Long: `Replay runs each file alone on the target, and judges it. A folder stands for the
+scenario files and fuzz inputs below it, and a run folder for its findings. With
+--target more than once, it prints a matrix of files by targets.
+
+It exits with 1 if any run gave a finding, or else with 3 if any was inconclusive.
+
+` + targetsHelp,
+		Example: `  ddlfuzz replay --target sim:rollback-by-name ddlfuzz-out/findings
+  ddlfuzz replay --count 10 --target tidb-bin:./old/tidb-server --target tidb-bin:./new/tidb-server bug.scenario`,
+		Args: arguments(1, -1),
+		RunE: c.run,
+	}
+	c.targets.register(cmd)
+	cmd.Flags().IntVar(&c.count, "count", 1, "run each file `N` times")
+	cmd.Flags().BoolVar(&c.strict, "strict", false, "an advance that does not reach its phase makes the run inconclusive")
+	cmd.Flags().BoolVar(&c.json, "json", false, "print one line of JSON for each run")
+	return cmd
+}
+
+func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
+	if c.count < 1 {
+		return misuse(cmd, errors.New("--count must be at least 1"))
+	}
+	files, err := loadAll(args, rundir.FindingsOf)
+	if err != nil {
+		return err
+	}
+	specs := c.targets.all()
+	matrix := make([][]*runs, len(specs))
+	var all runs
+	for i, spec := range specs {
+		err := c.targets.withSpec(cmd, spec, func(t *target.Target) error {
+			for _, s := range files {
+				cell, err := c.replayFile(cmd, t, publicName(spec), s)
+				if err != nil {
+					return err
+				}
+				matrix[i] = append(matrix[i], cell)
+				all.join(cell)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case c.json:
+	case len(specs) > 1:
+		printMatrix(cmd.OutOrStdout(), specs, files, matrix)
+	case len(files) > 1:
+		fmt.Fprintf(cmd.OutOrStdout(), "%s, %s: %d passed, %d with a finding, %d inconclusive\n",
+			plural(len(files), "file"), plural(all.total(), "run"), all.passed, all.failed, all.inconclusive)
+	}
+	return all.exitCode()
+}
+
+func (c *replayCommand) replayFile(cmd *cobra.Command, t *target.Target, name string, s *scenario.Scenario) (*runs, error) {
+	var options []replay.Option
+	if c.strict {
+		options = append(options, replay.Strict())
+	}
+	out, matrix := cmd.OutOrStdout(), len(c.targets.all()) > 1
+	cell := &runs{}
+	for n := 1; n <= c.count; n++ {
+		result := replay.Run(cmd.Context(), t, input.For(t, s), options...)
+		if cmd.Context().Err() != nil {
+			return nil, exitError{inconclusive, errors.New("interrupted")}
+		}
+		switch differs := cell.add(result); {
+		case c.json:
+			line := replayLine{s.Name(), name, n, result.Verdict, append([]oracle.Finding{}, result.Findings...), result.Reason}
+			if err := printJSON(out, line); err != nil {
+				return nil, exitError{inconclusive, err}
+			}
+		case !matrix && differs:
+			// Of several runs, each outcome is shown the first time.
+			heading := fmt.Sprintf("%s on %s", s.Name(), t)
+			if c.count > 1 {
+				heading += fmt.Sprintf(", run %d", n)
+			}
+			printRun(out, heading, result)
+		}
+	}
+	switch {
+	case c.json:
+	case matrix:
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s on %s: %s\n", s.Name(), name, cell.explained())
+	default:
+		fmt.Fprintf(out, "%s: %s\n", s.Name(), cell.explained())
+	}
+	return cell, nil
+}
+
+type replayLine struct {
+	File     string           `json:"file"`
+	Target   string           `json:"target"`
+	Run      int              `json:"run"`
+	Verdict  replay.Verdict   `json:"verdict"`
+	Findings []oracle.Finding `json:"findings"`
+	Reason   string           `json:"reason,omitempty"`
+}
+
+func printRun(w io.Writer, heading string, result replay.Result) {
+	fmt.Fprintf(w, "== %s\n%s\n", printable(heading), strings.TrimRight(printable(result.History.String()), "\n"))
+	for _, f := range result.Findings {
+		fmt.Fprintf(w, "\n%s: %s\n", f.Kind, printable(f.Title))
+		printEvidence(w, f)
+	}
+	fmt.Fprintln(w)
+}
+
+func printEvidence(w io.Writer, f oracle.Finding) {
+	const mostRows = 20
+	fmt.Fprintf(w, "  guarantee: %s\n  signature: %s\n", f.Kind.Guarantee(), printable(f.Signature))
+	if f.Detail != "" {
+		fmt.Fprint(w, indent(f.Detail))
+	}
+	for _, side := range []oracle.Side{f.Want, f.Got} {
+		if len(side.Only) == 0 {
+			continue
+		}
+		fmt.Fprintf(w, "  only in %s:\n%s", printable(side.Name), indent(strings.Join(side.Only[:min(len(side.Only), mostRows)], "\n")))
+		if more := len(side.Only) - mostRows; more > 0 {
+			fmt.Fprintf(w, "    and %d more\n", more)
+		}
+	}
+}
+
+// runs counts the verdicts of several runs.
+type runs struct {
+	passed, failed, inconclusive int
+	// byKinds counts the failed runs by what they broke.
+	byKinds map[string]int
+	reason  string
+}
+
+// add counts a run, and reports whether it ended as none before it did.
+func (r *runs) add(result replay.Result) bool {
+	switch result.Verdict {
+	case replay.Pass:
+		r.passed++
+		return r.passed == 1
+	case replay.Inconclusive:
+		r.inconclusive++
+		r.reason = result.Reason
+		return r.inconclusive == 1
+	}
+	var kinds []string
+	for _, f := range result.Findings {
+		if !slices.Contains(kinds, string(f.Kind)) {
+			kinds = append(kinds, string(f.Kind))
+		}
+	}
+	if r.failed++; r.byKinds == nil {
+		r.byKinds = map[string]int{}
+	}
+	key := strings.Join(kinds, "+")
+	r.byKinds[key]++
+	return r.byKinds[key] == 1
+}
+
+func (r *runs) join(other *runs) {
+	r.passed += other.passed
+	r.failed += other.failed
+	r.inconclusive += other.inconclusive
+}
+
+func (r *runs) total() int { return r.passed + r.failed + r.inconclusive }
+
+func (r *runs) exitCode() exitCode {
+	switch {
+	case r.failed > 0:
+		return found
+	case r.inconclusive > 0:
+		return inconclusive
+	}
+	return nothingFound
+}
+
+func (r *runs) String() string {
+	var parts []string
+	add := func(outcome string, n int) {
+		switch {
+		case n > 0 && r.total() > 1:
+			parts = append(parts, fmt.Sprintf("%s %d/%d", outcome, n, r.total()))
+		case n > 0:
+			parts = append(parts, outcome)
+		}
+	}
+	for _, kinds := range slices.Sorted(maps.Keys(r.byKinds)) {
+		add(kinds, r.byKinds[kinds])
+	}
+	add(string(replay.Pass), r.passed)
+	add(string(replay.Inconclusive), r.inconclusive)
+	return strings.Join(parts, ", ")
+}
+
+func (r *runs) explained() string {
+	text := r.String()
+	if r.failed > 0 {
+		text = "finding: " + text
+	}
+	if r.inconclusive > 0 {
+		text += ": " + printable(r.reason)
+	}
+	return text
+}
+
+func printMatrix(w io.Writer, specs []string, files []*scenario.Scenario, matrix [][]*runs) {
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	fmt.Fprint(table, "file")
+	for _, spec := range specs {
+		fmt.Fprint(table, "\t", publicName(spec))
+	}
+	for row, s := range files {
+		fmt.Fprint(table, "\n", s.Name())
+		for _, column := range matrix {
+			fmt.Fprint(table, "\t", column[row])
+		}
+	}
+	fmt.Fprintln(table)
+	_ = table.Flush()
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"github.com/google/renameio/v2/maybe"
+	"github.com/spf13/cobra"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/report"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+)
+
+// openFolder opens a run folder in which each finding gets a bug report and a regression test.
+func openFolder(dir string) (*rundir.Folder, error) {
+	folder, err := rundir.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	folder.Attachments = []rundir.Attachment{{Suffix: ".md", Write: report.Markdown}, {Suffix: "_test.go", Write: report.GoTest}}
+	return folder, nil
+}
+
+func newReport() *cobra.Command {
+	var out string
+	cmd := &cobra.Command{
+		Use:   "report [flags] DIR",
+		Short: "Write a run's findings and figures as one HTML file",
+		Long: `Report writes DIR/report.html, which works offline, and prints its path. The run
+may still be going on. It also writes each finding's Markdown bug report and Go
+regression test, where they are missing.`,
+		Example:           "  ddlfuzz report ddlfuzz-out",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: completeFolder,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			path := cmp.Or(out, filepath.Join(args[0], rundir.ReportFile))
+			if err := writeReport(args[0], path); err != nil {
+				return err
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), path)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&out, "out", "", "write this `file` instead")
+	return cmd
+}
+
+func completeFolder(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	return nil, cobra.ShellCompDirectiveFilterDirs
+}
+
+func writeReport(dir, path string) error {
+	run, err := rundir.Load(dir)
+	if err != nil {
+		return err
+	}
+	var page bytes.Buffer
+	if err := report.HTML(&page, run); err != nil {
+		return err
+	}
+	if err := maybe.WriteFile(path, page.Bytes(), 0o644); err != nil {
+		return fmt.Errorf("writing the report: %w", err)
+	}
+	folder, err := openFolder(dir)
+	if err != nil {
+		return nil //nolint:nilerr // a folder that is in use, or read-only, still has its report
+	}
+	defer folder.Close()
+	return folder.Complete()
+}

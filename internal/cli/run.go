@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/target"
+)
+
+type runCommand struct {
+	targets targetFlags
+	config  campaign.Config
+	out     string
+	known   []string
+	corpora []string
+	shard   string
+	json    bool
+}
+
+func newRun() *cobra.Command {
+	var c runCommand
+	cmd := &cobra.Command{
+		Use:   "run [flags]",
+		Short: "Fuzz a target, and triage what fails",
+		Long: `Run generates scenarios, runs them on the target, and keeps going after a finding.
+It runs each finding again alone, minimizes it, measures how often it repeats, and
+groups those that look like one bug. With no --duration or --scenarios, it runs
+until Ctrl-C.
+
+All that it learns goes in the --out folder, and the same command resumes from there.
+
+It exits with 1 for a finding that is not in the --known list, and with 3 if it
+reached nothing or most scenarios were inconclusive.
+
+` + targetsHelp,
+		Example: `  ddlfuzz run --target sim:rollback-by-name --stop-on-first
+  ddlfuzz run --target tidb-bin:./tidb-server --duration 8h --known tidb
+  ddlfuzz run --duration 10m --shard 0/4 --out shard-0 --json`,
+		Args:              arguments(0, 0),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              c.run,
+	}
+	c.targets.register(cmd)
+	c.targets.registerSize(cmd)
+	flags := cmd.Flags()
+	flags.DurationVar(&c.config.Duration, "duration", 0, "stop after this `time`, such as 90s or 8h")
+	flags.Int64Var(&c.config.Scenarios, "scenarios", 0, "stop after `N` scenarios")
+	flags.Uint64Var(&c.config.Seed, "seed", 0, "the generator's `seed`; on the simulator it decides the whole run (default: random)")
+	flags.StringVar(&c.out, "out", "ddlfuzz-out", "the run `folder`")
+	flags.BoolVar(&c.config.NoSeeds, "no-seeds", false, "start from nothing, without the embedded corpus")
+	flags.StringArrayVar(&c.corpora, "corpus", nil, "first run the scenarios in this `folder`, or the corpus of this run folder")
+	flags.StringArrayVar(&c.known, "known", nil, "count the findings listed in this `file`, but do not fail for them; \"tidb\" is the built-in list")
+	flags.BoolVar(&c.config.StopOnFirst, "stop-on-first", false, "stop at the first finding that is not known, once it is triaged")
+	flags.StringVar(&c.shard, "shard", "", "be worker `I/N` of N that share nothing; I counts from 0")
+	flags.BoolVar(&c.json, "json", false, "print the summary as one line of JSON")
+	_ = cmd.MarkFlagDirname("out")
+	_ = cmd.MarkFlagDirname("corpus")
+	return cmd
+}
+
+// configure checks the flags and reads the files that they name, before anything is started or written.
+func (c *runCommand) configure(cmd *cobra.Command) (err error) {
+	given := cmd.Flags().Changed
+	switch {
+	case given("duration") && c.config.Duration <= 0:
+		return misuse(cmd, errors.New("--duration must be above zero; leave it out to run until Ctrl-C"))
+	case given("scenarios") && c.config.Scenarios <= 0:
+		return misuse(cmd, errors.New("--scenarios must be above zero; leave it out to run until Ctrl-C"))
+	case c.out == "":
+		return misuse(cmd, errors.New("--out is empty"))
+	case given("shard"):
+		if c.config.Shard, c.config.Shards, err = parseShard(c.shard); err != nil {
+			return misuse(cmd, err)
+		}
+	}
+	if !given("seed") {
+		c.config.Seed = uint64(rand.Uint32())
+	}
+	if c.config.Known, err = known.Load(cmp.Or(strings.Join(c.known, ","), os.Getenv("DDLFUZZ_KNOWN"))); err != nil {
+		return err
+	}
+	inputs, err := loadAll(c.corpora, corpusOfRun)
+	for _, s := range inputs {
+		c.config.Inputs = append(c.config.Inputs, opaque.Unwrap(s))
+	}
+	c.config.TargetName, c.config.Lanes = publicName(c.targets.all()[0]), c.targets.Lanes
+	return err
+}
+
+// parseShard takes N/N for 0/N, so that shards may be numbered from 1 as well.
+func parseShard(text string) (shard, shards int, err error) {
+	i, n, _ := strings.Cut(text, "/")
+	shard, errI := strconv.Atoi(i)
+	shards, errN := strconv.Atoi(n)
+	if errI != nil || errN != nil || shards < 1 || shard < 0 || shard > shards {
+		return 0, 0, fmt.Errorf("--shard %q is not I/N with I from 0 to N-1, such as 0/4", text)
+	}
+	return shard % shards, shards, nil
+}
+
+func (c *runCommand) run(cmd *cobra.Command, _ []string) error {
+	if err := c.configure(cmd); err != nil {
+		return err
+	}
+	return c.targets.with(cmd, func(t *target.Target) error {
+		folder, err := openFolder(c.out)
+		if err != nil {
+			return err
+		}
+		defer folder.Close()
+		outcome, err := c.fuzz(cmd, t, folder)
+		if outcome == nil {
+			return exitError{inconclusive, err}
+		}
+		return c.conclude(cmd, outcome, err)
+	})
+}
+
+func (c *runCommand) fuzz(cmd *cobra.Command, t *target.Target, folder *rundir.Folder) (*campaign.Outcome, error) {
+	info := opaque.Unwrap(t).Info()
+	if info.Deterministic && cmd.Flags().Changed("seed") {
+		// Lanes race each other, and whoever gives a seed wants the same run again.
+		c.config.Lanes = cmp.Or(c.config.Lanes, 1)
+	}
+	display := newDisplay(cmd.ErrOrStderr(), c.config.Duration > 0 || c.config.Scenarios > 0)
+	defer display.close()
+	c.config.Target, c.config.Log, c.config.Progress = t, display.logger(), display.update
+	c.config.Log.Info(fmt.Sprintf("fuzzing %s %s, in %s, with seed %d, into %s",
+		t, c.budget(), plural(max(cmp.Or(c.config.Lanes, info.Lanes), 1), "lane"), c.config.Seed, c.out))
+	if !info.Withheld.Empty() {
+		c.config.Log.Info("left out without --disruptive: " + info.Withheld.String())
+	}
+	return campaign.Run(cmd.Context(), folder, c.config)
+}
+
+func (c *runCommand) budget() string {
+	var limits []string
+	if c.config.Duration > 0 {
+		limits = append(limits, "for "+c.config.Duration.String())
+	}
+	if c.config.Scenarios > 0 {
+		limits = append(limits, "for "+plural(c.config.Scenarios, "scenario"))
+	}
+	if c.config.StopOnFirst {
+		limits = append(limits, "until the first finding")
+	}
+	return cmp.Or(strings.Join(limits, " or "), "until Ctrl-C")
+}
+
+// conclude prints the summary, even after a failure: it may hold a finding that could not be saved.
+func (c *runCommand) conclude(cmd *cobra.Command, outcome *campaign.Outcome, failure error) error {
+	code := nothingFound
+	switch {
+	case len(outcome.New()) > 0:
+		code = found
+	case outcome.Doubt != "" || failure != nil:
+		code = inconclusive
+	}
+	if failure != nil {
+		outcome.Doubt = "the run stopped early: " + strings.SplitN(failure.Error(), "\n", 2)[0]
+		printUnsaved(cmd.ErrOrStderr(), c.out, outcome.Run)
+	}
+	if !c.json {
+		printSummary(cmd.OutOrStdout(), outcome, c.out, targetWord(c.targets.all()[0]))
+	} else if err := printJSON(cmd.OutOrStdout(), newRunLine(outcome, c.out, code)); err != nil {
+		return exitError{cmp.Or(code, inconclusive), err}
+	}
+	switch {
+	case failure != nil:
+		return exitError{code, fmt.Errorf("%w\nWhat was saved is sound, and the same command resumes from it", failure)}
+	case outcome.Doubt != "" && c.json:
+		return exitError{code, errors.New(outcome.Doubt)}
+	}
+	return code
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

@@ -1,0 +1,194 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+)
+
+// With more findings than this, the summary lists them without their scenarios.
+const mostShownInFull = 3
+
+func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string) {
+	run, fresh := outcome.Run, outcome.New()
+	printFigures(w, outcome)
+	printReach(w, run.Reach)
+	for _, f := range fresh {
+		printFinding(w, f, dir, len(fresh) <= mostShownInFull)
+	}
+	if len(fresh) < len(run.Findings) {
+		fmt.Fprintln(w, "\nKnown findings:")
+	}
+	for _, f := range run.Findings {
+		if f.Known != nil {
+			fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable(cmp.Or(f.Known.Title, f.Title)), plural(f.Hits, "hit"), printable(f.Known.Link))
+		}
+	}
+	fmt.Fprintln(w)
+	if outcome.Pending > 0 || slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Status == rundir.Untriaged }) {
+		fmt.Fprintln(w, "Triage is not finished. The same command goes on with it.")
+	}
+	if outcome.Doubt != "" {
+		fmt.Fprintf(w, "Inconclusive: %s\n", printable(outcome.Doubt))
+	}
+	switch known := len(run.Findings) - len(fresh); {
+	case len(fresh) > 0:
+		fmt.Fprintf(w, "%s, %d known. Next:\n  ddlfuzz report %s\n  ddlfuzz replay --target %s %s\n",
+			plural(len(fresh), "new finding"), known, shellWord(dir), targetWord, shellWord(fresh[0].File(dir)))
+	case outcome.Doubt == "":
+		fmt.Fprintf(w, "No new finding, %d known.\n", known)
+	}
+}
+
+func printFigures(w io.Writer, outcome *campaign.Outcome) {
+	run := outcome.Run
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(name, format string, args ...any) { fmt.Fprintf(table, name+"\t"+format+"\n", args...) }
+	row("target", "%s", printable(run.Describe()))
+	row("scenarios", "%d in %s, %s a second", run.Scenarios, seconds(run.Seconds).Round(100*time.Millisecond), rate(run.Rate()))
+	if outcome.Before.Scenarios > 0 {
+		row("", "%d of them since the run was resumed", run.Scenarios-outcome.Before.Scenarios)
+	}
+	if run.Alone > 0 {
+		row("", "%d of them alone on their server", run.Alone)
+	}
+	if run.TriageRuns > 0 {
+		row("triage", "%s more", plural(run.TriageRuns, "run"))
+	}
+	row("inconclusive", "%d (%.1f%%)", run.Inconclusive, 100*float64(run.Inconclusive)/float64(max(run.Scenarios, 1)))
+	for _, reason := range run.CommonestReasons(3) {
+		row("", "%d: %s", run.Reasons[reason], printable(reason))
+	}
+	row("DDL jobs", "%d finished, %s a second", run.JobsFinished, rate(run.JobRate()))
+	row("modelled", "%.1f%% of %s", 100*run.ModelledShare(), plural(run.Statements, "statement"))
+	row("mid-job DML", "%.1f%% of %s changed a row while a job was mid-way", 100*run.MidJobShare(), plural(run.Writes, "write"))
+	row("coverage", "%s", plural(run.Coverage, "tuple"))
+	row("ddlfuzz itself", "%.1f s of CPU, %d MB at the peak", run.CPUSeconds, run.PeakMemory/1e6)
+	_ = table.Flush()
+}
+
+func rate(perSecond float64) string {
+	if perSecond >= 100 {
+		return fmt.Sprintf("%.0f", perSecond)
+	}
+	return fmt.Sprintf("%.1f", perSecond)
+}
+
+func printReach(w io.Writer, reach rundir.Reach) {
+	if len(reach) == 0 {
+		return
+	}
+	fmt.Fprintf(w, "\n%-14s", "phase by DML")
+	width := func(kind feature.Feature) int { return max(len(kind.String()), 7) + 2 }
+	for _, kind := range reach.Kinds() {
+		fmt.Fprintf(w, "%*s", width(kind), kind)
+	}
+	for _, phase := range reach.Phases() {
+		fmt.Fprintf(w, "\n%-14s", phase)
+		for _, kind := range reach.Kinds() {
+			fmt.Fprintf(w, " %*d", width(kind)-1, reach[phase][kind])
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
+	fmt.Fprintf(w, "\n%s: %s\n", f.Kind, printable(f.Title))
+	if inFull {
+		printEvidence(w, f.Finding)
+	}
+	fmt.Fprintf(w, "  %s; %s; %s, the first at %s\n", operations(f.Scenario), f.Standing(),
+		plural(f.Hits, "hit"), seconds(f.FirstSeenSeconds).Round(100*time.Millisecond))
+	if f.Status == rundir.Minimized && !f.Features.Empty() {
+		fmt.Fprintf(w, "  needs: %s\n", f.Features)
+	}
+	fmt.Fprintf(w, "  %s\n", f.File(dir))
+	if inFull && f.Status == rundir.Minimized {
+		fmt.Fprint(w, "\n", indent(f.Scenario.String()))
+	}
+}
+
+// printUnsaved prints the findings that the disk had no room for.
+func printUnsaved(w io.Writer, dir string, run *rundir.Run) {
+	for _, f := range run.Findings {
+		if _, err := os.Stat(f.File(dir)); err != nil {
+			fmt.Fprintf(w, "%s could not be saved, so here it is:\n%s", f.File(dir), indent(f.Scenario.String()))
+		}
+	}
+}
+
+// runLine is what run --json prints. Fields are only ever added.
+type runLine struct {
+	Scenarios    int64         `json:"scenarios"`
+	Seconds      float64       `json:"seconds"`
+	Inconclusive int64         `json:"inconclusive"`
+	Findings     []findingLine `json:"findings"`
+
+	Verdict         replay.Verdict   `json:"verdict"`
+	Reason          string           `json:"reason,omitempty"`
+	Target          string           `json:"target"`
+	Version         string           `json:"version,omitempty"`
+	Seed            uint64           `json:"seed"`
+	Out             string           `json:"out"`
+	ResumedAfter    int64            `json:"resumed_after_scenarios"`
+	Reasons         map[string]int64 `json:"inconclusive_reasons,omitempty"`
+	Coverage        int              `json:"coverage"`
+	JobsFinished    int64            `json:"jobs_finished"`
+	ModelledShare   float64          `json:"modelled_share"`
+	MidJobShare     float64          `json:"mid_job_share"`
+	Reach           rundir.Reach     `json:"phase_by_dml,omitempty"`
+	Alone           int64            `json:"alone"`
+	TriageRuns      int64            `json:"triage_runs"`
+	CPUSeconds      float64          `json:"cpu_seconds"`
+	PeakMemoryBytes int64            `json:"peak_memory_bytes"`
+}
+
+type findingLine struct {
+	Kind              oracle.Kind   `json:"kind"`
+	Signature         string        `json:"signature"`
+	Title             string        `json:"title"`
+	File              string        `json:"file"`
+	FirstSeenSeconds  float64       `json:"first_seen_seconds"`
+	FirstSeenScenario int64         `json:"first_seen_scenario"`
+	Status            rundir.Status `json:"status"`
+	Features          feature.Set   `json:"features"`
+	Repeats           int           `json:"repeats"`
+	Tries             int           `json:"tries"`
+	Hits              int64         `json:"hits"`
+	Known             bool          `json:"known"`
+	Link              string        `json:"link,omitempty"`
+}
+
+func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
+	run := outcome.Run
+	line := runLine{
+		Scenarios: run.Scenarios, Seconds: rounded(run.Seconds), Inconclusive: run.Inconclusive, Findings: []findingLine{},
+		Verdict: map[exitCode]replay.Verdict{nothingFound: replay.Pass, found: replay.Finding, inconclusive: replay.Inconclusive}[code],
+		Reason:  outcome.Doubt, Target: run.Target, Version: run.Engine.Version, Seed: run.Seed, Out: dir,
+		ResumedAfter: outcome.Before.Scenarios, Reasons: run.Reasons, Coverage: run.Coverage, JobsFinished: run.JobsFinished,
+		ModelledShare: rounded(run.ModelledShare()), MidJobShare: rounded(run.MidJobShare()), Reach: run.Reach,
+		Alone: run.Alone, TriageRuns: run.TriageRuns, CPUSeconds: rounded(run.CPUSeconds), PeakMemoryBytes: run.PeakMemory,
+	}
+	for _, f := range run.Findings {
+		line.Findings = append(line.Findings, findingLine{
+			Kind: f.Kind, Signature: f.Signature, Title: f.Title, File: f.File(dir),
+			FirstSeenSeconds: rounded(f.FirstSeenSeconds), FirstSeenScenario: f.FirstSeenScenario,
+			Status: f.Status, Features: f.Features, Repeats: f.Repeats, Tries: f.Tries, Hits: f.Hits,
+			Known: f.Known != nil, Link: cmp.Or(f.Known, &rundir.Known{}).Link,
+		})
+	}
+	return line
+}
+
+func rounded(x float64) float64 { return math.Round(x*1000) / 1000 }

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ddlfuzz/ddlfuzz/target"
+	"github.com/ddlfuzz/ddlfuzz/target/open"
+	"github.com/ddlfuzz/ddlfuzz/target/postgres"
+	"github.com/ddlfuzz/ddlfuzz/target/sim"
+)
+
+const targetsHelp = `Targets, for --target or DDLFUZZ_TARGET:
+  sim                          the simulator, with no defect (the default)
+  sim:NAME[,NAME...], sim:all  the simulator, with defects from "ddlfuzz defects"
+  tidb://USER[:PASS]@HOST:PORT[?status=PORT][&node=HOST:PORT:STATUS]
+                               a running TiDB
+  tidb-bin:PATH                a tidb-server program, which ddlfuzz starts and stops
+  postgres://...               a running PostgreSQL
+  postgres-bin:DIR             a folder of PostgreSQL's programs, for a temporary cluster`
+
+// targetFlags are the flags of every command that opens a target.
+type targetFlags struct {
+	specs []string
+	open.Settings
+}
+
+func (f *targetFlags) register(cmd *cobra.Command) {
+	// The variable is read later: as a default it would show in the help, with its password.
+	cmd.Flags().StringArrayVar(&f.specs, "target", nil, "the `database` to test (default $DDLFUZZ_TARGET, or else sim)")
+	cmd.Flags().BoolVar(&f.Disruptive, "disruptive", false, "on a server that ddlfuzz did not start, allow owner flips, SET GLOBAL and unmodelled SQL")
+	_ = cmd.RegisterFlagCompletionFunc("target", completeTarget)
+}
+
+func (f *targetFlags) registerSize(cmd *cobra.Command) {
+	cmd.Flags().IntVar(&f.Lanes, "lanes", 0, "run `N` scenarios at once (default: as suits the target)")
+	cmd.Flags().IntVar(&f.Servers, "servers", 0, "start `N` servers, for tidb-bin: and postgres-bin: (default: as suits the machine)")
+}
+
+func completeTarget(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	words := []string{"sim", "sim:all", "tidb://", "tidb-bin:", "postgres://", "postgres-bin:"}
+	for _, d := range sim.Defects() {
+		words = append(words, "sim:"+d.Name)
+	}
+	return words, cobra.ShellCompDirectiveNoSpace | cobra.ShellCompDirectiveNoFileComp
+}
+
+func (f *targetFlags) all() []string {
+	if len(f.specs) > 0 {
+		return f.specs
+	}
+	return []string{cmp.Or(strings.TrimSpace(os.Getenv("DDLFUZZ_TARGET")), "sim")}
+}
+
+// with opens the one target, and closes it when use returns.
+func (f *targetFlags) with(cmd *cobra.Command, use func(*target.Target) error) error {
+	if len(f.all()) > 1 {
+		return misuse(cmd, errors.New("only replay takes --target more than once"))
+	}
+	return f.withSpec(cmd, f.all()[0], use)
+}
+
+func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target.Target) error) error {
+	const most = 1024
+	if f.Lanes < 0 || f.Servers < 0 || f.Lanes > most || f.Servers > most {
+		return misuse(cmd, fmt.Errorf("--lanes and --servers go from 1 to %d", most))
+	}
+	if strings.TrimSpace(spec) == "" {
+		// An unset shell variable must not turn a test of a server into one of the simulator.
+		return misuse(cmd, errors.New("--target is empty"))
+	}
+	options := []open.Option{
+		open.Servers(f.Servers), open.Lanes(f.Lanes), open.Scheme("postgres", openPostgres),
+		open.Scheme("postgresql", openPostgres), open.Scheme("postgres-bin", openPostgres),
+	}
+	if f.Disruptive {
+		options = append(options, open.Disruptive())
+	}
+	t, err := open.Target(cmd.Context(), spec, options...)
+	if unreachable := new(net.OpError); err != nil && (errors.As(err, &unreachable) || cmd.Context().Err() != nil) {
+		return exitError{inconclusive, err}
+	}
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := t.Close(); err != nil {
+			fmt.Fprintln(cmd.ErrOrStderr(), "ddlfuzz: cleaning up:", err)
+		}
+	}()
+	return use(t)
+}
+
+func openPostgres(ctx context.Context, spec string, settings open.Settings) (*target.Target, error) {
+	var options []postgres.Option
+	if settings.Disruptive {
+		options = append(options, postgres.Disruptive())
+	}
+	if settings.Servers != 0 {
+		options = append(options, postgres.Servers(settings.Servers))
+	}
+	return postgres.Open(ctx, spec, options...)
+}
+
+// publicName is a target string that is safe to print and to store: an address
+// keeps only its scheme, host and port.
+func publicName(spec string) string {
+	scheme, rest, isAddress := strings.Cut(strings.TrimSpace(spec), "://")
+	if !isAddress {
+		return scheme
+	}
+	// A password may hold any character, before the host or in a parameter.
+	if u, err := url.Parse("//" + rest); err == nil && strings.Contains(strings.ToLower(u.RawQuery), "password=") {
+		return scheme + "://" + u.Host
+	}
+	host := rest[strings.LastIndexByte(rest, '@')+1:]
+	if end := strings.IndexAny(host, "/?#"); end >= 0 {
+		host = host[:end]
+	}
+	return scheme + "://" + host
+}
+
+// targetWord is the target in a command that is printed to be pasted, unless it may hold a password.
+func targetWord(spec string) string {
+	_, rest, _ := strings.Cut(spec, "://")
+	user := rest[:max(strings.LastIndexByte(rest, '@'), 0)]
+	if strings.Contains(user, ":") || strings.Contains(strings.ToLower(rest), "pass") {
+		return "TARGET"
+	}
+	return shellWord(spec)
+}
