@@ -30,6 +30,9 @@ type Cluster struct {
 	lastTableID int64
 	lastRowID   int64
 
+	// rewrites holds the commits into tables that have had a column rewritten.
+	rewrites []write
+
 	nodes   []node
 	owner   int
 	jobs    []*job

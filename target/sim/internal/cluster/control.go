@@ -46,8 +46,7 @@ func (j *job) command(do func(*ddl.Job) error) driver.Reply {
 	if err := do(record); err != nil {
 		return driver.Reply{Result: &trace.Result{Err: sqlerr.From(err)}}
 	}
-	j.changed = j.changed || j.record.Status == ddl.Paused
-	j.record = record
+	j.record, j.changed = record, true
 	return driver.Reply{}
 }
 

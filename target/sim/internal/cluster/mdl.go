@@ -1,8 +1,11 @@
 package cluster
 
 import (
+	"slices"
+
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
 )
@@ -42,7 +45,7 @@ func (c *Cluster) atSnapshot(old, t *meta.Table) (*meta.Table, error) {
 	for _, column := range t.PublicColumns() {
 		for _, was := range old.PublicColumns() {
 			if was.ID != column.ID && (was.Name == column.Name || old.ID == t.ID && was.Lineage == column.Lineage) {
-				return nil, sqlerr.New(trace.SchemaChanged, "public column %s has changed", column.Name)
+				return nil, errColumnChanged(column)
 			}
 		}
 	}
@@ -56,4 +59,37 @@ func (c *Cluster) atSnapshot(old, t *meta.Table) (*meta.Table, error) {
 		}
 	}
 	return t, nil
+}
+
+func errColumnChanged(c *meta.Column) error {
+	return sqlerr.New(trace.SchemaChanged, "public column %s has changed", c.Name)
+}
+
+// write is a commit under one definition of a table.
+type write struct {
+	table *meta.Table
+	at    kv.Time
+}
+
+func (c *Cluster) noteWrites(cl *client) {
+	for _, l := range cl.locks {
+		if slices.ContainsFunc(l.table.Columns, func(c meta.Column) bool { return c.State == meta.Public && c.ID != c.Lineage }) {
+			c.rewrites = append(c.rewrites, write{l.table, c.store.Now()})
+		}
+	}
+}
+
+// checkOldColumns refuses a statement that would see writes which no longer keep up one of its public columns.
+func (c *Cluster) checkOldColumns(t *meta.Table, readAt kv.Time) error {
+	for _, w := range c.rewrites {
+		if w.table.ID != t.ID || w.at > readAt || c.defects.Has(defect.OldColumnAbandoned) {
+			continue
+		}
+		for _, changing := range t.Columns {
+			if changing.Source != 0 && w.table.ColumnByID(changing.Source) == nil && w.table.ColumnByID(changing.ID) != nil {
+				return errColumnChanged(t.ColumnByID(changing.Source))
+			}
+		}
+	}
+	return nil
 }

@@ -42,7 +42,7 @@ func (j *job) state() trace.Job {
 	if j.ended {
 		return trace.Job{Name: j.name, Phase: script.Done, Err: sqlerr.From(r.Err)}
 	}
-	return trace.Job{Name: j.name, Phase: r.Phase, RollingBack: r.Err != nil, Paused: r.Status == ddl.Paused, Adrift: j.adrift, Ahead: r.Ahead()}
+	return trace.Job{Name: j.name, Phase: r.Phase, RollingBack: r.Err != nil, Paused: r.Status == ddl.Paused || r.Status == ddl.Pausing, Adrift: j.adrift, Ahead: r.Ahead()}
 }
 
 func (c *Cluster) job(name string) *job {
@@ -112,10 +112,16 @@ func (c *Cluster) step(j *job) (driver.Reply, error) {
 		}
 		c.commit(p)
 		// The last change of a drop or a rollback has no phase to be held at.
-		if r := j.record; r.Status != ddl.Finished || r.Phase == script.Public && r.Phase != p.from.Phase {
-			return reply, nil
+		if r := j.record; r.Status == ddl.Finished && (r.Phase != script.Public || p.from.Phase == script.Public) {
+			c.conclude(j)
 		}
+		return reply, nil
 	}
+	return c.conclude(j), nil
+}
+
+// conclude ends a job once its last version has reached everyone, and deletes the ranges that it has given up.
+func (c *Cluster) conclude(j *job) driver.Reply {
 	reply := c.awaitSync(j)
 	if j.owed = reply.Outcome != trace.Ran; !j.owed {
 		j.ended, j.changed = true, true
@@ -123,7 +129,7 @@ func (c *Cluster) step(j *job) (driver.Reply, error) {
 			c.store.DeleteRange(space)
 		}
 	}
-	return reply, nil
+	return reply
 }
 
 // run has the owner work out a job's next step. If it cannot, the reply says why.
@@ -135,8 +141,7 @@ func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
 	p := &pending{job: j, from: j.record, to: j.record.Clone()}
 	if p.to.Status == ddl.Pausing || p.to.Status == ddl.Paused {
 		p.to.Status = ddl.Paused
-		j.record, j.changed = p.to, j.changed || p.from.Status == ddl.Pausing
-		j.adrift = false
+		j.record, j.changed, j.adrift = p.to, j.changed || j.adrift, false
 		return nil, blocked("the job is paused"), nil
 	}
 	env := c.env(c.schema)

@@ -29,11 +29,11 @@ func (c *Cluster) execute(cl *client, s ast.Statement) (none trace.Result, err e
 	case *ast.Execute:
 		return c.executePrepared(cl, s)
 	case *ast.Begin:
-		if err = cl.commit(); err == nil {
+		if err = c.commitTxn(cl); err == nil {
 			c.begin(cl, s.Mode != ast.Optimistic)
 		}
 	case *ast.Commit:
-		err = cl.commit()
+		err = c.commitTxn(cl)
 	case *ast.Rollback:
 		cl.end()
 	case *ast.SetIsolation:
@@ -62,11 +62,15 @@ func (c *Cluster) begin(cl *client, pessimistic bool) {
 	cl.readCommitted = pessimistic && cl.isolation == ast.ReadCommitted
 }
 
-func (cl *client) commit() error {
+func (c *Cluster) commitTxn(cl *client) error {
 	if cl.txn == nil {
 		return nil
 	}
+	wrote := cl.txn.Mark() > 0
 	err := cl.txn.Commit()
+	if err == nil && wrote {
+		c.noteWrites(cl)
+	}
 	if lockHolder(err) == nil {
 		cl.end()
 	}
@@ -94,7 +98,7 @@ func (c *Cluster) statement(cl *client, s ast.Statement, planned *meta.Table) (t
 			cl.computed = &r
 		}
 		r := *cl.computed
-		if err := cl.commit(); !sqlerr.Is(err, trace.WriteConflict) {
+		if err := c.commitTxn(cl); !sqlerr.Is(err, trace.WriteConflict) {
 			return r, err
 		}
 	}
@@ -112,6 +116,9 @@ func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table
 	read, isRead := s.(*ast.Select)
 	if txn.ReadAt = txn.Start; cl.readCommitted || txn.Pessimistic && (!isRead || read.ForUpdate) {
 		txn.ReadAt = kv.Latest
+	}
+	if err := c.checkOldColumns(table, txn.ReadAt); err != nil {
+		return trace.Result{}, err
 	}
 	mark := txn.Mark()
 	r, err := dml.Executor{

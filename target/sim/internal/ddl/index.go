@@ -132,7 +132,7 @@ func (a addIndexes) primaryColumns(w *work) (columns []*meta.Column) {
 
 func (a addIndexes) reorganize(w *work, p *progress) (err error) {
 	indexes := w.indexes(p)
-	route, phase := meta.Direct, p.phase
+	route, phase := meta.Direct, script.Backfill
 	switch p.phase {
 	case script.Backfill, script.BeforeImport:
 		if p.phase == script.Backfill && w.job.settings.StopBeforeImport {
@@ -245,9 +245,11 @@ type hideIndex struct {
 	ast.HideIndex
 }
 
-func (a hideIndex) check(w *work) error {
-	if x := w.table.Index(a.Name); x == nil || x.State != meta.Public {
-		return sqlerr.NoIndex(a.Name, w.table.Name)
+func (a hideIndex) check(w *work) error { return w.checkPublicIndex(a.Name) }
+
+func (w *work) checkPublicIndex(name string) error {
+	if x := w.table.Index(name); x == nil || x.State != meta.Public {
+		return sqlerr.NoIndex(name, w.table.Name)
 	}
 	return nil
 }

@@ -93,17 +93,35 @@ func (j *Job) Ahead() (set script.Phases) {
 		return 0
 	}
 	if j.Status == RollingBack {
-		if j.Phase != script.DeleteReorg || j.multi {
-			set = script.PhasesOf(script.DeleteReorg)
-		}
-		return set
+		return after(dropPath(), j.Phase)
 	}
-	for _, c := range j.changes {
-		if path := c.path(j.settings); !c.done {
-			set |= script.PhasesOf(path[slices.Index(path, c.phase)+1:]...)
+	for i, c := range j.changes {
+		path := c.path(j.settings)
+		if _, modifies := c.action.(modifyColumn); modifies && c.column != 0 {
+			path = columnPath()
 		}
+		// A change that is ready waits for the later ones.
+		if waits := c.ready && !j.committed && c.phase != script.Queued && j.begunAfter(i); !c.done && !waits {
+			set |= after(path, c.phase)
+		}
+	}
+	if j.endsPublic() && j.Phase != script.Public {
+		set |= script.PhasesOf(script.Public)
 	}
 	return set
+}
+
+func after(path []script.Phase, phase script.Phase) script.Phases {
+	return script.PhasesOf(path[slices.Index(path, phase)+1:]...)
+}
+
+func (j *Job) begunAfter(i int) bool {
+	return slices.ContainsFunc(j.changes[i+1:], func(c change) bool { return c.phase != script.Queued })
+}
+
+// endsPublic reports whether the job's last phase is Public: it does more than drop.
+func (j *Job) endsPublic() bool {
+	return slices.ContainsFunc(j.changes, func(c change) bool { return slices.Contains(c.path(j.settings), script.Public) })
 }
 
 // Cancel asks the job to roll back at its next step.

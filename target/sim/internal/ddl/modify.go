@@ -17,6 +17,8 @@ type modifyColumn struct {
 	ast.ModifyColumn
 	// id is the column's when the job was submitted, or 0 while it is being submitted.
 	id int
+	// rewrite is whether values had to be converted then. A job ahead may change that.
+	rewrite bool
 }
 
 func (w *work) planModify(c ast.ModifyColumn) (action, error) {
@@ -25,7 +27,7 @@ func (w *work) planModify(c ast.ModifyColumn) (action, error) {
 		return nil, err
 	}
 	old := w.table.Column(c.Name)
-	a.id = old.ID
+	a.id, a.rewrite = old.ID, rewrites(old.Type, c.Column.Type)
 	if c.Column.NotNull && !old.NotNull {
 		return a, w.checkNoNulls(old, trace.Truncated)
 	}
@@ -80,7 +82,12 @@ func (a modifyColumn) check(w *work) error {
 	return nil
 }
 
-func (modifyColumn) path(Settings) []script.Phase { return columnPath() }
+func (a modifyColumn) path(s Settings) []script.Phase {
+	if a.rewrite {
+		return columnPath()
+	}
+	return instant{}.path(s)
+}
 
 func (a modifyColumn) prepare(w *work, p *progress) error {
 	old, target, err := a.columns(w)
@@ -135,15 +142,11 @@ func (w *work) addChanging(p *progress, old, target meta.Column) {
 	target.Name, target.Source, target.Origin = "_col$_"+old.Name, old.ID, origin(&target)
 	p.column = t.AddColumn(target)
 	for _, x := range slices.Clone(t.Indexes) {
-		// An earlier change of the same ALTER may have made a copy already, which this one then supersedes.
+		// An earlier change of the same ALTER may have made a copy already, which is then copied in turn.
 		if !x.Covers(old.ID) || slices.ContainsFunc(t.Indexes, func(y meta.Index) bool { return y.Replaces == x.ID }) {
 			continue
 		}
-		if x.Replaces == 0 {
-			x.Replaces, x.Name = x.ID, "_idx$_"+x.Name
-		} else {
-			w.removeIndexes(func(y *meta.Index) bool { return y.ID == x.ID })
-		}
+		x.Replaces, x.Name = x.ID, "_idx$_"+x.Name
 		x.Parts = repoint(x.Parts, old.ID, t.ColumnByID(p.column))
 		p.indexes = append(p.indexes, t.AddIndex(x))
 	}

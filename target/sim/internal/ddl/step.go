@@ -55,7 +55,9 @@ func (j *Job) Step(env Env) (*Diff, error) {
 		}
 	}
 	if !slices.ContainsFunc(j.changes, func(c change) bool { return !c.done }) {
-		j.Status = Finished
+		if j.Status = Finished; j.Err == nil && j.endsPublic() {
+			j.Phase = script.Public
+		}
 	}
 	if !w.published {
 		return nil, nil

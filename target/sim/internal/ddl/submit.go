@@ -103,8 +103,8 @@ func (w *work) planChange(c ast.Change, names *claims) (action, error) {
 		names.indexes = append(names.indexes, c.Name)
 		return dropIndex{name: c.Name}, nil
 	case ast.RenameIndex:
-		if c.Name == c.To && t.Index(c.Name) != nil {
-			return nil, nil
+		if c.Name == c.To {
+			return nil, w.checkPublicIndex(c.Name)
 		}
 		names.indexes = append(names.indexes, c.Name, c.To)
 		return renameIndex{RenameIndex: c}, nil

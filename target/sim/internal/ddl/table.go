@@ -37,20 +37,22 @@ type createTable struct {
 func (a createTable) check(w *work) error { return w.checkFree(a.table.Name) }
 
 func (a createTable) apply(w *work, p *progress) error {
-	w.table = a.table.Clone()
+	w.table, p.done, w.published = a.table.Clone(), true, true
 	w.newTableID()
-	w.finish(p)
 	return nil
 }
+
+func (createTable) path(Settings) []script.Phase { return nil }
 
 type dropTable struct{ instant }
 
 func (dropTable) check(*work) error { return nil }
 
-func (dropTable) path(Settings) []script.Phase { return dropPath()[:2] }
+func (dropTable) path(Settings) []script.Phase { return dropPath()[:1] }
 
 func (dropTable) apply(w *work, p *progress) error {
-	if w.table.State > meta.DeleteOnly {
+	// No statement can use the table after this first step, so it needs no further states.
+	if w.table.State == meta.Public {
 		w.table.State = w.retire(p, w.table.State)
 		return nil
 	}

@@ -29,6 +29,9 @@ const (
 	NullsCheckedOnce
 	NewIndexOldSnapshot
 	AnyRowHoldsKey
+	DroppedColumnStaysUnique
+	OldColumnAbandoned
+	DeleteMarkerOutlivesRow
 
 	// Count is the number of defects.
 	Count
@@ -98,6 +101,12 @@ var catalogue = [Count]Entry{
 		"A transaction reads an index that was still being built when its snapshot was taken", protocol + "an index is read only at a snapshot in which it is complete"},
 	AnyRowHoldsKey: {"any-row-holds-key",
 		"A backfilled entry counts as a duplicate if its row exists, even with another key by now", protocol + "a write is refused only for a row that holds its key"},
+	DroppedColumnStaysUnique: {"dropped-column-stays-unique",
+		"While a column is dropped, its unique index is enforced on the value that writers fill in", protocol + "a write is refused only over values that its client gave"},
+	OldColumnAbandoned: {"old-column-abandoned",
+		"A transaction from before MODIFY COLUMN ended uses the old column, which newer writers have left out", protocol + "what is public in one version is written in the next"},
+	DeleteMarkerOutlivesRow: {"marker-outlives-update",
+		"A delete-only writer gives a row its key back, and the merge still replays the earlier delete", protocol + "the temporary index is replayed only for what the scan cannot have seen"},
 }
 
 // Entry returns the defect's description.

@@ -71,7 +71,7 @@ func (e Executor) build(columns []*meta.Column, values []ast.Expr, ignore bool) 
 		c := &e.Table.Columns[i]
 		if c.State != meta.Public {
 			if c.State.Writable() {
-				row[c.ID] = c.Origin
+				row[c.ID] = e.filler(c)
 			}
 			continue
 		}
@@ -87,6 +87,15 @@ func (e Executor) build(columns []*meta.Column, values []ast.Expr, ignore bool) 
 		}
 	}
 	return row, e.Convert(row, ignore)
+}
+
+// filler returns what a new row holds in a column that the writer cannot see. Rows must not collide on it.
+func (e Executor) filler(c *meta.Column) datum.Value {
+	unique := slices.ContainsFunc(e.Table.Indexes, func(x meta.Index) bool { return x.Unique() && x.Covers(c.ID) })
+	if unique && !e.Defects.Has(defect.DroppedColumnStaysUnique) {
+		return null()
+	}
+	return c.Origin
 }
 
 func (s *scope) assign(c *meta.Column, value ast.Expr) (datum.Value, error) {
@@ -155,6 +164,10 @@ func (e Executor) conflict(row datum.Row, tempOnly bool) (*kv.Value, *kv.Cell, e
 		if handle, found := e.Holder(x, key); found {
 			if old := e.Txn.Get(e.Cell(handle)); old != nil {
 				return old, cell, nil
+			}
+			if _, own := e.Txn.Own(e.Cell(handle)); own {
+				// An optimistic transaction has overwritten the row, and so could never commit.
+				return nil, nil, x.DuplicateError(&kv.Value{Row: row})
 			}
 			return nil, nil, sqlerr.New(trace.Internal, "index %s has an entry for a row that does not exist", x.Name)
 		}

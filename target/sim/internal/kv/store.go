@@ -71,6 +71,9 @@ type Store struct {
 	spans []span
 }
 
+// Now returns the time of the last begin or commit.
+func (s *Store) Now() Time { return s.now }
+
 func (s *Store) tick() Time {
 	s.now++
 	return s.now

@@ -19,6 +19,10 @@ func (a Access) Temp(x *meta.Index, key string) *kv.Cell {
 }
 
 func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
+	if !x.State.Writable() {
+		a.voidMarker(x, row)
+		return nil
+	}
 	key, distinct := a.Table.Key(x, row.Row, row.Handle)
 	write := kv.Write{Value: row, Lock: distinct}
 	if x.Route == meta.Direct {
@@ -45,6 +49,19 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 	}
 	a.log(x, key, kv.Op{Entry: row, Replay: x.Route == meta.ToTemp}, keep, distinct)
 	return nil
+}
+
+// voidMarker is a delete-only writer's part in adding an entry. The scan will
+// find the row, so a newer writer's delete of the same entry must not be replayed.
+func (a Access) voidMarker(x *meta.Index, row *kv.Value) {
+	if x.Route != meta.ToTemp || a.Defects.Has(defect.DeleteMarkerOutlivesRow) {
+		return
+	}
+	key, distinct := a.Table.Key(x, row.Row, row.Handle)
+	temp := a.Txn.Get(a.Temp(x, key))
+	if temp != nil && slices.ContainsFunc(temp.Log, func(op kv.Op) bool { return op.Replay && op.Entry.Handle == row.Handle }) {
+		a.log(x, key, kv.Op{Entry: row, Delete: true}, distinct, distinct)
+	}
 }
 
 func (a Access) removeEntry(x *meta.Index, row *kv.Value) {

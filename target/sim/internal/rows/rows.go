@@ -100,7 +100,7 @@ func (a Access) Add(row *kv.Value, check Check) error {
 	}
 	a.Txn.Put(cell, write)
 	for i := range a.Table.Indexes {
-		if x := &a.Table.Indexes[i]; x.State.Writable() && !x.Clustered {
+		if x := &a.Table.Indexes[i]; !x.Clustered {
 			if err := a.addEntry(x, row, check); err != nil {
 				return err
 			}
@@ -148,10 +148,8 @@ func (a Access) Update(old, row *kv.Value, check Check) error {
 	for i := range a.Table.Indexes {
 		if x := &a.Table.Indexes[i]; touched(x) {
 			a.removeEntry(x, old)
-			if x.State.Writable() {
-				if err := a.addEntry(x, row, check); err != nil {
-					return err
-				}
+			if err := a.addEntry(x, row, check); err != nil {
+				return err
 			}
 		}
 	}
