@@ -84,13 +84,11 @@ func (g *generator) combine(t *table, alter *ast.AlterTable) {
 }
 
 func overlap(def *ast.CreateTable, a, b ast.Change) bool {
+	names := objects(a)
 	if add, ok := a.(ast.AddIndex); ok {
-		modify, keeps := b.(ast.ModifyColumn)
-		if (!keeps || modify.Name != modify.Column.Name) && slices.ContainsFunc(sources(def, add.Index), func(name string) bool { return slices.Contains(objects(b), name) }) {
-			return true
-		}
+		names = append(names, sources(def, add.Index)...)
 	}
-	return slices.ContainsFunc(objects(a), func(name string) bool { return name != "" && slices.Contains(objects(b), name) })
+	return slices.ContainsFunc(names, func(name string) bool { return name != "" && slices.Contains(objects(b), name) })
 }
 
 // objects returns the indexes and columns that a clause acts on, or leans on.

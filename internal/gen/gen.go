@@ -132,7 +132,7 @@ func (g *generator) walk() {
 	var t *table
 	for j := g.runnable(); j != nil && len(g.ops) < MaxOps-20; j = g.runnable() {
 		t = g.tableOf(j)
-		if j.started() || g.chance(10) {
+		if j.started() || g.chance(4) {
 			g.busy(j)
 		}
 		if g.chance(14) || len(g.live()) > 1 && !j.started() && g.chance(50) {
@@ -144,7 +144,7 @@ func (g *generator) walk() {
 		g.move(j)
 	}
 	if t = g.someTable(t); t != nil {
-		g.traffic(t, g.IntN(3))
+		g.traffic(t, oneOf(g.dice, 0, 0, 1, 2))
 	}
 	for _, c := range g.clients {
 		if c.open {
@@ -177,14 +177,11 @@ func (g *generator) busy(j *job) {
 
 // move takes j to its next phase, often past a transaction that stays open.
 func (g *generator) move(j *job) {
-	if j.ended() {
+	if g.letGo(j); j.ended() {
 		return
 	}
-	if j.paused {
-		g.add(script.Op{Verb: script.Resume, Job: j.name})
-	}
 	g.clearWay(j)
-	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(g.straddles) && (j.started() || g.chance(50)) {
+	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(g.straddles) && (j.started() || g.chance(25)) {
 		kinds := g.on
 		if j.scans() {
 			kinds = kinds.Without(feature.Update, feature.Delete)
@@ -200,7 +197,23 @@ func (g *generator) move(j *job) {
 	g.advance(j)
 }
 
+// letGo undoes the faults that a mutation has left in j's way.
+func (g *generator) letGo(j *job) {
+	if j.paused {
+		g.add(script.Op{Verb: script.Resume, Job: j.name})
+	}
+	if g.held != nil {
+		g.add(script.Op{Verb: script.Release, Job: g.held.name})
+	}
+	if g.lagging != 0 {
+		g.add(script.Op{Verb: script.Sync, Node: g.ops[g.lagging].Node})
+	}
+}
+
 func (g *generator) advance(j *job) {
+	if j.ended() {
+		return
+	}
 	if j.named || j.ahead[0] == script.Done {
 		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: j.ahead[0]})
 	} else {
@@ -233,6 +246,11 @@ func (g *generator) fault(j *job) {
 		undo = script.Op{Verb: script.Sync, Node: op.Node}
 	}
 	g.add(op)
+	if kind == feature.Pause {
+		// A job is paused, and can be resumed, only once it has tried to move.
+		g.clearWay(j)
+		g.add(script.Op{Verb: script.Step, Job: j.name})
+	}
 	if undo.Verb != script.Setup {
 		g.interlude(j)
 		g.add(undo)
@@ -254,7 +272,7 @@ func (g *generator) interlude(j *job) {
 				g.clearWay(other)
 				g.add(script.Op{Verb: script.Step, Job: other.name})
 			}
-		default:
+		case j.started() && !j.ended():
 			g.busy(j)
 		}
 	}

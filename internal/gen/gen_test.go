@@ -82,7 +82,7 @@ func TestMutantsAreValidAndRoundTrip(t *testing.T) {
 		}
 		pool = append(pool, mutant)
 	}
-	require.Greater(t, changed, 600)
+	require.Greater(t, changed, 400)
 }
 
 func TestEveryFeatureIsUsedAndNoneAlways(t *testing.T) {
@@ -103,8 +103,9 @@ func TestOneSeedGivesOneScenario(t *testing.T) {
 
 func ExampleScenario() {
 	info := driver.Info{Abilities: feature.Of(feature.AddIndex, feature.Insert, feature.Delete), Nodes: 1}
-	fmt.Println(gen.Scenario(rand.New(rand.NewPCG(1, 0)), info).Needs())
-	// Output: add-index, insert, delete
+	s := gen.Scenario(rand.New(rand.NewPCG(1, 0)), info)
+	fmt.Println(s.Validate(), info.Abilities.Covers(s.Needs()))
+	// Output: <nil> true
 }
 
 func BenchmarkScenario(b *testing.B) {

@@ -18,6 +18,7 @@ type job struct {
 	failing, rollingBack bool
 	paused, shown        bool
 	writable             int // the operation that took it to write-only
+	moved                int // the operation that last moved it
 }
 
 // course is the way that a job is expected to go.
@@ -165,13 +166,22 @@ func rewrites(from, to ast.Type) bool {
 
 func (p *picture) control(j *job, op script.Op) {
 	switch op.Verb {
-	case script.Step, script.Hold:
-		p.step(j)
+	case script.Hold:
+		p.held = j
+	case script.Release:
+		if p.held == j {
+			p.step(j)
+		}
+		p.held = nil
+	case script.Step:
+		if p.free(j) {
+			p.step(j)
+		}
 	case script.Advance:
 		if op.Phase == script.BeforeImport {
 			op.Phase = script.Backfill
 		}
-		for j.phase != op.Phase && slices.Contains(j.ahead, op.Phase) {
+		for j.phase != op.Phase && slices.Contains(j.ahead, op.Phase) && p.free(j) {
 			p.step(j)
 		}
 	case script.Cancel:
@@ -182,6 +192,11 @@ func (p *picture) control(j *job, op script.Op) {
 		j.paused = op.Verb == script.Pause
 	default:
 	}
+}
+
+// free reports whether j can make a step. Behind a lagging node it makes one, and no more.
+func (p *picture) free(j *job) bool {
+	return p.held == nil && !j.paused && (p.lagging == 0 || j.moved < p.lagging)
 }
 
 func (j *job) fail() {
@@ -207,6 +222,7 @@ func (p *picture) step(j *job) {
 		j.fail()
 	}
 	first := !j.started()
+	j.moved = len(p.ops)
 	j.phase, j.ahead, j.rollingBack = j.ahead[0], j.ahead[1:], j.failing
 	if j.phase == script.WriteOnly {
 		j.writable = len(p.ops)

@@ -206,6 +206,8 @@ func (g *generator) retell(ops []script.Op) {
 		case op.Job == "":
 			g.follow([]script.Op{op})
 		case j == nil:
+		case op.Verb == script.Release && g.held != nil:
+			g.add(script.Op{Verb: script.Release, Job: g.held.name})
 		case moves(op):
 			g.clearWay(j)
 			g.advance(j)

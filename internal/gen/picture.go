@@ -17,6 +17,8 @@ type picture struct {
 	jobs    []*job
 	clients []*client
 	lastRow int
+	held    *job // in whose step the owner is stopped
+	lagging int  // the operation since which a node lags, or 0
 	// directBuilds is set once fast reorg is off, when a build has no merge.
 	directBuilds bool
 }
@@ -109,6 +111,12 @@ func (p *picture) add(op script.Op) effect {
 		e = p.run(c, op.SQL)
 	case script.Submit:
 		p.submit(op)
+	case script.FlipOwner:
+		p.held = nil
+	case script.Lag:
+		p.lagging = len(p.ops)
+	case script.Sync:
+		p.lagging = 0
 	default:
 		if j := p.job(op.Job); j != nil {
 			p.control(j, op)

@@ -82,6 +82,8 @@ func anyIndex(ast.IndexDef) bool    { return true }
 func isUnique(x ast.IndexDef) bool  { return x.Kind != ast.PlainIndex }
 func isPrimary(x ast.IndexDef) bool { return x.Kind == ast.PrimaryKey }
 
+func isSoleKey(x ast.IndexDef) bool { return isUnique(x) && len(x.Parts) == 1 }
+
 func isHandle(x ast.IndexDef) bool { return isPrimary(x) && x.Clustering != ast.NonClustered }
 
 func hasPart(x ast.IndexDef, name string) bool {

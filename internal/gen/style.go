@@ -116,7 +116,7 @@ func newStyle(d dice, info driver.Info) style {
 	s := style{
 		able: info.Abilities, nodes: max(info.Nodes, 1),
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 1, 2, 2, 3, 4, 6), burst: oneOf(d, 2, 3, 4, 6),
-		strings: oneOf(d, 0, 30, 70), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 5, 20, 40),
+		strings: oneOf(d, 0, 30, 70), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 5, 12, 30),
 		twins: oneOf(d, 0, 0, 30, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
 		queues: oneOf(d, 0, 0, 30, 80), mixedCase: d.chance(25), digits: d.chance(15),
 	}

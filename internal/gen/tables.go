@@ -125,8 +125,8 @@ func (g *generator) newIndex(def *ast.CreateTable, name string, kind ast.IndexKi
 		candidates = def.Columns
 	}
 	first := g.prefer(candidates, wanted)
-	// The first column tells rows apart, so a key on it would seldom be contested.
-	if first.Name == def.Columns[0].Name && len(wanted) == 0 {
+	// A column that already tells rows apart would make a key that is seldom contested.
+	for n := 0; n < 3 && !slices.Contains(wanted, first.Name) && (first.Name == "a" || indexed(def, first.Name, isSoleKey)); n++ {
 		first = oneOf(g.dice, candidates...)
 	}
 	x.Parts = []ast.IndexPart{g.newPart(first, kind)}
