@@ -29,10 +29,12 @@ type Job struct {
 	progress meta.Progress
 	// version is the newest schema version that the job has made, and read the one that progress describes.
 	version, read int64
-	rollingBack   bool
-	err           *trace.Error
-	reported      trace.Job
-	changed       bool
+	// stops counts the moves that a Controller ended inside a step.
+	stops       int
+	rollingBack bool
+	err         *trace.Error
+	reported    trace.Job
+	changed     bool
 
 	// owed: a step was blocked. prepaid: the submit has made the step of the next line.
 	owed, prepaid bool
@@ -226,13 +228,13 @@ func (s *Session) Step(ctx context.Context, name string) (driver.Reply, error) {
 }
 
 func (s *Session) step(ctx context.Context, j *Job) (driver.Reply, error) {
-	from := j.version
+	from, stops := j.version, j.stops
 	// It may take several moves, since the holder can have jobs of its own in front.
 	for range 2*len(s.sent) + 3 {
 		if err := s.prepare(ctx); err != nil {
 			return driver.Reply{}, err
 		}
-		moved := j.version != from
+		moved := j.version != from || j.stops != stops
 		if j.Ended() || moved && (!j.progress.Closing || s.lockedOut(j) != nil) {
 			return driver.Reply{}, nil
 		}

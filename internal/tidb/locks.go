@@ -117,7 +117,15 @@ func (s *Session) refreshLocks(ctx context.Context) error {
 	if !s.locksStale {
 		return nil
 	}
-	for _, n := range s.cluster.nodes {
+	for i, n := range s.cluster.nodes {
+		version := s.version
+		if s.lagging(i) {
+			loaded, err := n.Version(ctx)
+			if err != nil {
+				return err
+			}
+			version = min(version, loaded)
+		}
 		var ids []string
 		for _, c := range s.clients {
 			if c.node == n && (c.open || c.call != nil) {
@@ -134,7 +142,7 @@ func (s *Session) refreshLocks(ctx context.Context) error {
 		}
 		for _, c := range s.clients {
 			if c.node == n {
-				c.note(rows, s.version)
+				c.note(rows, version)
 			}
 		}
 	}

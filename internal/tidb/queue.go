@@ -81,6 +81,9 @@ func (q *queue) read(ctx context.Context) ([]*meta.Job, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, j := range jobs {
+		j.Seen = began
+	}
 	q.began, q.rows = began, jobs
 	if len(jobs) > 0 {
 		q.mu.Lock()

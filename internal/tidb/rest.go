@@ -101,8 +101,15 @@ func (s *Session) absorb(ctx context.Context) (pending bool, err error) {
 			continue
 		}
 		if j.Row = s.row(j.Tag); j.Row != nil {
-			if j.Row.Waits > j.version {
-				j.version, j.changed, j.owed, j.adrift, j.stuck = j.Row.Waits, true, false, false, ""
+			version, stops := j.version, j.stops
+			if s.controller != nil {
+				version, stops = s.controller.Made(j)
+			}
+			if version = max(version, j.version, j.Row.Waits); version > j.version || stops != j.stops {
+				j.version, j.stops, j.changed, j.owed, j.adrift, j.stuck = version, stops, true, false, false, ""
+			}
+			if version > s.version {
+				s.version, s.schemaStale = version, true
 			}
 			j.adrift = j.adrift && j.Row.State != meta.Paused
 			continue
@@ -190,6 +197,9 @@ func (s *Session) examine(ctx context.Context, q *meta.Job, still clock, rowLock
 	limit := patience
 	if j != nil && (j.adrift || j.progress.Phase >= script.Backfill && j.progress.Phase <= script.Merge) {
 		limit = longPatience
+	}
+	if own := s.cluster.config.Patience; own != 0 {
+		limit = time.Duration(float64(limit) * float64(own) / float64(patience))
 	}
 	if !still.past(limit) && q.ErrorCount <= s.cluster.errorLimit+maxRetries {
 		return nil

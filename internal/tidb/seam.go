@@ -6,6 +6,7 @@ package tidb
 import (
 	"context"
 	"database/sql"
+	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
@@ -43,6 +44,8 @@ type Config struct {
 	Abilities feature.Set
 	// Traits are those of another cluster of the same build. If nil, they are learnt by trying.
 	Traits *Traits
+	// Patience is how long a job may stand still with nothing holding it. Zero suits a server in another process.
+	Patience time.Duration
 }
 
 // Holder keeps the jobs of one session still, and lets them go one change at a time.
@@ -74,6 +77,9 @@ type Controller interface {
 	Control(ctx context.Context, op script.Op, j *Job) (reply driver.Reply, handled bool, err error)
 	// Refine corrects the state that the session read from j's row, such as for before-import.
 	Refine(j *Job, state *trace.Job)
+	// Made returns the newest schema version that j has made, which its row shows only
+	// until the nodes have it, and how many of its moves have ended without one.
+	Made(j *Job) (version int64, stops int)
 	// Lagging reports whether a node has stopped loading schema versions, so that nothing waits for it.
 	Lagging(node script.Node) bool
 }

@@ -96,8 +96,15 @@ func (c *Cluster) open(ctx context.Context) (*Session, error) {
 // Database returns the name of the session's database.
 func (s *Session) Database() string { return s.database }
 
-// Wake makes the owner's scheduler look at the queue soon.
-func (s *Session) Wake() { s.cluster.wake() }
+// Script returns the scenario that the session runs.
+func (s *Session) Script() *script.Script { return s.script }
+
+// Wake makes the owner's scheduler look at the queue soon, unless a Controller runs the scheduler.
+func (s *Session) Wake() {
+	if s.controller == nil {
+		s.cluster.wake()
+	}
+}
 
 // Connections returns the ids of the connections that have run the scenario's SQL.
 func (s *Session) Connections() []uint64 { return s.connections }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
@@ -89,6 +90,8 @@ type Job struct {
 	TableIDs []int64 `json:"-"`
 	// Waits is the schema version that the job has made and waits for all to use, or 0.
 	Waits int64 `json:"-"`
+	// Seen is a moment just before the row was read.
+	Seen time.Time `json:"-"`
 }
 
 // Failure is a job's last error.

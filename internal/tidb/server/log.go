@@ -109,6 +109,9 @@ var (
 	connection = regexp.MustCompile(`\[conn=(\d+)\]`)
 )
 
+// PanicsIn returns the panics in a piece of a TiDB log.
+func PanicsIn(log string) []Panic { return scanPanics(log) }
+
 func scanPanics(log string) []Panic {
 	var panics []Panic
 	for line := range strings.Lines(log) {
