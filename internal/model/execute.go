@@ -17,6 +17,8 @@ type execution struct {
 	choose *chooser
 	rev    int
 	rows   []*row
+	// outdated holds the rows of the snapshot that others have changed since. Their keys are free.
+	outdated []*row
 
 	writes   []write
 	affected int64
@@ -154,6 +156,11 @@ func (e *execution) objections(cells trace.Row) (t trouble) {
 // write must see, and those that it may see or miss. lingering is true if it may
 // meet the key of a row that is gone.
 func (e *execution) rivals(cells trace.Row, among []*row, self *row) (certain, possible []*row, lingering bool) {
+	if e.outdated != nil {
+		among = slices.DeleteFunc(slices.Clone(among), func(r *row) bool {
+			return slices.ContainsFunc(e.outdated, r.sameVersion)
+		})
+	}
 	for _, r := range among {
 		if self != nil && r.id == self.id {
 			continue
@@ -264,4 +271,14 @@ func (e *execution) update(s *ast.Update) {
 			}
 		}
 	}
+}
+
+func (r *row) sameVersion(other *row) bool { return r.id == other.id && r.rev == other.rev }
+
+// outdated returns the rows of a snapshot that are no longer in the table. It reports false if it cannot tell.
+func outdated(then, now *table) ([]*row, bool) {
+	if then.rev == now.rev {
+		return nil, true
+	}
+	return slices.DeleteFunc(slices.Clone(then.rows), func(r *row) bool { return slices.ContainsFunc(now.rows, r.sameVersion) }), now.known
 }

@@ -63,6 +63,9 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 		var seen bool
 		e.def = p.gen.def
 		e.rows, seen = m.visible(w, x, p, c.locking())
+		if seen && m.rules.SnapshotWrites && !x.readCommitted && ast.IsWrite(c.sql) {
+			e.outdated, seen = outdated(x.snapshot[p.gen.slot], w.tables[p.gen.slot])
+		}
 		if e.unsure = !seen || x.opaque || c.unsure || m.inFlux[p.gen.slot]; !e.unsure {
 			if ast.IsWrite(c.sql) {
 				e.ghosts = m.ghosts(w, p.gen)

@@ -88,6 +88,9 @@ func (t *Table) change(c ast.Change) *Refusal {
 		if c.Name == ast.PrimaryName || c.To == ast.PrimaryName {
 			return unsupported("a primary key cannot be renamed")
 		}
+		if c.To == c.Name && t.IndexAt(c.Name) < 0 {
+			return unsupported("there is no index %s to keep its name", c.Name)
+		}
 		if c.To != c.Name && t.IndexAt(c.To) >= 0 {
 			return impossible("index %s exists", c.To)
 		}
