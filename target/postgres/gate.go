@@ -44,6 +44,10 @@ const beginSnapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT"
 // the original does. It asks for bigint's sort support just after it takes
 // validation's snapshot, and with none falls back on the stock comparison.
 //
+// What a backend prunes depends on its latest snapshot, and any miss in its catalog
+// caches takes one. Each hook takes one after its wait, so that a backend which has
+// served earlier scenarios acts as a new one does.
+//
 // A comparison function that waits would need two rows to compare, and in
 // validation would hold a leaf page's lock, where writers hang unseen. An index
 // expression or predicate that waits changes how the server treats the build.
@@ -51,11 +55,13 @@ const installHooks = `
 CREATE FUNCTION ddlfuzz.equal_image(oid) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
 	PERFORM pg_advisory_xact_lock_shared(pg_backend_pid(), 0);
+	PERFORM pg_current_snapshot();
 	RETURN $1 <> 'numeric'::regtype;
 END $$;
 CREATE FUNCTION ddlfuzz.no_sort_support(bigint) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
 	PERFORM pg_advisory_xact_lock_shared(pg_backend_pid(), 1);
+	PERFORM pg_current_snapshot();
 END $$;
 ALTER OPERATOR FAMILY numeric_ops USING btree ADD FUNCTION 4 (numeric, numeric) ddlfuzz.equal_image(oid);
 UPDATE pg_amproc SET amproc = 'ddlfuzz.equal_image'::regproc

@@ -111,8 +111,8 @@ func (s *session) move(ctx context.Context, j *job) error {
 	if j.at < 0 {
 		var err error
 		if sql, err = s.change(ctx, j.sql); err != nil {
-			refused, err := dialect.Outcome(err)
-			j.fail(jobError(refused))
+			refused, err := dialect.ChangeOutcome(err)
+			j.fail(refused)
 			return err
 		}
 		if j.conn, err = s.lane.take(ctx); err != nil {
@@ -154,14 +154,6 @@ func (s *session) change(ctx context.Context, sql ast.Statement) (string, error)
 	return dialect.Change(table, sql, taken)
 }
 
-// jobError gives an error the number that it has when it comes from a schema change.
-func jobError(e *trace.Error) *trace.Error {
-	if e != nil && e.Code == trace.Interrupted {
-		e.Code = trace.Cancelled
-	}
-	return e
-}
-
 func (s *session) closeGate(ctx context.Context, j *job, at int) error {
 	if j.gates[at] != nil {
 		return nil
@@ -177,8 +169,8 @@ func (s *session) closeGate(ctx context.Context, j *job, at int) error {
 // openGates opens the job's gates that come before the given wait.
 func (s *session) openGates(ctx context.Context, j *job, before int) error {
 	var err error
-	for at, c := range j.gates {
-		if at < before {
+	for at := range before {
+		if c := j.gates[at]; c != nil {
 			delete(j.gates, at)
 			err = errors.Join(err, s.lane.put(ctx, c))
 		}
@@ -238,7 +230,7 @@ func (s *session) takeTurn(ctx context.Context, j *job) error {
 
 // endJob records the outcome of a job whose statement has returned.
 func (s *session) endJob(ctx context.Context, j *job, done outcome) error {
-	failure, err := dialect.Outcome(done.err)
+	failure, err := dialect.ChangeOutcome(done.err)
 	if j.faulted && terminated(done.err) {
 		failure, err = &trace.Error{Code: trace.Cancelled, Message: done.err.Error()}, s.awaitExit(ctx, j.conn)
 	}
@@ -248,7 +240,7 @@ func (s *session) endJob(ctx context.Context, j *job, done outcome) error {
 	j.at, j.moving = len(j.waits), false
 	switch {
 	case failure != nil:
-		j.fail(jobError(failure))
+		j.fail(failure)
 	case j.publishes():
 		j.enter(script.Public)
 	default:

@@ -42,11 +42,29 @@ func Outcome(err error) (*trace.Error, error) {
 	if number == 0 {
 		return nil, fmt.Errorf("PostgreSQL cannot run the statement as translated: %w", err)
 	}
-	message := fmt.Sprintf("%s (SQLSTATE %s)", server.Message, server.Code)
-	if server.Detail != "" && number == trace.DuplicateKey {
-		message += ": " + server.Detail
+	return numbered(number, server), nil
+}
+
+// ChangeOutcome is Outcome for a schema change, which a server is free not to support.
+func ChangeOutcome(err error) (*trace.Error, error) {
+	var server *pgconn.PgError
+	if errors.As(err, &server) {
+		switch server.Code {
+		case "57014":
+			return numbered(trace.Cancelled, server), nil
+		case "42883", "42P17": // an expression that needs a conversion between types
+			return numbered(trace.Unsupported, server), nil
+		}
 	}
-	return &trace.Error{Code: number, Message: message}, nil
+	return Outcome(err)
+}
+
+func numbered(number trace.Code, e *pgconn.PgError) *trace.Error {
+	message := fmt.Sprintf("%s (SQLSTATE %s)", e.Message, e.Code)
+	if e.Detail != "" && number == trace.DuplicateKey {
+		message += ": " + e.Detail
+	}
+	return &trace.Error{Code: number, Message: message}
 }
 
 // code returns 0 for an error that comes of the translation, the connection or the machine.
