@@ -1,0 +1,202 @@
+package park
+
+import (
+	"context"
+	"fmt"
+	"time"
+)
+
+// quickStep is longer than most steps take. A move waits that long, to spare its caller some polling.
+const quickStep = 25 * time.Millisecond
+
+// Stops are the places inside a backfill at which a job's move also ends.
+type Stops struct {
+	// Batches: between the scan and the write of each batch, and between batches.
+	Batches bool
+	// Import: when an index's backfill is over, and nobody can know that yet.
+	Import bool
+}
+
+// Job is a schema change that moves only when it is told to.
+type Job struct {
+	tag   string
+	stops Stops
+	id    int64 // TiDB's, once it has been delivered
+
+	free    bool // it may run until its next change
+	armed   bool // that change is to be held before its commit
+	loose   bool // its scenario is over
+	scanned bool // it has reached the Import point, and made no version since
+
+	version int64     // the newest that it has made
+	stopped int       // how many of its moves have ended inside a backfill
+	active  time.Time // when a hook last saw it
+}
+
+func (j *Job) touch() {
+	if j != nil {
+		j.active = time.Now()
+	}
+}
+
+// stop ends j's move inside a backfill.
+func (j *Job) stop() {
+	if j.free {
+		j.stopped++
+	}
+	j.free = false
+	j.touch()
+}
+
+// Progress is how far a job has come.
+type Progress struct {
+	// Version is the newest schema version that it has made.
+	Version int64
+	// Stops counts the moves that have ended inside a backfill.
+	Stops int
+	// Scanned: it has reached the Import point, and made no version since.
+	Scanned bool
+}
+
+// Progress returns how far j has come.
+func (r *Rig) Progress(j *Job) Progress {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return Progress{j.version, j.stopped, j.scanned}
+}
+
+// Track announces a job before it is sent: tag is a part of its statement that no other has.
+func (r *Rig) Track(tag string, stops Stops) *Job {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	j := &Job{tag: tag, stops: stops}
+	r.jobs = append(r.jobs, j)
+	return j
+}
+
+// Ended notes that j has left TiDB's queue.
+func (r *Rig) Ended(j *Job) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	j.free, j.armed = false, false
+}
+
+// Move lets j, which is in TiDB's queue, make one change or end. The job may still
+// be moving when it returns. waits is the version that j's last change made, if
+// the nodes have not all acknowledged it.
+func (r *Rig) Move(ctx context.Context, j *Job, waits int64) (Refusal, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.move(ctx, j, waits)
+}
+
+func (r *Rig) move(ctx context.Context, j *Job, waits int64) (Refusal, error) {
+	r.briefly(ctx, grace, func() bool { return !r.ownerless() })
+	if why := r.hindrance(waits); why != "" {
+		return why, nil
+	}
+	t := r.owner
+	before := t.workers[j.id]
+	j.free = true
+	t.stir()
+	// A job that ends at once may be gone from its worker before this goroutine wakes.
+	delivered := func() bool { return before != nil || t.workers[j.id] != nil || t.served[j] }
+	delete(t.served, j)
+	if err := r.within(ctx, "the DDL scheduler", func() bool { return delivered() || t.idle() }); err != nil {
+		return "", err
+	}
+	if !delivered() && t.busy > 0 {
+		j.free = false
+		return "no DDL worker is free for it, or it is behind another job", nil
+	}
+	r.briefly(ctx, quickStep, func() bool { return r.still(j, 0) })
+	return "", nil
+}
+
+// hindrance returns what keeps still a job that waits for that version, or for none.
+func (r *Rig) hindrance(waits int64) Refusal {
+	switch t := r.owner; {
+	case t.holding != nil:
+		return "the owner is holding a commit"
+	case r.ownerless():
+		return "the old owner has not stopped yet"
+	case !t.started && r.lags(t.node):
+		return Refusal(fmt.Sprintf("the new owner n%d lags, and cannot start", t.node+1))
+	}
+	for node := range r.nodes {
+		if version, ok := r.lagging[node]; ok && waits > version {
+			return Refusal(fmt.Sprintf("n%d lags", node+1))
+		}
+	}
+	return ""
+}
+
+// Still reports whether j has not moved since a moment, and stays where it is
+// until it is moved or something is let go.
+func (r *Rig) Still(j *Job, waits int64, since time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return !j.active.After(since) && r.still(j, waits)
+}
+
+func (r *Rig) still(j *Job, waits int64) bool {
+	t := r.owner
+	w := t.workers[j.id]
+	switch {
+	case r.hindrance(waits) != "":
+		return true
+	case w == nil:
+		return !j.free || t.idle() && t.busy > 0
+	default:
+		return w.parked > 0 && !r.runs(w)
+	}
+}
+
+// Hold is like Move, but the change stops short of its commit.
+func (r *Rig) Hold(ctx context.Context, j *Job, waits int64) (Refusal, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if w := r.owner.workers[j.id]; w != nil && w.parked == 0 && r.hindrance(waits) == "" {
+		return "the job waits for a client", nil
+	}
+	j.armed = true
+	why, err := r.move(ctx, j, waits)
+	if why != "" || err != nil {
+		j.armed = false
+	}
+	return why, err
+}
+
+// Disarm gives up each hold that has not caught its step, since a client is in the way.
+func (r *Rig) Disarm() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, j := range r.jobs {
+		if j.armed {
+			j.armed, j.free = false, false
+		}
+	}
+}
+
+// Release lets j's held step try to commit. Only then does its owner learn of a flip.
+func (r *Rig) Release(ctx context.Context, j *Job) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, t := range append([]*term{r.owner}, r.former...) {
+		w := t.holding
+		if w == nil || w.job != j {
+			continue
+		}
+		t.holding = nil
+		if err := r.within(ctx, "the held commit", func() bool { return !w.committing }); err != nil {
+			return err
+		}
+		switch {
+		case t != r.owner:
+			return r.retire(ctx, t)
+		case t.flipDue:
+			return r.handOver(ctx, r.successor())
+		}
+	}
+	return nil
+}
