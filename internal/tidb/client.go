@@ -3,6 +3,7 @@ package tidb
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,11 +18,11 @@ type client struct {
 	name string
 	node *node
 	conn *conn.Conn
-	// call is its statement that has not returned, or nil. Only that statement's goroutine uses prepared and isolated meanwhile.
+	// call is its statement that has not returned, or nil. Only that statement's goroutine uses prepared and undo meanwhile.
 	call      *call
 	statement ast.Statement
 	prepared  map[string]preparation
-	isolated  bool // it has set its isolation level
+	undo      []string // puts back what it has set
 	// single: it has state that cannot be undone, left by a kill or by raw SQL.
 	single bool
 
@@ -108,7 +109,9 @@ func (c *client) run(ctx context.Context, statement ast.Statement) (trace.Result
 	case *ast.Execute:
 		return c.execute(ctx, statement)
 	case *ast.SetIsolation:
-		c.isolated = true
+		c.undo = append(c.undo, (&ast.SetIsolation{}).String())
+	case *ast.SetVar:
+		c.undo = append(c.undo, (&ast.SetVar{Name: statement.Name}).String())
 	}
 	if returnsRows(statement) {
 		return c.conn.Query(ctx, statement.String())
@@ -232,12 +235,10 @@ func (s *Session) dismiss(ctx context.Context, c *client) {
 	if c.call != nil {
 		_, _ = s.finish(c)
 	}
-	var undo []string
+	slices.Sort(c.undo)
+	undo := slices.Compact(c.undo)
 	if c.open {
-		undo = append(undo, "ROLLBACK")
-	}
-	if c.isolated {
-		undo = append(undo, (&ast.SetIsolation{}).String())
+		undo = slices.Insert(undo, 0, "ROLLBACK")
 	}
 	if c.conn.Do(ctx, undo...) != nil || c.single {
 		c.conn.Close()

@@ -54,6 +54,7 @@ func (s *Session) Control(ctx context.Context, op script.Op) (driver.Reply, erro
 	if j.Row == nil {
 		return driver.Reply{Outcome: trace.Skipped, Note: "the job has ended"}, nil
 	}
+	j.cancelled = j.cancelled || op.Verb == script.Kill || op.Verb == script.Cancel
 	if op.Verb == script.Kill {
 		return driver.Reply{}, s.killJob(ctx, j)
 	}

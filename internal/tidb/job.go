@@ -38,6 +38,8 @@ type Job struct {
 
 	// owed: a step was blocked. prepaid: the submit has made the step of the next line.
 	owed, prepaid bool
+	// cancelled: the scenario has cancelled or killed it.
+	cancelled bool
 	// working: the job counts against the session's share of reorg workers.
 	working bool
 	// adrift: it stalled on a row lock when Session.releases was stalledAt.
@@ -259,7 +261,7 @@ func (s *Session) obstacle(j *Job) driver.Reply {
 	case j.Row.State == meta.Paused:
 		return blocked("the job is paused")
 	case j.adrift:
-		return blocked("the job waits for a row lock of " + s.lockersOf(j.Row)[0].name)
+		return blocked("the job waits for a client's row lock")
 	}
 	if c := s.lockedOut(j); c != nil {
 		j.owed = true

@@ -26,8 +26,7 @@ const (
 // Exec runs a client's statement until it returns or is blocked.
 func (s *Session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) {
 	if set, ok := op.SQL.(*ast.SetGlobal); ok {
-		s.values = s.values.with(set)
-		return driver.Reply{Result: &trace.Result{}}, nil
+		return driver.Reply{Result: &trace.Result{}}, s.set(ctx, set)
 	}
 	c, err := s.client(ctx, op.Client, op.Node)
 	if err != nil {
@@ -66,10 +65,6 @@ func (s *Session) await(ctx context.Context, c *client) error {
 			c.blockedAt = s.releases
 			return nil
 		}
-		if slices.ContainsFunc(s.clients, func(other *client) bool { return other != c && other.call != nil && other.call.returned() }) && c.waiting && sightings >= blockedSightings {
-			c.blockedAt = -1 // another's result must be taken first, and then this is looked at again
-			return nil
-		}
 	}
 }
 
@@ -81,9 +76,14 @@ func (s *Session) suspects(c *client) (idle, waiting bool) {
 		return false, false
 	}
 	for _, other := range s.clients {
-		if other != c {
-			idle = idle || other.call == nil && other.locking
-			waiting = waiting || other.call != nil
+		switch {
+		case other == c:
+		case other.call == nil:
+			idle = idle || other.locking
+		case other.call.returned():
+			idle = idle || other.open
+		default:
+			waiting = true
 		}
 	}
 	return idle, waiting || slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.adrift })

@@ -149,7 +149,7 @@ func (s *Session) conclude(ctx context.Context, j *Job) (bool, error) {
 	j.progress = meta.Progress{Phase: script.Done}
 	j.working, j.adrift, j.stuck = false, false, ""
 	s.schemaStale = true
-	s.suspect = s.suspect || j.err != nil && (j.err.Code == trace.Internal || j.err.Code == trace.Cancelled)
+	s.suspect = s.suspect || j.err != nil && (j.err.Code == trace.Internal || j.err.Code == trace.Cancelled && !j.cancelled)
 	return true, nil
 }
 

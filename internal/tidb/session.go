@@ -123,8 +123,7 @@ func (s *Session) owns(q *meta.Job) bool { return strings.Contains(q.Query, "/* 
 // Setup runs a statement to its end.
 func (s *Session) Setup(ctx context.Context, statement ast.Statement) (trace.Result, error) {
 	if set, ok := statement.(*ast.SetGlobal); ok {
-		s.values = s.values.with(set)
-		return trace.Result{}, nil
+		return trace.Result{}, s.set(ctx, set)
 	}
 	if _, raw := statement.(*ast.Raw); raw || ast.IsDDL(statement) {
 		s.schemaStale, s.reportCatalog = true, true
@@ -144,6 +143,14 @@ func (s *Session) Setup(ctx context.Context, statement ast.Statement) (trace.Res
 		return trace.Result{}, err
 	}
 	return s.finish(c)
+}
+
+// set notes a setting. The server gets it when a job needs it, or now if raw SQL might look.
+func (s *Session) set(ctx context.Context, set *ast.SetGlobal) error {
+	if s.values = s.values.with(set); s.globals == nil {
+		return nil
+	}
+	return s.cluster.settings.put(ctx, s.values)
 }
 
 // Settle waits until all is at rest, makes the steps that are owed, and reports what changed.

@@ -102,8 +102,11 @@ func (s *settings) apply(ctx context.Context, want values) error {
 	return nil
 }
 
-func (s *settings) restore(ctx context.Context) error {
-	leave, err := s.enter(ctx, s.original)
+func (s *settings) restore(ctx context.Context) error { return s.put(ctx, s.original) }
+
+// put gives the server these values until another session needs its own.
+func (s *settings) put(ctx context.Context, want values) error {
+	leave, err := s.enter(ctx, want)
 	if err == nil {
 		leave()
 	}

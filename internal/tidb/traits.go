@@ -149,7 +149,9 @@ func (c *Cluster) learnJobs(ctx context.Context, s *Session) error {
 		}
 		return n
 	}
-	for quiet := newClock(); held(0, len(sent)) == 0 || !quiet.past(150*time.Millisecond) || time.Since(killed) < killTick; quiet.polls++ {
+	// Nothing says that a job will not start. On a slow machine the sending was slow too, so wait in proportion.
+	calm := 150*time.Millisecond + time.Since(killed)/2
+	for quiet := newClock(); held(0, len(sent)) == 0 || !quiet.past(calm) || time.Since(killed) < killTick; quiet.polls++ {
 		before := held(0, len(sent))
 		if err := s.poll(ctx); err != nil {
 			return fmt.Errorf("no job could be held; are the DDL workers busy with other jobs? %w", err)

@@ -31,6 +31,7 @@ tidb_enable_slow_log = false
 tidb_enable_collect_execution_info = false
 [performance]
 stats-lease = "0"
+gogc = 200
 [experimental]
 allow-expression-index = true
 `
