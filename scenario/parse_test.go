@@ -179,6 +179,7 @@ var malformed = [][2]string{
 	{"#! format 2", `f:1: a header is written "#! format: VALUE"`},
 	{"check\n# caf\xe9", "f:2: the text is not valid UTF-8"},
 	{"c\x00h\x00", "f:1: the line holds a NUL byte"},
+	{"\x1b[32mcheck", "f:1: the line holds a terminal's colour code"},
 	{"\xff\xfec", "f:1: the file starts as UTF-16, and is damaged"},
 }
 

@@ -15,11 +15,12 @@ const (
 )
 
 // comparison sets two sides next to each other, with equal rows on one line.
+// Want has no name if the evidence is rows that should not be there at all.
 type comparison struct {
 	Want, Got oracle.Side
 	Pairs     []pair
-	// Differing counts the rows that one side lacks. The others count what Pairs leaves out.
-	Differing, MoreDiffering, MoreEqual int
+	// These count what Pairs leaves out.
+	MoreDiffering, MoreEqual int
 }
 
 // pair is a row, and the sides that have it.
@@ -33,7 +34,7 @@ func compare(f oracle.Finding) *comparison {
 	if f.Want.Name == "" && f.Got.Name == "" {
 		return nil
 	}
-	c := &comparison{Want: f.Want, Got: f.Got, Differing: len(f.Want.Only) + len(f.Got.Only)}
+	c := &comparison{Want: f.Want, Got: f.Got}
 	// What differs is the oracle's to say: it knows of collations, and of results that may go either way.
 	var differing []pair
 	for _, row := range f.Want.Only {

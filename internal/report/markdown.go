@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -16,12 +18,19 @@ func Markdown(w io.Writer, run *rundir.Run, f *rundir.Finding) error {
 		"prose": prose, "fenced": fenced, "diff": diff, "fromOne": fromOne,
 	}).ParseFS(templates, "templates/bug.md"))
 	on := serverOf(run, f)
+	var guarantees []string
+	for _, b := range broken(f) {
+		if g := cmp.Or(b.Kind.Guarantee(), string(b.Kind)); !slices.Contains(guarantees, g) {
+			guarantees = append(guarantees, g)
+		}
+	}
 	return write(w, "bug report", t, struct {
 		*rundir.Finding
-		Server  server
-		Broken  []oracle.Finding
-		Command string
-	}{f, on, broken(f), replayCommand(on.someTarget(), "bug.scenario")})
+		Server     server
+		Broken     []oracle.Finding
+		Guarantees []string
+		Command    string
+	}{f, on, broken(f), guarantees, replayCommand(on.someTarget(), "bug.scenario")})
 }
 
 func fromOne(index int) int { return index + 1 }
@@ -62,7 +71,10 @@ func diff(f oracle.Finding) string {
 		return ""
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "--- %s\n+++ %s\n", c.Want.Name, c.Got.Name)
+	if c.Want.Name != "" {
+		fmt.Fprintf(&b, "--- %s\n", c.Want.Name)
+	}
+	fmt.Fprintf(&b, "+++ %s\n", c.Got.Name)
 	for _, p := range c.Pairs {
 		sign := " "
 		if !p.Got {

@@ -62,7 +62,7 @@ func TestInChromium(t *testing.T) {
 		assert.Equal(t, "done", lane(1)[len(lane(1))-1])
 		assert.Equal(t, []string{"queued", "cancel"}, lane(2)[:2])
 		assert.Equal(t, "failed", lane(2)[len(lane(2))-1])
-		assert.Equal(t, []string{"DELETE", "returns"}, lane(4))
+		assert.Equal(t, []string{"DELETE", "blocked", "returns"}, lane(4))
 		assert.Equal(t, []string{"lag", "sync", "flip-owner", "check"}, lane(6))
 		assert.Contains(t, b.texts("#finding-1 .broke .step"), strconv.Itoa(first.Step+1))
 		assert.ElementsMatch(t, append(second.Want.Only, second.Got.Only...), b.texts("#finding-3 .evidence:first-of-type mark"))

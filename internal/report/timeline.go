@@ -38,8 +38,8 @@ type lane struct {
 	drawn band // what it was in on the line above
 	mark  mark // for the next line alone
 
-	resting band // what a blocked client goes back to
-	held    bool
+	resting          band // what a blocked client goes back to
+	held, unlabelled bool
 }
 
 // band is a stretch of a lane. Style is a class of the style sheet; the zero band is empty.
@@ -63,12 +63,13 @@ type timelineLine struct {
 	Cells  []cell
 	Text   string
 	Failed bool
+	Result string // an operation's plain success, which needs no line of its own
 }
 
 type cell struct {
-	Band   band
-	Starts bool
-	Mark   mark
+	Band             band
+	Starts, Labelled bool
+	Mark             mark
 }
 
 func newTimeline(record *trace.Trace, findings []oracle.Finding) *timeline {
@@ -81,6 +82,10 @@ func newTimeline(record *trace.Trace, findings []oracle.Finding) *timeline {
 		for _, event := range transcript.Events(step) {
 			if step.Op.Verb == script.Submit && event.Job != nil && event.Job.Name == step.Op.Job && transcript.State(*event.Job) == script.Queued.String() {
 				continue // the band has just said so
+			}
+			if len(s.Lines) == 1 && s.Lines[0].Result == "" && strings.HasPrefix(event.Text, "ok") && event.Job == nil && event.Arrived == "" {
+				s.Lines[0].Result = event.Text
+				continue
 			}
 			t.observe(event)
 			s.Lines = append(s.Lines, timelineLine{Cells: t.draw(), Text: clip(event.Text, mostText), Failed: event.Failed})
@@ -212,8 +217,11 @@ func (t *timeline) draw() []cell {
 		if l.held && shown.Style != "" {
 			shown = band{shown.Style + " held", "held"}
 		}
-		cells[i] = cell{Band: shown, Starts: shown != l.drawn, Mark: l.mark}
-		l.drawn, l.mark = shown, mark{}
+		starts := shown != l.drawn
+		// A mark takes the place of a band's label, which then waits for a free line.
+		l.unlabelled = starts || l.unlabelled
+		cells[i] = cell{Band: shown, Starts: starts, Labelled: l.unlabelled && l.mark == mark{}, Mark: l.mark}
+		l.drawn, l.mark, l.unlabelled = shown, mark{}, l.unlabelled && !cells[i].Labelled
 		// A job's last band is one line long.
 		if l.band.Style == "failed" || l.band.Style == script.Done.String() {
 			l.band = band{}

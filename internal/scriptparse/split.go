@@ -105,6 +105,8 @@ func (s *splitter) scanLine(text *strings.Builder, margin string, open *[]int, e
 				text.WriteString("/**/")
 			}
 			piece = " "
+		case piece == "\x1b":
+			return at(line, "the line holds a terminal's colour code: save the text without colours")
 		case piece == ";" && len(*open) > 0:
 			return at((*open)[0], "a bracket opens here and is not closed before the ; on line %d", line)
 		case piece == ";":

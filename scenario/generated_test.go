@@ -1,0 +1,38 @@
+package scenario_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/gen"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+)
+
+// A finding is stored as text, so what is read back must be what ran.
+func TestGeneratedScenariosSurviveTheirText(t *testing.T) {
+	source := rand.NewChaCha8([32]byte{})
+	rng := rand.New(source)
+	for range 150 {
+		input := make([]byte, 400)
+		_, _ = source.Read(input)
+		for _, made := range []*script.Script{gen.Scenario(rng, driver.Info{Abilities: feature.All(), Nodes: 3}), codec.Decode(input)} {
+			read, err := scenario.Parse("generated", []byte(made.String()))
+			require.NoError(t, err, made)
+			require.Equal(t, made.String(), read.String())
+			for i, op := range opaque.Unwrap(read).Ops {
+				_, wasRaw := made.Ops[i].SQL.(*ast.Raw)
+				_, isRaw := op.SQL.(*ast.Raw)
+				require.Equal(t, wasRaw, isRaw, "%#v", op.SQL)
+				require.Equal(t, made.Ops[i].Needs(), op.Needs(), op)
+			}
+		}
+	}
+}
