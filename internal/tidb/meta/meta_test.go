@@ -26,7 +26,7 @@ const tables = `[
    {"id": 1, "idx_name": {"L": "e"}, "state": 5, "is_unique": true, "is_invisible": true,
     "idx_cols": [{"name": {"L": "_v$_e_0"}, "length": -1}, {"name": {"L": "s"}, "length": 2}]},
    {"id": 2, "idx_name": {"L": "k"}, "state": 3, "backfill_state": 2}],
-  "partition": {"type": 1, "definitions": [{"id": 11, "name": {"L": "p0"}}], "adding_definitions": [{"id": 12, "name": {"L": "p1"}}]}}]`
+  "partition": {"type": 1, "ddl_action": 20, "definitions": [{"id": 11, "name": {"L": "p0"}}, {"id": 12, "name": {"L": "p1"}}], "dropping_definitions": [{"id": 12, "name": {"L": "p1"}}]}}]`
 
 func TestCatalogHoldsOnlyWhatIsPublic(t *testing.T) {
 	schema, err := DecodeSchema([]byte(tables))

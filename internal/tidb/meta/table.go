@@ -102,7 +102,9 @@ type Part struct {
 // Partitioning lists a table's partitions.
 type Partitioning struct {
 	// Kind is 0 for the one-partition stand-in of a table that is gaining or losing its partitioning.
-	Kind     int         `json:"type"`
+	Kind int `json:"type"`
+	// Action is the job that is changing the partitions, on builds that say.
+	Action   Action      `json:"ddl_action"`
 	Public   []Partition `json:"definitions"`
 	Adding   []Partition `json:"adding_definitions"`
 	Dropping []Partition `json:"dropping_definitions"`
@@ -199,6 +201,10 @@ func (t *Table) describe() trace.Table {
 	}
 	if t.Partitioning != nil && t.Partitioning.Kind != 0 {
 		for _, p := range t.Partitioning.Public {
+			// A dropped partition stays listed at write-only, though it is no longer read or written.
+			if t.Partitioning.Action == DropPartition && slices.Contains(t.Partitioning.Dropping, p) {
+				continue
+			}
 			out.Partitions = append(out.Partitions, trace.Partition{Name: p.Name.Lower, ID: p.ID})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"regexp"
 	"strconv"
@@ -69,8 +70,13 @@ func (s *Server) Death(ctx context.Context, from int64) *trace.Crash {
 func (s *Server) greets(ctx context.Context) bool {
 	dialer := net.Dialer{Timeout: deathLimit}
 	c, err := dialer.DialContext(ctx, "tcp", s.Status)
-	if err == nil {
-		_ = c.Close()
+	if err != nil {
+		return false
+	}
+	defer c.Close()
+	_ = c.SetDeadline(time.Now().Add(deathLimit))
+	if _, err = c.Write([]byte("GET /status HTTP/1.0\r\n\r\n")); err == nil {
+		_, err = io.ReadAll(c)
 	}
 	return err == nil
 }
