@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -55,7 +56,8 @@ func describe(b *strings.Builder, f oracle.Finding) {
 	fmt.Fprintf(b, "\n%s, at step %d: %s\n    The guarantee: %s\n", f.Kind, f.Step+1, f.Title, f.Kind.Guarantee())
 	b.WriteString(indent(f.Detail))
 	for _, side := range []oracle.Side{f.Want, f.Got} {
-		if len(side.Only) == 0 {
+		// The detail often has the rows already.
+		if !slices.ContainsFunc(side.Only, func(row string) bool { return !strings.Contains(f.Detail, row) }) {
 			continue
 		}
 		shown := side.Only[:min(len(side.Only), maxRowsShown)]

@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -161,7 +162,7 @@ func words(s ast.Statement) []string {
 	case nil:
 		return nil
 	case *ast.Prepare:
-		return append(words(&ast.Prepare{Name: s.Name, Binary: s.Binary, Body: &ast.Raw{}}), words(s.Body)...)
+		return append([]string{s.Name, strconv.FormatBool(s.Binary)}, words(s.Body)...)
 	}
 	quoted := false
 	return strings.FieldsFunc(s.String(), func(r rune) bool {

@@ -1,0 +1,2 @@
+#!/bin/bash -eu
+exec "$SRC/ddlfuzz/oss-fuzz/build.sh"
