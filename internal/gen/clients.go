@@ -26,6 +26,11 @@ func (g *generator) someClient(from int) *client {
 
 // idleClient returns a client for a statement outside any transaction.
 func (g *generator) idleClient() *client {
+	for _, c := range g.clients {
+		if g.lagging != 0 && c.node == g.ops[g.lagging].Node && !c.open && g.chance(60) {
+			return c
+		}
+	}
 	if c := g.someClient(1); !c.open && g.on.Has(feature.SeveralNodes) && g.nodes > 1 {
 		return c
 	}
@@ -75,8 +80,10 @@ func (g *generator) worthwhile(c *client, st ast.Statement) bool {
 	switch {
 	case e.waits && (!c.open || !g.chance(g.waits)):
 		return false
+	case e.probes && !e.twins && (e.refusal != 0 || len(e.changes) == 0):
+		return g.chance(g.refusals + 15)
 	case e.refusal != 0:
-		return g.chance(g.refusals)
+		return g.chance(g.refusals / 2)
 	case len(e.changes) == 0 && (executes || ast.IsWrite(st)):
 		return g.chance(g.refusals / 4)
 	}
@@ -86,7 +93,7 @@ func (g *generator) worthwhile(c *client, st ast.Statement) bool {
 // traffic is what the clients do between two phases.
 func (g *generator) traffic(t *table, count int) {
 	for range count {
-		open := where(g.clients, func(c *client) bool { return c.open })
+		open := where(g.clients, func(c *client) bool { return c.open && !c.asleep() })
 		if len(open) == 0 || g.chance(35) {
 			if g.on.Has(feature.Transaction) && g.chance(8) {
 				g.begin(t, g.on)
@@ -102,20 +109,26 @@ func (g *generator) traffic(t *table, count int) {
 	}
 }
 
+func (g *generator) open(c *client) {
+	if g.on.Has(feature.ReadCommitted) && g.chance(70) {
+		g.exec(c, &ast.SetIsolation{Level: oneOf(g.dice, ast.ReadCommitted, ast.ReadCommitted, ast.ReadCommitted, ast.RepeatableRead)})
+	}
+	mode := oneOf(g.dice, ast.DefaultMode, ast.Pessimistic)
+	if g.on.Has(feature.Optimistic) && g.chance(70) {
+		mode = ast.Optimistic
+	}
+	g.exec(c, &ast.Begin{Mode: mode})
+}
+
 // begin opens a transaction and touches t in it, with a read or with a statement of those kinds.
 func (g *generator) begin(t *table, kinds feature.Set) {
 	c := g.someClient(2)
 	if c.open {
 		return
 	}
-	if g.on.Has(feature.ReadCommitted) && g.chance(70) {
-		g.exec(c, &ast.SetIsolation{Level: oneOf(g.dice, ast.ReadCommitted, ast.ReadCommitted, ast.ReadCommitted, ast.RepeatableRead)})
+	if g.open(c); c.optimistic {
+		kinds = g.on
 	}
-	mode := oneOf(g.dice, ast.DefaultMode, ast.Pessimistic)
-	if g.on.Has(feature.Optimistic) && g.chance(70) {
-		mode, kinds = ast.Optimistic, g.on
-	}
-	g.exec(c, &ast.Begin{Mode: mode})
 	if g.chance(30) || !g.act(c, t, kinds) {
 		if g.able.Has(feature.Select) {
 			g.exec(c, &ast.Select{Table: t.def.Table})
@@ -127,6 +140,29 @@ func (g *generator) begin(t *table, kinds feature.Set) {
 	}
 	if g.on.Has(feature.TwoPhase) && g.chance(60) {
 		g.exec(c, &ast.PrepareTxn{})
+	}
+}
+
+// sleeper is the client whose transaction takes its snapshot, and touches no table for a long time.
+// No job waits for it, so it can be many schema versions behind.
+const sleeper = "c4"
+
+func (g *generator) doze() {
+	if g.sleeps && g.on.Has(feature.Transaction) {
+		if c := g.client(sleeper, g.someNode()); !c.open {
+			g.open(c)
+		}
+	}
+}
+
+func (c *client) asleep() bool { return c.name == sleeper && c.open && c.pins == nil }
+
+func (g *generator) wake(t *table) {
+	for _, c := range where(g.clients, (*client).asleep) {
+		for range g.between(1, 3) {
+			g.act(c, t, oneOf(g.dice, g.on, g.able.Intersect(feature.Of(feature.Select))))
+		}
+		g.finish(c)
 	}
 }
 
@@ -177,4 +213,6 @@ func (g *generator) clearWay(j *job) {
 }
 
 // scans reports whether j's next step reads rows, and so waits for their locks.
-func (j *job) scans() bool { return j.phase == script.Backfill || j.phase == script.Merge }
+func (j *job) scans() bool {
+	return j.phase == script.Backfill || j.phase == script.BeforeImport || j.phase == script.Merge
+}

@@ -257,11 +257,12 @@ func (g *generator) modifyColumn(t *table, old ast.ColumnDef) ast.Change {
 			break
 		}
 	}
+	if !keyed && g.chance(30) {
+		c.NotNull = !c.NotNull
+		c.Type = oneOf(g.dice, c.Type, old.Type)
+	}
 	if c.Default != nil {
 		g.giveDefault(&c)
-	}
-	if !keyed && g.chance(25) {
-		c.NotNull = !c.NotNull
 	}
 	if g.chance(15) {
 		c.Name = g.nameFor(t, "x")
@@ -285,7 +286,7 @@ func (g *generator) otherType(t *table, c ast.ColumnDef) ast.Type {
 		return oneOf(g.dice, from, text)
 	case g.digits && g.chance(50):
 		return number
-	case g.on.Has(feature.Collation) && g.chance(50):
+	case g.able.Has(feature.Collation) && g.chance(45):
 		from.Collation = ast.GeneralCI
 		if folds(t.def, c.Name) {
 			from.Collation = ast.Bin

@@ -95,6 +95,8 @@ func (a aim) newRow(clash bool) row {
 		switch hot := slices.Contains(a.hot, c.Name); {
 		case slices.Contains(rival, c.Name):
 			v = a.fitted(c, other.get(c.Name))
+		case hot && !c.NotNull && a.chance(25) && a.forbidsNull(a.table, c.Name):
+			v = ast.Literal{}
 		case found && (hot || whole):
 			v = a.fitted(c, model.get(c.Name))
 		case hot && a.chance(70):

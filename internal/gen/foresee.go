@@ -19,8 +19,9 @@ type rehearsal struct {
 
 // uniqueKey is a unique index, which while it is built knows only the rows written since some operation.
 type uniqueKey struct {
-	def   ast.IndexDef
-	since int
+	def        ast.IndexDef
+	since      int
+	unfinished bool
 }
 
 // foresee returns what c's statement would do, and changes nothing.
@@ -73,7 +74,7 @@ func (p *picture) uniqueKeys(c *client, t *table) (keys []uniqueKey) {
 			} else if j.started() && phase >= script.WriteOnly {
 				since = j.writable
 			}
-			keys = append(keys, uniqueKey{x, since})
+			keys = append(keys, uniqueKey{x, since, true})
 		}
 	}
 	return keys
@@ -105,11 +106,13 @@ func (r *rehearsal) lock(old row) { r.locks = append(r.locks, change{r.table, ol
 func (r *rehearsal) rivals(candidate, old row) []row {
 	return where(r.rows, func(other row) bool {
 		known := false
-		for _, key := range r.keys {
+		for i := range r.keys {
+			key := &r.keys[i]
 			if other.id == candidate.id || !collide(r.def, key.def, candidate, other) || old.exists() && collide(r.def, key.def, old, candidate) {
 				continue
 			}
 			known = known || other.written >= key.since
+			r.probes = r.probes || key.unfinished
 			r.twins = r.twins || other.written < key.since
 		}
 		return known
@@ -209,7 +212,8 @@ func doubled(t *table, keys []ast.IndexDef) []row {
 		return nil
 	}
 	return where(t.rows, func(a row) bool {
-		return slices.ContainsFunc(t.rows, func(b row) bool {
+		// In a large table, only what clients wrote is worth comparing.
+		return (len(t.rows) < smallestBatch || a.written > t.rows[0].written) && slices.ContainsFunc(t.rows, func(b row) bool {
 			return a.id != b.id && slices.ContainsFunc(keys, func(x ast.IndexDef) bool { return collide(t.def, x, a, b) })
 		})
 	})

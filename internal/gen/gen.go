@@ -17,11 +17,11 @@ import (
 
 const (
 	// MaxOps bounds the length of a generated or mutated scenario.
-	MaxOps = 160
+	MaxOps = 120
 
 	// attempts is how often a choice is made again before it is given up.
 	attempts   = 8
-	maxJobs    = 4
+	maxJobs    = 3
 	maxColumns = 7
 
 	mainTable  = "t"
@@ -32,7 +32,7 @@ const (
 func Scenario(rng *rand.Rand, info driver.Info) *script.Script {
 	g := newGenerator(rng, info)
 	g.setUp()
-	for range oneOf(g.dice, 1, 1, 1, 2) {
+	for range oneOf(g.dice, 1, 1, 1, 1, 1, 2) {
 		g.round()
 	}
 	return g.script()
@@ -68,7 +68,7 @@ func (g *generator) setUp() {
 	switch {
 	case g.on.Has(feature.ExchangePartition):
 		create(spare(def), g.IntN(2))
-	case g.chance(4) || g.on.Has(feature.Hold):
+	case g.chance(4):
 		create(g.newTable(spareTable), 2)
 	}
 	if !g.on.Has(feature.Settings) {
@@ -92,6 +92,7 @@ func (g *generator) round() {
 	if g.on.Has(feature.Prepared) {
 		g.prepare(t)
 	}
+	g.doze()
 	g.submitOn(t)
 	if g.chance(g.queues) {
 		g.submitOn(g.someTable(t))
@@ -112,8 +113,12 @@ func (g *generator) submitOn(t *table) {
 		return
 	}
 	if st := g.newJob(t); st != nil {
-		g.add(script.Op{Verb: script.Submit, Job: g.newName("j"), Node: g.someNode(), SQL: st})
+		g.submit(st)
 	}
+}
+
+func (g *generator) submit(st ast.Statement) {
+	g.add(script.Op{Verb: script.Submit, Job: g.newName("j"), Node: g.someNode(), SQL: st})
 }
 
 func (g *generator) live() []*job { return where(g.jobs, func(j *job) bool { return !j.ended() }) }
@@ -130,12 +135,15 @@ func (g *generator) runnable() *job {
 // walk takes the jobs to their ends one phase at a time, with traffic and faults in between.
 func (g *generator) walk() {
 	var t *table
-	for j := g.runnable(); j != nil && len(g.ops) < MaxOps-20; j = g.runnable() {
+	for j := g.runnable(); j != nil && len(g.ops) < MaxOps-30; j = g.runnable() {
 		t = g.tableOf(j)
+		if g.chance(10) {
+			g.doze()
+		}
 		if j.started() || g.chance(4) {
 			g.busy(j)
 		}
-		if g.chance(14) || len(g.live()) > 1 && !j.started() && g.chance(50) {
+		if g.chance(g.faults) || len(g.live()) > 1 && !j.started() && g.chance(50) {
 			g.fault(oneOf(g.dice, g.live()...))
 		}
 		if j.started() && g.chance(g.queues/8) {
@@ -144,6 +152,7 @@ func (g *generator) walk() {
 		g.move(j)
 	}
 	if t = g.someTable(t); t != nil {
+		g.wake(t)
 		g.traffic(t, oneOf(g.dice, 0, 0, 1, 2))
 	}
 	for _, c := range g.clients {
@@ -165,10 +174,14 @@ func (g *generator) tableOf(j *job) *table {
 
 // busy is one phase's traffic.
 func (g *generator) busy(j *job) {
-	for range g.between(1, g.burst) {
+	// The longer the scenario, the less is said in each phase, so that every job has its turn.
+	for range g.between(1, max(g.burst-len(g.ops)/20, 2)) {
 		if t := g.tableOf(j); t != nil {
 			g.traffic(t, 1)
 		}
+	}
+	if t := g.tableOf(j); t != nil && (j.phase == script.Public || g.chance(10)) {
+		g.wake(t)
 	}
 	if g.chance(3) || j.phase == script.Public && len(g.live()) > 1 && g.chance(30) {
 		g.add(script.Op{Verb: script.Check})
@@ -187,11 +200,6 @@ func (g *generator) move(j *job) {
 			kinds = kinds.Without(feature.Update, feature.Delete)
 		}
 		g.begin(t, kinds)
-		g.clearWay(j)
-	}
-	if j.named && j.phase == script.Backfill && j.ahead[0] != script.Public && g.on.Has(feature.BeforeImport) {
-		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: script.BeforeImport})
-		g.busy(j)
 		g.clearWay(j)
 	}
 	g.advance(j)
@@ -214,8 +222,12 @@ func (g *generator) advance(j *job) {
 	if j.ended() {
 		return
 	}
-	if j.named || j.ahead[0] == script.Done {
-		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: j.ahead[0]})
+	next := j.ahead[0]
+	if j.imports() && g.on.Has(feature.BeforeImport) {
+		next = script.BeforeImport
+	}
+	if j.named || next == script.Done || next == script.BeforeImport {
+		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: next})
 	} else {
 		g.add(script.Op{Verb: script.Step, Job: j.name})
 	}
@@ -235,14 +247,18 @@ func (g *generator) fault(j *job) {
 	case feature.Kill:
 		op.Verb = script.Kill
 	case feature.FlipOwner:
+		// Now and then the ownership goes all the way round.
 		op = script.Op{Verb: script.FlipOwner}
+		for range oneOf(g.dice, 0, 0, g.nodes-1) {
+			g.add(op)
+		}
 	case feature.Pause:
 		op.Verb, undo.Verb = script.Pause, script.Resume
 	case feature.Hold:
 		op.Verb, undo.Verb = script.Hold, script.Release
 		g.clearWay(j)
 	default:
-		op = script.Op{Verb: script.Lag, Node: script.Node(g.IntN(g.nodes))}
+		op = script.Op{Verb: script.Lag, Node: g.someClient(1).node}
 		undo = script.Op{Verb: script.Sync, Node: op.Node}
 	}
 	g.add(op)
@@ -259,21 +275,34 @@ func (g *generator) fault(j *job) {
 
 // interlude is a few acts of any sort, while something is paused, held or lagging.
 func (g *generator) interlude(j *job) {
-	for range g.between(2, 5) {
+	for range g.between(2, 6) {
 		switch n := g.IntN(10); {
 		case n < 2 && g.on.Has(feature.FlipOwner):
 			g.add(script.Op{Verb: script.FlipOwner})
-		case n < 3 && g.on.Has(feature.Cancel):
+		case n == 2 && g.on.Has(feature.Cancel):
 			g.add(script.Op{Verb: script.Cancel, Job: j.name})
 		case n < 4:
-			g.submitOn(g.someTable(nil))
+			g.bystander(j)
 		case n < 7:
 			if other := g.runnable(); other != nil {
 				g.clearWay(other)
 				g.add(script.Op{Verb: script.Step, Job: other.name})
 			}
-		case j.started() && !j.ended():
+		case !j.ended():
 			g.busy(j)
 		}
+	}
+}
+
+// bystander starts a job that does not wait for j, as it is on another table.
+func (g *generator) bystander(j *job) {
+	before := len(g.jobs)
+	if others := where(g.tables, func(t *table) bool { return !slices.Contains(j.tables, t) }); len(others) > 0 {
+		g.submitOn(oneOf(g.dice, others...))
+	} else if g.on.Has(feature.Hold) && g.able.Has(feature.CreateTable) && before < maxJobs {
+		g.submit(g.newTable(g.newName("t")))
+	}
+	if len(g.jobs) > before && g.chance(70) {
+		g.add(script.Op{Verb: script.Step, Job: g.jobs[before].name})
 	}
 }

@@ -44,6 +44,18 @@ func (j *job) uniqueBuilds() (keys []ast.IndexDef) {
 	return keys
 }
 
+// forbidsNull reports whether a pending job is to make the column NOT NULL.
+func (p *picture) forbidsNull(t *table, name string) bool {
+	return slices.ContainsFunc(p.pending(t), func(j *job) bool {
+		alter, ok := j.sql.(*ast.AlterTable)
+		return ok && slices.ContainsFunc(alter.Changes, func(change ast.Change) bool {
+			modify, _ := change.(ast.ModifyColumn)
+			add, _ := change.(ast.AddIndex)
+			return modify.Name == name && modify.Column.NotNull || isPrimary(add.Index) && hasPart(add.Index, name)
+		})
+	})
+}
+
 func movesRows(job ast.Statement) bool {
 	return needPartitions().With(feature.Repartition).Has(feature.OfJob(job))
 }
@@ -178,12 +190,7 @@ func (p *picture) control(j *job, op script.Op) {
 			p.step(j)
 		}
 	case script.Advance:
-		if op.Phase == script.BeforeImport {
-			op.Phase = script.Backfill
-		}
-		for j.phase != op.Phase && slices.Contains(j.ahead, op.Phase) && p.free(j) {
-			p.step(j)
-		}
+		p.advance(j, op.Phase)
 	case script.Cancel:
 		if j.phase != script.Public && (!j.early || !j.started()) {
 			j.fail()
@@ -192,6 +199,24 @@ func (p *picture) control(j *job, op script.Op) {
 		j.paused = op.Verb == script.Pause
 	default:
 	}
+}
+
+func (p *picture) advance(j *job, to script.Phase) {
+	if to == script.BeforeImport {
+		if p.advance(j, script.Backfill); j.imports() && p.free(j) {
+			j.phase = to
+		}
+		return
+	}
+	for j.phase != to && slices.Contains(j.ahead, to) && p.free(j) {
+		p.step(j)
+	}
+}
+
+// imports reports whether j is about to scan for an index, after which some targets can stop it.
+func (j *job) imports() bool {
+	builds := feature.Of(feature.AddIndex, feature.AddUniqueIndex, feature.AddPrimaryKey, feature.Reindex)
+	return j.phase == script.Backfill && !j.failing && (builds.Has(feature.OfJob(j.sql)) || j.ahead[0] == script.BeforeMerge)
 }
 
 // free reports whether j can make a step. Behind a lagging node it makes one, and no more.

@@ -12,10 +12,11 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 )
 
-// Mutate returns a variant of s that the target can run. It may splice in the end of donor.
-func Mutate(rng *rand.Rand, info driver.Info, s, donor *script.Script) *script.Script {
+// Mutate returns a variant of s that the target can run. It mostly changes s
+// near operation focus, unless that is negative, and may splice in the end of donor.
+func Mutate(rng *rand.Rand, info driver.Info, s *script.Script, focus int, donor *script.Script) *script.Script {
 	s = s.Fit(info.Abilities, info.Nodes).Filter(func(_ int, op script.Op) bool { return op.Verb != script.Expect })
-	for range oneOf(dice{rng}, 1, 1, 2, 3) {
+	for range oneOf(dice{rng}, 1, 1, 2) {
 		g := newGenerator(rng, info)
 		g.adopt(s)
 		start := slices.IndexFunc(s.Ops, func(op script.Op) bool { return op.Verb != script.Setup })
@@ -23,9 +24,12 @@ func Mutate(rng *rand.Rand, info driver.Info, s, donor *script.Script) *script.S
 			start = len(s.Ops)
 		}
 		at := g.between(start, len(s.Ops))
+		if focus >= 0 && g.chance(75) {
+			at = min(max(focus+g.between(-1, 2), start), len(s.Ops))
+		}
 		m := mutation{g, s.Ops[:at], s.Ops[at:], donor}
-		oneOf(g.dice, m.insertTraffic, m.insertTraffic, m.insertFault, m.insertFault, m.insertJob, m.insertStraddle,
-			m.remove, m.moveAcrossPhase, m.aimAgain, m.changeKind, m.changeJob, m.changeTable, m.splice, m.regrow)()
+		oneOf(g.dice, m.insertTraffic, m.insertFault, m.insertFault, m.insertInterlude, m.insertJob, m.insertStraddle,
+			m.remove, m.moveAcrossPhase, m.aimAgain, m.changeKind, m.changeJob, m.changeTable, m.splice, m.regrow, m.regrow, m.regrow)()
 		s = g.script()
 	}
 	return s
@@ -89,12 +93,14 @@ func (m mutation) insertTraffic() {
 
 func (m mutation) insertFault() {
 	m.insert(func(*job, *table) {
-		if kind, ok := m.draw(faultOdds(), m.able.Without(feature.FlipOwner)); ok {
+		if kind, ok := m.draw(faultOdds(), m.able); ok {
 			m.on = m.on.With(kind)
 		}
 		m.fault(oneOf(m.dice, m.live()...))
 	})
 }
+
+func (m mutation) insertInterlude() { m.insert(func(j *job, _ *table) { m.interlude(j) }) }
 
 func (m mutation) insertJob() { m.insert(func(_ *job, t *table) { m.submitOn(m.someTable(t)) }) }
 
@@ -198,11 +204,8 @@ func (g *generator) retell(ops []script.Op) {
 		case op.Verb == script.Setup || op.Verb == script.Expect || prepares:
 		case touchesRows(op):
 			g.rewrite(op, kindOf(op.SQL))
-		case op.Verb == script.Submit && g.applies(op.SQL) && len(g.jobs) < maxJobs && g.able.Covers(op.Needs()):
-			op.Job = g.newName("j")
-			g.follow([]script.Op{op})
 		case op.Verb == script.Submit:
-			g.submitOn(g.someTable(g.table(ast.Table(op.SQL))))
+			g.resubmit(op.SQL)
 		case op.Job == "":
 			g.follow([]script.Op{op})
 		case j == nil:
@@ -217,6 +220,17 @@ func (g *generator) retell(ops []script.Op) {
 		}
 	}
 	g.walk()
+}
+
+// resubmit submits a job with the kinds of change that st has.
+func (g *generator) resubmit(st ast.Statement) {
+	on := g.on
+	for _, o := range changeOdds() {
+		g.on = g.on.Without(o.feature)
+	}
+	g.on = g.on.Union(feature.OfStatement(st).Intersect(g.able))
+	g.submitOn(g.someTable(g.table(ast.Table(st))))
+	g.on = on
 }
 
 func (m mutation) changeJob() {

@@ -205,6 +205,7 @@ type effect struct {
 	changes []change
 	locks   []change // rows that it locks and leaves as they are
 	refusal trace.Code
+	probes  bool // it meets a key of a unique index that is being built
 	twins   bool // it doubles a key of a unique index that cannot tell yet
 	waits   bool // for another client's lock
 }

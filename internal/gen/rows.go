@@ -119,6 +119,9 @@ func (s scope) part(p ast.IndexPart) ast.Literal {
 // collide reports whether two rows have the same key in a unique index.
 func collide(def *ast.CreateTable, x ast.IndexDef, a, b row) bool {
 	for _, p := range x.Parts {
+		if u, v := a.get(p.Column), b.get(p.Column); u.Int != v.Int {
+			return false
+		}
 		u, v := scope{def: def, row: a}.part(p), scope{def: def, row: b}.part(p)
 		if _, array := p.Expr.(ast.CastArray); array {
 			if !slices.ContainsFunc(elements(u), func(e string) bool { return slices.Contains(elements(v), e) }) {

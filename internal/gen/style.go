@@ -78,7 +78,7 @@ func swarmOdds(simulated bool) []odds {
 		{feature.Partitions, 22}, {feature.UniqueKey, 40}, {feature.GlobalIndex, 50}, {feature.PrefixIndex, 15},
 		{feature.CompositeIndex, 40}, {feature.ExpressionIndex, 10}, {feature.MultiValuedIndex, 8},
 		{feature.GeneratedColumn, 12}, {feature.Collation, 25}, {feature.Decimal, 8}, {feature.Datetime, 8}, {feature.JSON, 2},
-		{feature.MultiChange, 18}, {feature.SeveralNodes, 60}, {feature.BeforeImport, 100},
+		{feature.MultiChange, 18}, {feature.SeveralNodes, 60}, {feature.BeforeImport, 70},
 		{feature.Cancel, 22}, {feature.Kill, 5}, {feature.Pause, 3 + slow/2}, {feature.Hold, 15}, {feature.Lag, 15},
 		{feature.FlipOwner, 2 * slow}, {feature.Settings, 2 * slow},
 	}
@@ -106,8 +106,10 @@ type style struct {
 	twins     int // that a write is kept that doubles a key of an unfinished unique index
 	waits     int // that a statement that will wait for a lock is kept
 	straddles int // that a transaction stays open across a phase
+	faults    int // of a fault in some phase
 	queues    int // that a job is submitted behind another
 
+	sleeps    bool // a transaction begins early, and touches its table late
 	mixedCase bool // strings differ in letter case
 	digits    bool // strings spell numbers, so their columns can become numeric
 }
@@ -116,9 +118,9 @@ func newStyle(d dice, info driver.Info) style {
 	s := style{
 		able: info.Abilities, nodes: max(info.Nodes, 1),
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 1, 2, 2, 3, 4, 6), burst: oneOf(d, 2, 3, 4, 6),
-		strings: oneOf(d, 0, 30, 70), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 5, 12, 30),
+		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 5, 12, 30),
 		twins: oneOf(d, 0, 0, 30, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
-		queues: oneOf(d, 0, 0, 30, 80), mixedCase: d.chance(25), digits: d.chance(15),
+		faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 30, 80), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
 	}
 	for _, o := range swarmOdds(info.Deterministic) {
 		if d.chance(o.weight) {
@@ -138,6 +140,9 @@ func newStyle(d dice, info driver.Info) style {
 func (s *style) complete(d dice) {
 	if !s.on.Intersect(needPartitions()).Empty() {
 		s.on = s.on.With(feature.Partitions)
+	}
+	if s.on.Has(feature.Lag) {
+		s.on = s.on.With(feature.SeveralNodes)
 	}
 	if s.on.Has(feature.MultiValuedIndex) && s.able.Has(feature.MultiValuedIndex) {
 		s.on = s.on.With(feature.JSON)

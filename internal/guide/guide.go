@@ -19,13 +19,14 @@ import (
 )
 
 const (
-	// maxTuples and maxCorpus bound the guide's memory.
+	// maxTuples bounds the guide's memory, with maxEntries.
 	maxTuples = 1 << 20
-	maxCorpus = 2048
+)
 
-	candidates = 8
-	// mutants is the share of candidates, in a hundred, that come from the corpus.
-	mutants = 40
+var (
+	Candidates = 8
+	Mutants    = 50
+	Fav        = 4.0
 )
 
 // Config says what to guide.
@@ -65,7 +66,7 @@ type Guide struct {
 	rng     *rand.Rand
 	seen    map[uint64]struct{}
 	tried   tally
-	corpus  []*script.Script
+	corpus  corpus
 	avoided []*pattern
 }
 
@@ -89,12 +90,12 @@ func (g *Guide) Next() *script.Script {
 	}
 	var best *script.Script
 	var bestTuples []uint64
-	bestWorth := -1.0
-	for range candidates {
-		s := g.candidate(rng)
+	bestWorth, family := -1.0, rng.IntN(families)
+	for range Candidates {
+		s := g.candidate(rng, family)
 		forecast := read(gen.Forecast(s))
 		g.mu.Lock()
-		worth := g.tried.novelty(forecast.tuples) / cost(s, g.config.Info)
+		worth := g.tried.novelty(forecast.tuples, family) / cost(s, g.config.Info)
 		if g.shuns(rng, forecast) {
 			worth = 0
 		}
@@ -110,18 +111,17 @@ func (g *Guide) Next() *script.Script {
 	return best
 }
 
-func (g *Guide) candidate(rng *rand.Rand) *script.Script {
-	var parent, donor *script.Script
-	g.mu.Lock()
-	if n := len(g.corpus); n > 0 && rng.IntN(100) < mutants {
-		// The later a scenario was kept, the rarer what it added.
-		parent, donor = g.corpus[max(rng.IntN(n), rng.IntN(n))], g.corpus[rng.IntN(n)]
+func (g *Guide) candidate(rng *rand.Rand, family int) *script.Script {
+	var parent, donor entry
+	if rng.IntN(100) < Mutants {
+		g.mu.Lock()
+		parent, donor = g.corpus.pick(rng, family, g.tried), g.corpus.pick(rng, rng.IntN(families), g.tried)
+		g.mu.Unlock()
 	}
-	g.mu.Unlock()
-	if parent == nil {
+	if parent.script == nil || donor.script == nil {
 		return gen.Scenario(rng, g.config.Info)
 	}
-	return gen.Mutate(rng, g.config.Info, parent, donor)
+	return gen.Mutate(rng, g.config.Info, parent.script, parent.step, donor.script)
 }
 
 // Observe learns from a run of s. It also serves to feed in seeds.
@@ -131,19 +131,24 @@ func (g *Guide) Observe(s *script.Script, t *trace.Trace) Feedback {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	feedback := happened.feedback
-	if g.learn(happened.tuples) && !repeat {
+	g.tried.add(happened.tuples)
+	if news := g.learn(happened.met); len(news) > 0 && !repeat {
 		feedback.Kept, feedback.Tuples = true, happened.tuples
-		g.keep(s)
+		g.corpus.add(g.rng, s, news)
 	}
 	return feedback
 }
 
 // Restore puts back a scenario that an earlier process kept, with its tuples.
 func (g *Guide) Restore(s *script.Script, tuples []uint64) {
+	met := make([]meeting, len(tuples))
+	for i, tuple := range tuples {
+		met[i] = meeting{tuple, -1}
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.learn(tuples)
-	g.keep(s)
+	g.tried.add(tuples)
+	g.corpus.add(g.rng, s, g.learn(met))
 }
 
 // Coverage returns the number of distinct tuples seen.
@@ -153,24 +158,13 @@ func (g *Guide) Coverage() int {
 	return len(g.seen)
 }
 
-func (g *Guide) learn(tuples []uint64) (grew bool) {
-	g.tried.add(tuples)
-	before := len(g.seen)
-	for _, tuple := range tuples {
-		if len(g.seen) < maxTuples {
-			g.seen[tuple] = struct{}{}
+// learn returns the tuples that are new.
+func (g *Guide) learn(met []meeting) (news []meeting) {
+	for _, m := range met {
+		if _, old := g.seen[m.tuple]; !old && len(g.seen) < maxTuples {
+			g.seen[m.tuple] = struct{}{}
+			news = append(news, m)
 		}
 	}
-	return len(g.seen) > before
-}
-
-func (g *Guide) keep(s *script.Script) {
-	if g.config.Unguided {
-		return
-	}
-	if len(g.corpus) == maxCorpus {
-		n := g.rng.IntN(maxCorpus / 2)
-		g.corpus = append(g.corpus[:n], g.corpus[n+1:]...)
-	}
-	g.corpus = append(g.corpus, s)
+	return news
 }

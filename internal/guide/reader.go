@@ -14,14 +14,22 @@ import (
 // reading is what a history, real or forecast, comes to.
 type reading struct {
 	tuples []uint64
+	// met holds the tuples in the order of the history, with repeats.
+	met []meeting
 	// marks are coarser than tuples, and only grow when lines are added to a scenario.
 	// The first set ignores phases.
 	marks    [2][]uint64
 	feedback Feedback
 }
 
+type meeting struct {
+	tuple uint64
+	step  int
+}
+
 type reader struct {
 	reading
+	now     int
 	tables  map[string]*ast.CreateTable
 	jobs    []*job
 	clients map[string]*client
@@ -34,6 +42,8 @@ type reader struct {
 type job struct {
 	trace.Job
 	sql      ast.Statement
+	tables   []string
+	unique   bool // it builds a unique index
 	kind     uint64
 	subjects []string
 	traits   []uint64
@@ -64,6 +74,7 @@ func read(t *trace.Trace, facts []model.StepFacts) reading {
 		if i < len(facts) {
 			did = facts[i]
 		}
+		r.now = i
 		r.step(step, did)
 		r.filled = append(r.filled, did.Changes...)
 		for _, update := range step.Updates {
@@ -72,11 +83,17 @@ func read(t *trace.Trace, facts []model.StepFacts) reading {
 			}
 		}
 	}
+	r.tuples = make([]uint64, len(r.met))
+	for i, m := range r.met {
+		r.tuples[i] = m.tuple
+	}
 	r.tuples, r.marks = sorted(r.tuples), [2][]uint64{sorted(r.marks[0]), sorted(r.marks[1])}
 	return r.reading
 }
 
-func (r *reader) note(parts ...uint64) { r.tuples = append(r.tuples, mix(parts...)) }
+func (r *reader) note(family uint64, parts ...uint64) {
+	r.met = append(r.met, meeting{mix(parts...)<<familyBits | family, r.now})
+}
 
 func (r *reader) mark(phase script.Phase, parts ...uint64) {
 	h := mix(parts...)
@@ -95,7 +112,7 @@ func (r *reader) job(name string) *job {
 // runningOn returns the job that is mid-way on a table, or on any if the name is empty, or nil.
 func (r *reader) runningOn(table string) *job {
 	for _, j := range r.jobs {
-		if j.running() && (table == "" || slices.Contains(ast.Tables(j.sql), table)) {
+		if j.running() && (table == "" || slices.Contains(j.tables, table)) {
 			return j
 		}
 	}
@@ -129,13 +146,15 @@ func (r *reader) step(step trace.Step, did model.StepFacts) {
 
 func (r *reader) submit(op script.Op) {
 	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, kind: named(feature.OfJob(op.SQL))}
+	uses := feature.OfStatement(op.SQL)
+	j.tables, j.unique = ast.Tables(op.SQL), uses.Has(feature.AddUniqueIndex) || uses.Has(feature.AddPrimaryKey)
 	table := r.tables[ast.Table(op.SQL)]
 	if table != nil {
 		j.subjects = gen.Subjects(table, op.SQL)
 	}
 	j.traits = traits(table, op.SQL)
 	r.mark(0, jobTuple, j.kind)
-	for _, f := range feature.OfStatement(op.SQL).List() {
+	for _, f := range uses.List() {
 		r.mark(0, shapeTuple, j.kind, named(f))
 	}
 	if table != nil {
@@ -355,7 +374,7 @@ func (r *reader) befell(j *job, c *client, kind uint64, s *story, row, gain int)
 	r.note(keyTuple, j.kind, s.last, event)
 	r.mark(j.Phase, keyTuple, j.kind, outline)
 	// Only a unique key makes one row's fate hang on another's, so only there is a longer story worth telling.
-	if uses := feature.OfStatement(j.sql); uses.Has(feature.AddUniqueIndex) || uses.Has(feature.AddPrimaryKey) {
+	if j.unique {
 		r.note(keyTuple, s.former, s.last, event)
 		r.note(keyTuple, s.last, event, kind, 1)
 	}

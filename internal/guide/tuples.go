@@ -15,14 +15,20 @@ func Tuples(t *trace.Trace) []uint64 { return read(t, model.Facts(t)).tuples }
 
 // The families of tuple.
 const (
-	statementTuple = iota + 1 // a statement, its result and the job that it met
-	shapeTuple                // a kind of write, a job, and one trait of the table or the job
-	keyTuple                  // the last few things that befell one key
-	rowTuple                  // the last two writes to one row
-	faultTuple                // a fault, the job that it met and the faults before it
-	jobTuple                  // a job's move or end
-	queueTuple                // two jobs, and how they meet
+	statementTuple = iota // a statement, its result and the job that it met
+	shapeTuple            // a kind of write, a job, and one trait of the table or the job
+	keyTuple              // the last few things that befell one key
+	rowTuple              // the last two writes to one row
+	faultTuple            // a fault, the job that it met and the faults before it
+	jobTuple              // a job's move or end
+	queueTuple            // two jobs, and how they meet
+	families
 )
+
+// familyBits is how many low bits of a tuple hold its family.
+const familyBits = 3
+
+func familyOf(tuple uint64) int { return int(tuple%(1<<familyBits)) % families }
 
 // mix hashes a tuple, with the finalizer of SplitMix64.
 func mix(parts ...uint64) (h uint64) {

@@ -15,18 +15,28 @@ func newTally() tally { return make(tally, maxTuples) }
 
 func (t tally) add(tuples []uint64) {
 	for _, tuple := range tuples {
-		if slot := &t[tuple%maxTuples]; *slot < math.MaxUint16 {
+		if slot := &t[tuple>>familyBits%maxTuples]; *slot < math.MaxUint16 {
 			*slot++
 		}
 	}
 }
 
-// novelty is high for tuples that are many and rare.
-func (t tally) novelty(tuples []uint64) (sum float64) {
+func (t tally) rarity(tuple uint64) float64 {
+	return 1 / float64(1+int(t[tuple>>familyBits%maxTuples]))
+}
+
+// novelty is high for tuples that are many and rare. Each family is taken apart,
+// so that the large ones do not drown the small, and one counts most.
+func (t tally) novelty(tuples []uint64, favoured int) (sum float64) {
+	var each [families]float64
 	for _, tuple := range tuples {
-		sum += 1 / float64(1+int(t[tuple%maxTuples]))
+		r := t.rarity(tuple)
+		each[familyOf(tuple)] += r * r
 	}
-	return sum
+	for _, part := range each {
+		sum += math.Sqrt(part)
+	}
+	return sum + Fav*math.Sqrt(each[favoured])
 }
 
 // cost is the time that a run takes, in rough units of one statement.

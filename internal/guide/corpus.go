@@ -1,0 +1,44 @@
+package guide
+
+import (
+	"math/rand/v2"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+)
+
+// maxEntries bounds each family's part of the corpus.
+const maxEntries = 512
+
+// entry is a scenario, with a tuple that it was the first to show and the step that showed it.
+type entry struct {
+	script *script.Script
+	meeting
+}
+
+// corpus holds the kept scenarios by the family of what they added.
+type corpus [families][]entry
+
+func (c *corpus) add(rng *rand.Rand, s *script.Script, news []meeting) {
+	var added [families]int
+	for _, n := range rng.Perm(len(news)) {
+		family := familyOf(news[n].tuple)
+		if added[family]++; added[family] > 3 {
+			continue
+		}
+		if e := (entry{s, news[n]}); len(c[family]) < maxEntries {
+			c[family] = append(c[family], e)
+		} else {
+			c[family][rng.IntN(maxEntries)] = e
+		}
+	}
+}
+
+// pick prefers an entry whose tuple is still rare. It returns the zero entry if the family has none.
+func (c *corpus) pick(rng *rand.Rand, family int, tried tally) (best entry) {
+	for n := 0; n < 4 && len(c[family]) > 0; n++ {
+		if e := c[family][rng.IntN(len(c[family]))]; n == 0 || tried.rarity(e.tuple) > tried.rarity(best.tuple) {
+			best = e
+		}
+	}
+	return best
+}
