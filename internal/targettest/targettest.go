@@ -16,6 +16,7 @@ package targettest
 import (
 	"embed"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -35,14 +36,22 @@ var contract embed.FS
 
 // Run checks db against each case that its abilities allow, one at a time.
 func Run(t *testing.T, db *target.Target) {
-	info := opaque.Unwrap(db).Info()
-	files, err := contract.ReadDir("contract")
+	cases, err := fs.Sub(contract, "contract")
 	require.NoError(t, err)
+	RunDir(t, db, cases)
+}
+
+// RunDir is Run for a target's own cases: the scenario files at the root of cases.
+func RunDir(t *testing.T, db *target.Target, cases fs.FS) {
+	info := opaque.Unwrap(db).Info()
+	files, err := fs.Glob(cases, "*.scenario")
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
 	for _, file := range files {
-		t.Run(strings.TrimSuffix(file.Name(), ".scenario"), func(t *testing.T) {
-			text, err := contract.ReadFile("contract/" + file.Name())
+		t.Run(strings.TrimSuffix(file, ".scenario"), func(t *testing.T) {
+			text, err := fs.ReadFile(cases, file)
 			require.NoError(t, err)
-			s, err := scenario.Parse(file.Name(), text)
+			s, err := scenario.Parse(file, text)
 			require.NoError(t, err)
 			result := replay.Run(t.Context(), db, s)
 			if missing := opaque.Unwrap(s).Needs().Minus(info.Abilities); !missing.Empty() {

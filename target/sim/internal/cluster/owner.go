@@ -112,7 +112,7 @@ func (c *Cluster) step(j *job) (driver.Reply, error) {
 		}
 		c.commit(p)
 		// The last change of a drop or a rollback has no phase to be held at.
-		if r := j.record; r.Status == ddl.Finished && (r.Phase != script.Public || p.from.Phase == script.Public) {
+		if r := j.record; r.Status == ddl.Finished && (r.Err != nil || !p.from.Ahead().Has(script.Public)) {
 			c.conclude(j)
 		}
 		return reply, nil

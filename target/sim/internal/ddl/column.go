@@ -148,6 +148,9 @@ func (dropColumn) path(Settings) []script.Phase { return dropPath() }
 func (a dropColumn) apply(w *work, p *progress) error {
 	if p.column == 0 {
 		c := w.table.Column(a.name)
+		if c == nil {
+			return sqlerr.NoColumn(a.name)
+		}
 		if p.column = c.ID; c.NotNull && c.Origin.Kind == datum.Null {
 			c.Origin = origin(c) // for writers that no longer know the column
 		}
@@ -166,6 +169,9 @@ func (a renameColumn) check(w *work) error {
 }
 
 func (a renameColumn) apply(w *work, p *progress) error {
+	if err := a.check(w); err != nil {
+		return err
+	}
 	w.table.Column(a.Name).Name = a.To
 	w.finish(p)
 	return nil

@@ -235,7 +235,11 @@ func (a renameIndex) check(w *work) error {
 }
 
 func (a renameIndex) apply(w *work, p *progress) error {
-	w.table.Index(a.Name).Name = a.To
+	x := w.table.Index(a.Name)
+	if x == nil {
+		return sqlerr.NoIndex(a.Name, w.table.Name)
+	}
+	x.Name = a.To
 	w.finish(p)
 	return nil
 }
@@ -255,7 +259,11 @@ func (w *work) checkPublicIndex(name string) error {
 }
 
 func (a hideIndex) apply(w *work, p *progress) error {
-	w.table.Index(a.Name).Invisible = a.Invisible
+	x := w.table.Index(a.Name)
+	if x == nil {
+		return sqlerr.NoIndex(a.Name, w.table.Name)
+	}
+	x.Invisible = a.Invisible
 	w.finish(p)
 	return nil
 }

@@ -78,7 +78,9 @@ func (w *work) load() error {
 	w.table = t.Clone()
 	for _, c := range j.changes {
 		// Only a defect can take away what an unfinished change is working on.
-		if !c.done && c.column != 0 && t.ColumnByID(c.column) == nil {
+		column := t.ColumnByID(c.column)
+		_, modifies := c.action.(modifyColumn)
+		if !c.done && c.column != 0 && (column == nil || modifies && column.Source == 0) {
 			return sqlerr.New(trace.Internal, "the job's column is gone")
 		}
 	}

@@ -37,11 +37,13 @@ type createTable struct {
 func (a createTable) check(w *work) error { return w.checkFree(a.table.Name) }
 
 func (a createTable) apply(w *work, p *progress) error {
-	w.table, p.done, w.published = a.table.Clone(), true, true
+	w.table = a.table.Clone()
 	w.newTableID()
+	w.finish(p)
 	return nil
 }
 
+// path is empty: no transaction can have used the table, so none can hold the job.
 func (createTable) path(Settings) []script.Phase { return nil }
 
 type dropTable struct{ instant }
