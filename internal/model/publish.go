@@ -51,6 +51,8 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	switch {
 	case shown && (succeeded || m.changed(catalog, j.sql)):
 		m.publish(j, next)
+	case refusal != nil && m.rules.FailedBuildsRemain && j.risks&badName != 0 && revives(catalog, j.sql):
+		m.forgetTables(ast.Tables(j.sql))
 	case !succeeded:
 	case j.overtaken != nil && m.ranFirst(j, catalog):
 	case refusal == nil:
@@ -63,6 +65,16 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 		}
 		m.forgetTables(ast.Tables(j.sql))
 	}
+}
+
+// revives reports whether s is a REINDEX that has made public the invalid index of a failed job.
+func revives(catalog *trace.Catalog, s ast.Statement) bool {
+	rebuild, ok := s.(*ast.Reindex)
+	if !ok || catalog == nil {
+		return false
+	}
+	t := catalog.Table(rebuild.Table)
+	return t != nil && t.Index(rebuild.Index) != nil
 }
 
 func shows(catalog *trace.Catalog, db schema.Database, s ast.Statement) bool {
