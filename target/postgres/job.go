@@ -144,14 +144,14 @@ func (s *session) change(ctx context.Context, sql ast.Statement) (string, error)
 		return "", err
 	}
 	all, err := readIndexes(ctx, s.lane.control)
-	var taken []string
-	for _, x := range all[table.Table] {
-		taken = append(taken, x.Name)
-	}
 	if err != nil {
 		return "", err
 	}
-	return dialect.Change(table, sql, taken)
+	names := map[bool][]string{}
+	for _, x := range all[table.Table] {
+		names[x.valid] = append(names[x.valid], x.Name)
+	}
+	return dialect.Change(table, sql, names[true], names[false])
 }
 
 func (s *session) closeGate(ctx context.Context, j *job, at int) error {
@@ -181,6 +181,12 @@ func (s *session) openGates(ctx context.Context, j *job, before int) error {
 // locate notes how far a blocked job has come. It reports whether that opened a gate.
 func (s *session) locate(ctx context.Context, j *job) (bool, error) {
 	at := slices.IndexFunc(j.waits, func(w wait) bool { return strings.HasPrefix(j.status, w.state) })
+	// An index that an earlier drop left dead reads the same at both waits, but the gates tell them apart.
+	for i, c := range j.gates {
+		if slices.Contains(j.blockers, c.pid()) {
+			at = i
+		}
+	}
 	// A gate that is still closed holds the job. Without one, it is on its way and a client is in it.
 	if at <= j.at || j.gates[at] == nil {
 		return false, nil

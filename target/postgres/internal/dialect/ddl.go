@@ -117,18 +117,18 @@ func bounds(t ast.Type) string {
 	return ""
 }
 
-// Change returns the concurrent form of a job. Taken holds the names of the table's indexes, valid or not.
-func Change(table *ast.CreateTable, s ast.Statement, taken []string) (string, error) {
+// Change returns the concurrent form of a job. Valid and invalid name the table's indexes.
+func Change(table *ast.CreateTable, s ast.Statement, valid, invalid []string) (string, error) {
 	switch s := s.(type) {
 	case *ast.Reindex:
-		if !slices.Contains(taken, s.Index) {
+		if !slices.Contains(valid, s.Index) && !slices.Contains(invalid, s.Index) {
 			return "", NoSuchIndex(s.Table, s.Index)
 		}
 		return "REINDEX INDEX CONCURRENTLY " + indexIdent(s.Table, s.Index), nil
 	case *ast.AlterTable:
 		switch c := s.Changes[0].(type) {
 		case ast.AddIndex:
-			sql, _, err := createIndex(table, c.Index, taken, "CONCURRENTLY ")
+			sql, _, err := createIndex(table, c.Index, valid, "CONCURRENTLY ")
 			return sql, err
 		case ast.DropIndex:
 			return "DROP INDEX CONCURRENTLY " + indexIdent(s.Table, c.Name), nil

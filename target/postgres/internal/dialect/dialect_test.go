@@ -47,15 +47,15 @@ func TestChange(t *testing.T) {
 		"DROP INDEX k ON t":                    `DROP INDEX CONCURRENTLY "t.k"`,
 		"REINDEX INDEX k ON t":                 `REINDEX INDEX CONCURRENTLY "t.k"`,
 	} {
-		got, err := Change(table(), sqlparse.Statement(from), []string{"k"})
+		got, err := Change(table(), sqlparse.Statement(from), []string{"k"}, nil)
 		require.NoError(t, err, from)
 		require.Equal(t, want, got)
 	}
-	_, err := Change(table(), sqlparse.Statement("REINDEX INDEX i ON t"), nil)
+	_, err := Change(table(), sqlparse.Statement("REINDEX INDEX i ON t"), nil, nil)
 	requireRefusal(t, trace.NoSuchIndex, err)
-	_, err = Change(table(), sqlparse.Statement("CREATE INDEX i ON t (k, k)"), nil)
+	_, err = Change(table(), sqlparse.Statement("CREATE INDEX i ON t (k, k)"), nil, nil)
 	requireRefusal(t, trace.DuplicateColumn, err)
-	_, err = Change(table(), sqlparse.Statement("CREATE INDEX "+strings.Repeat("i", 60)+" ON t (k)"), nil)
+	_, err = Change(table(), sqlparse.Statement("CREATE INDEX "+strings.Repeat("i", 60)+" ON t (k)"), nil, nil)
 	require.ErrorContains(t, err, "too long for PostgreSQL")
 }
 
