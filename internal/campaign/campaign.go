@@ -245,6 +245,10 @@ func (c *campaign) finish(interrupted bool) (*Outcome, error) {
 	if !interrupted && !c.useless() {
 		run.Unspent = nil
 	}
+	c.folder.Unreserve()
+	if c.failure != nil {
+		c.rescue()
+	}
 	c.fail(c.folder.Save())
 	pending, err := c.folder.Pending().Keys()
 	return &Outcome{
@@ -253,6 +257,25 @@ func (c *campaign) finish(interrupted bool) (*Outcome, error) {
 		Pending: len(pending),
 		Doubt:   c.doubt(),
 	}, errors.Join(c.failure, err)
+}
+
+// rescue tries again to save what a full disk refused, now that the reserve is
+// free. Of a finding that still does not fit, it leaves the scenario for the next start.
+func (c *campaign) rescue() {
+	var unsaved []*rundir.Finding
+	for _, f := range c.folder.Run.Findings {
+		if c.folder.Unsaved(f) && c.folder.Put(f) != nil {
+			unsaved = append(unsaved, f)
+		}
+	}
+	for _, backlog := range c.queue.backlog {
+		for _, w := range backlog {
+			unsaved = append(unsaved, w.hit)
+		}
+	}
+	for _, f := range unsaved {
+		_, _, _ = c.folder.Pending().Put(opaque.Unwrap(f.Scenario)) // the failure is reported already
+	}
 }
 
 func (c *campaign) doubt() string {

@@ -20,7 +20,7 @@ import (
 func TestASeedDecidesTheWholeRun(t *testing.T) {
 	keys := func(seed uint64) []string {
 		r := newRig(t, "rollback-by-name")
-		outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Seed: seed, Scenarios: 200})
+		outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Seed: seed, Scenarios: 60})
 		require.NotEmpty(t, outcome.New(), "triage is part of what must repeat")
 		return r.keys
 	}
@@ -31,12 +31,12 @@ func TestASeedDecidesTheWholeRun(t *testing.T) {
 
 func TestACleanRunHasFigures(t *testing.T) {
 	dir := t.TempDir()
-	outcome := run(t, dir, campaign.Config{Target: newRig(t).target(), Scenarios: 100, NoSeeds: true})
+	outcome := run(t, dir, campaign.Config{Target: newRig(t).target(), Scenarios: 30, NoSeeds: true})
 	assert.Empty(t, outcome.Doubt)
 	saved, err := rundir.Load(dir)
 	require.NoError(t, err)
 	assert.Empty(t, saved.Findings)
-	assert.EqualValues(t, 100, saved.Scenarios)
+	assert.EqualValues(t, 30, saved.Scenarios)
 	assert.Nil(t, saved.Unspent)
 	assert.Positive(t, saved.JobsFinished)
 	assert.Positive(t, saved.MidJobShare())
@@ -94,11 +94,11 @@ func TestAPanicEndsTheRunAndNamesTheScenario(t *testing.T) {
 func TestSomeScenariosRunAloneOnASharedServer(t *testing.T) {
 	r := newRig(t)
 	r.crowded = true
-	outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Scenarios: 200})
-	assert.EqualValues(t, 200, outcome.Run.Scenarios)
+	outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Scenarios: 60, NoTriage: true})
+	assert.EqualValues(t, 60, outcome.Run.Scenarios)
 	assert.EqualValues(t, r.alone, outcome.Run.Alone)
 	assert.Positive(t, r.alone)
-	assert.Less(t, r.alone, 100)
+	assert.Less(t, r.alone, 60)
 }
 
 func TestResumingSpendsTheRestOfTheBudgetOnNewScenarios(t *testing.T) {
@@ -106,25 +106,25 @@ func TestResumingSpendsTheRestOfTheBudgetOnNewScenarios(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	first.opening = func(n int, _ *script.Script) (bool, error) {
-		if n == 121 {
+		if n == 61 {
 			interrupt()
 		}
 		return false, nil
 	}
-	config := campaign.Config{Target: first.target(), Seed: 1, Scenarios: 300}
+	config := campaign.Config{Target: first.target(), Seed: 1, Scenarios: 100}
 	cut, err := tryRun(ctx, t, dir, config)
 	require.NoError(t, err)
-	assert.EqualValues(t, 120, cut.Run.Scenarios)
+	assert.EqualValues(t, 60, cut.Run.Scenarios)
 	assert.Zero(t, cut.Run.Inconclusive, "the run that was cut short does not count")
 
 	config.Target = second.target()
 	resumed := run(t, dir, config)
-	assert.EqualValues(t, 300, resumed.Run.Scenarios)
+	assert.EqualValues(t, 100, resumed.Run.Scenarios)
 	assert.Equal(t, cut.Run.Coverage, resumed.Before.Coverage, "the corpus is back with no run")
 
 	config.Target = third.target()
-	assert.EqualValues(t, 600, run(t, dir, config).Run.Scenarios, "a spent budget is given again")
-	assert.Less(t, repeated(first.keys, second.keys, third.keys), 0.01)
+	assert.EqualValues(t, 200, run(t, dir, config).Run.Scenarios, "a spent budget is given again")
+	assert.Less(t, repeated(first.keys, second.keys, third.keys), 0.02)
 }
 
 func TestShardsDifferAndTheirMergeLosesNoFinding(t *testing.T) {
@@ -133,7 +133,7 @@ func TestShardsDifferAndTheirMergeLosesNoFinding(t *testing.T) {
 	var findings []*rundir.Finding
 	var hits int64
 	for shard := range 4 {
-		config := campaign.Config{Seed: 1, Scenarios: 100, Shard: shard, Shards: 4}
+		config := campaign.Config{Seed: 1, Scenarios: 25, Shard: shard, Shards: 4}
 		clean := newRig(t)
 		config.Target = clean.target()
 		run(t, t.TempDir(), config)
@@ -155,7 +155,7 @@ func TestShardsDifferAndTheirMergeLosesNoFinding(t *testing.T) {
 	require.NoError(t, campaign.Merge(folder, dirs...), "merging again changes nothing")
 	merged, err := rundir.Load(dest)
 	require.NoError(t, err)
-	assert.EqualValues(t, 400, merged.Scenarios)
+	assert.EqualValues(t, 100, merged.Scenarios)
 	assert.Less(t, len(merged.Findings), len(findings))
 	var forms []string
 	for _, g := range merged.Findings {

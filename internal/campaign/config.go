@@ -15,6 +15,8 @@ type Config struct {
 	Target *target.Target
 	// TargetName is stored, so it must hold no password.
 	TargetName string
+	// Build identifies the server's program, if ddlfuzz starts one.
+	Build string
 	// The first of these to be spent ends the fuzzing. Zero is no limit.
 	Duration  time.Duration
 	Scenarios int64

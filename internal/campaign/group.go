@@ -111,13 +111,15 @@ func better(a, b *rundir.Finding) bool {
 	if a.Repeats*b.Tries != b.Repeats*a.Tries {
 		return a.Repeats*b.Tries > b.Repeats*a.Tries
 	}
-	return len(opaque.Unwrap(a.Scenario).Ops) < len(opaque.Unwrap(b.Scenario).Ops)
+	return length(a) < length(b)
 }
+
+func length(f *rundir.Finding) int { return len(opaque.Unwrap(f.Scenario).Ops) }
 
 // absorb makes g stand for f as well. It keeps g's name.
 func absorb(g, f *rundir.Finding) {
 	shown, other := *g, *f
-	if f.Status == rundir.Minimized && f.Signature == g.Signature && better(f, g) {
+	if f.Status == rundir.Minimized && f.Signature == g.Signature && f.Tries >= g.Tries && better(f, g) {
 		shown, other = other, shown
 	}
 	if other.Status == rundir.Minimized {

@@ -55,7 +55,9 @@ func (c *campaign) fuzzOne(ctx context.Context) bool {
 	if result.Verdict == replay.Finding {
 		c.hit(c.newHit(in.script, result))
 	}
-	c.fail(c.remember(in, feedback))
+	if c.failure == nil { // or else its finding may be unsaved, and it has to run again
+		c.fail(c.remember(in, feedback))
+	}
 	c.changed.Broadcast()
 	return true
 }

@@ -24,9 +24,9 @@ func Merge(dest *rundir.Folder, sources ...string) error {
 		if runs[i] = from; first == nil {
 			first, firstDir = from, src
 		}
-		if from.Describe() != first.Describe() {
-			return fmt.Errorf("%s is a campaign on %s, and %s one on %s; the findings of two targets do not go in one list, but ddlfuzz corpus add takes a corpus alone",
-				src, from.Describe(), firstDir, first.Describe())
+		if !from.SameEngine(first.Subject) {
+			return fmt.Errorf("%s is a campaign %s, unlike %s; the findings of two targets do not go in one list, but ddlfuzz corpus add takes a corpus alone",
+				src, differs(from.Subject, first.Subject), firstDir)
 		}
 	}
 	if dest.Run == nil && first != nil {

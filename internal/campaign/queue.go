@@ -69,7 +69,10 @@ func (c *campaign) newHit(s *script.Script, result replay.Result) *rundir.Findin
 func (c *campaign) hit(f *rundir.Finding) {
 	findings := c.folder.Run.Findings
 	if group, needs := probableGroup(findings, f); group != nil {
-		group.Hits++
+		if group.Hits++; f.FirstSeenSeconds < group.FirstSeenSeconds {
+			group.FirstSeenSeconds, group.FirstSeenScenario = f.FirstSeenSeconds, f.FirstSeenScenario
+			c.fail(c.folder.Put(group))
+		}
 		c.stopIfFirst(group)
 		c.suspect(f, needs, group.Hits)
 		return
@@ -78,20 +81,64 @@ func (c *campaign) hit(f *rundir.Finding) {
 	open := slices.IndexFunc(findings, func(g *rundir.Finding) bool {
 		return g.Status == rundir.Untriaged && g.Signature == f.Signature && (g.Known == nil) == (f.Known == nil)
 	})
-	switch backlog := c.queue.backlog[f.Signature]; {
+	switch {
 	case open < 0:
 		isNew := c.isNew(f)
 		c.fail(c.folder.Put(f))
 		if isNew {
 			c.Log.Info(fmt.Sprintf("found %s: %s", f.Kind, f.Title))
 		}
-	case len(backlog) < max(maxBacklog, c.Lanes):
-		key, _, err := c.folder.Pending().Put(opaque.Unwrap(f.Scenario))
-		c.fail(err)
-		c.queue.backlog[f.Signature] = append(backlog, waiting{key, f})
+	case len(c.queue.backlog[f.Signature]) < max(maxBacklog, c.Lanes):
+		c.postpone(f, findings[open])
 	default:
 		findings[open].Hits++
 	}
+}
+
+// postpone puts f in the backlog behind the listed finding, or that one behind f:
+// the shorter scenario is the cheaper to minimize, and may then account for the other.
+func (c *campaign) postpone(f, listed *rundir.Finding) {
+	swap := !c.queue.taken[listed] && length(f) < length(listed)
+	if swap {
+		*f, *listed = *listed, *f
+		f.Name, listed.Name = listed.Name, f.Name
+		f.Hits, listed.Hits = listed.Hits, f.Hits
+	}
+	key, _, err := c.folder.Pending().Put(opaque.Unwrap(f.Scenario))
+	c.queue.backlog[f.Signature] = append(c.queue.backlog[f.Signature], waiting{key, f})
+	if swap && err == nil {
+		err = c.folder.Put(listed)
+	}
+	c.fail(err)
+}
+
+// mostUrgent returns the untriaged finding that promises the most: a new
+// signature, then a kind that has had the least triage, then a short scenario.
+// Without spare runs, only a new signature that is not known will do.
+func (c *campaign) mostUrgent(spare bool) *rundir.Finding {
+	findings := c.folder.Run.Findings
+	var best *rundir.Finding
+	var bestRank []int
+	for _, f := range findings {
+		if f.Status != rundir.Untriaged || c.queue.taken[f] {
+			continue
+		}
+		class, ofKind := 1, 0
+		if f.Known == nil && c.isNew(f) {
+			class = 0
+		} else if !spare {
+			continue
+		}
+		for _, g := range findings {
+			if g.Kind == f.Kind && (g.Status != rundir.Untriaged || c.queue.taken[g]) {
+				ofKind++
+			}
+		}
+		if rank := []int{class, ofKind, length(f)}; best == nil || slices.Compare(rank, bestRank) < 0 {
+			best, bestRank = f, rank
+		}
+	}
+	return best
 }
 
 func (c *campaign) stopIfFirst(f *rundir.Finding) {

@@ -14,8 +14,8 @@ import (
 
 // A run alone stops every lane of its server, so it is rationed by time and not by count.
 const (
-	aloneFuzzShare, aloneFuzzBurst     = 0.1, 0
-	aloneTriageShare, aloneTriageBurst = 0.3, 15 * time.Second
+	aloneFuzzShare, aloneFuzzBurst     = 0.15, 0
+	aloneTriageShare, aloneTriageBurst = 0.5, 30 * time.Second
 )
 
 // ration lets one holder at a time use a share of the clock. Time that nobody

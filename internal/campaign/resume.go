@@ -19,7 +19,7 @@ import (
 // resume takes up the folder's campaign, or begins one.
 func (c *campaign) resume() error {
 	earlier := c.folder.Run
-	movedTo, err := c.folder.Begin(rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, NoSeeds: c.NoSeeds})
+	movedTo, err := c.folder.Begin(rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, Build: c.Build, NoSeeds: c.NoSeeds})
 	if err != nil {
 		return err
 	}
@@ -49,15 +49,22 @@ func (c *campaign) resume() error {
 	// The start is counted before anything runs, so that no two starts draw the same scenarios.
 	run.Seed = c.Seed
 	run.Starts++
-	return c.folder.Save()
+	if err := c.folder.Save(); err != nil {
+		return err
+	}
+	c.folder.Reserve()
+	return nil
 }
 
+// differs says what sets the earlier subject apart.
 func differs(earlier, now rundir.Subject) string {
 	switch {
 	case earlier.Describe() != now.Describe():
 		return "on " + earlier.Describe()
 	case earlier.Target != now.Target:
 		return "on " + earlier.Target
+	case earlier.Build != now.Build:
+		return "on another build of " + earlier.Target
 	default:
 		return "one that began from the seeds"
 	}

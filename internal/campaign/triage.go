@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -19,8 +20,10 @@ const (
 	// A finding that shows in none of confirmRuns runs alone is unrepeated.
 	confirmRuns = 4
 	measureRuns = 10
-	// While the fuzzing lasts, there is one triage for so many lanes. Each makes a few runs at once.
-	lanesPerTriage = 8
+	// variantRuns is enough for a scenario that will only join a group.
+	variantRuns = 2
+	// There is one triage for so many lanes. Each makes a few runs at once, so the fuzzing keeps over half.
+	lanesPerTriage = 5
 	// These keep a finding whose runs are slow, such as a stuck job, from holding up the rest.
 	minimizeLimit = 4 * time.Minute
 	measureLimit  = time.Minute
@@ -89,20 +92,15 @@ type task struct {
 // and suspects a tenth. The caller holds mu.
 func (t *triage) pick() *task {
 	q, fuzzing := &t.queue, t.fuzzing.Err() == nil
-	if t.NoTriage || t.shrinking.Err() != nil || (fuzzing && q.busy >= max(t.Lanes/lanesPerTriage, 1)) {
+	if t.NoTriage || t.shrinking.Err() != nil || q.busy >= t.room(fuzzing) {
 		return nil
 	}
-	findings := t.folder.Run.Findings
-	open := func(f *rundir.Finding) bool { return f.Status == rundir.Untriaged && !q.taken[f] }
-	i := slices.IndexFunc(findings, func(f *rundir.Finding) bool { return open(f) && f.Known == nil && t.isNew(f) })
-	if i < 0 && (!fuzzing || q.runs.Load() <= t.started) {
-		i = slices.IndexFunc(findings, open)
-	}
+	f := t.mostUrgent(!fuzzing || q.runs.Load() <= t.started)
 	var next *task
 	switch last := len(q.suspects) - 1; {
-	case i >= 0:
-		seen := *findings[i]
-		next, q.taken[findings[i]] = &task{listed: findings[i], suspect: suspect{hit: &seen}}, true
+	case f != nil:
+		seen := *f
+		next, q.taken[f] = &task{listed: f, suspect: suspect{hit: &seen}}, true
 	case fuzzing && last >= 0 && 10*q.probes.Load() <= t.started:
 		next = &task{suspect: q.suspects[last]}
 		q.suspects = slices.Delete(q.suspects, last, last+1)
@@ -111,6 +109,18 @@ func (t *triage) pick() *task {
 	}
 	q.busy++
 	return next
+}
+
+// room is how many tasks may run at once. At the end it stays low enough for them to finish in time.
+func (t *triage) room(fuzzing bool) int {
+	switch {
+	case t.info.Deterministic:
+		return t.Lanes
+	case fuzzing:
+		return max(t.Lanes/lanesPerTriage, 1)
+	default:
+		return t.Lanes/lanesPerTriage + 1
+	}
 }
 
 func (t *triage) do(ctx context.Context, next *task) {
@@ -173,9 +183,13 @@ func (t *triage) examine(ctx context.Context, on *target.Target, hit *rundir.Fin
 	if t.shrinking.Err() != nil {
 		return repeat(ctx, on, small, hit.Signature, confirmRuns, 1).shown
 	}
+	runs := measureRuns
+	if t.isVariant(small, seen.shown) {
+		runs = variantRuns
+	}
 	// The minimizer can be misled by a finding that comes and goes. The hit is then what repeats.
 	for _, candidate := range []*script.Script{small, s} {
-		if measured := repeat(ctx, on, candidate, hit.Signature, measureRuns, measureRuns); measured.shown != nil {
+		if measured := repeat(ctx, on, candidate, hit.Signature, runs, runs); measured.shown != nil {
 			seen = measured
 			break
 		}
@@ -184,6 +198,15 @@ func (t *triage) examine(ctx context.Context, on *target.Target, hit *rundir.Fin
 		seen.shown.Status, seen.shown.Repeats, seen.shown.Tries = rundir.Minimized, seen.repeats, seen.tries
 	}
 	return seen.shown
+}
+
+// isVariant reports whether s, which shows what f does, would join a group that has no use for it as its example.
+func (t *triage) isVariant(s *script.Script, f *rundir.Finding) bool {
+	joining := &rundir.Finding{Finding: f.Finding, Status: rundir.Minimized, Features: known.Features(s), Scenario: opaque.Wrap[scenario.Scenario](s), Repeats: 1, Tries: 1}
+	joining.Known = lookUp(t.Known, joining)
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.ContainsFunc(t.folder.Run.Findings, func(g *rundir.Finding) bool { return standsFor(g, joining) && !better(joining, g) })
 }
 
 // minimize returns the smallest scenario that it found in its time, which may be s.
@@ -246,7 +269,7 @@ func (t *triage) settle(f, examined *rundir.Finding) {
 		t.guide.Avoid(opaque.Unwrap(f.Scenario))
 	}
 	if group == f && err == nil {
-		t.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s", f.File(t.folder.Path()), len(opaque.Unwrap(f.Scenario).Ops), f.Standing()))
+		t.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s", f.File(t.folder.Path()), length(f), f.Standing()))
 	}
 	t.stopIfFirst(group)
 	t.sortBacklog(f.Signature)

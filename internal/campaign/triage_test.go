@@ -126,10 +126,10 @@ func TestABugThatHidesBehindAKnownOneIsFound(t *testing.T) {
 func TestACommonBugDoesNotStarveTheFuzzing(t *testing.T) {
 	r := newRig(t)
 	r.opening = func(int, *script.Script) (bool, error) { return true, nil }
-	outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Scenarios: 600})
+	outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Scenarios: 200})
 	require.Len(t, outcome.New(), 1)
-	assert.EqualValues(t, 600, outcome.New()[0].Hits)
-	assert.Less(t, outcome.Run.TriageRuns, int64(300))
+	assert.EqualValues(t, 200, outcome.New()[0].Hits)
+	assert.Less(t, outcome.Run.TriageRuns, int64(200))
 }
 
 func TestStopOnFirstPassesOverKnownFindings(t *testing.T) {

@@ -82,6 +82,17 @@ func inGoCorpus(path string) bool {
 	return err == nil && filepath.Ext(abs) == "" && strings.HasPrefix(filepath.Base(filepath.Dir(abs)), "Fuzz")
 }
 
+// refuseEmpty keeps a regression file that lost its lines from passing.
+func refuseEmpty(files ...*scenario.Scenario) error {
+	var errs []error
+	for _, s := range files {
+		if len(opaque.Unwrap(s).Ops) == 0 {
+			errs = append(errs, fmt.Errorf("%s:1: the file has no operation, so there is nothing to run", s.Name()))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 func corpusOfRun(dir string) string { return string(rundir.CorpusOf(dir)) }
 
 func operations(s *scenario.Scenario) string { return plural(len(opaque.Unwrap(s).Ops), "operation") }

@@ -28,6 +28,9 @@ and exits with 0.
 		Args:    arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := loadOne(args[0])
+			if err == nil {
+				err = refuseEmpty(s)
+			}
 			if err != nil {
 				return err
 			}

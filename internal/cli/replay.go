@@ -54,6 +54,9 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 		return misuse(cmd, errors.New("--count must be at least 1"))
 	}
 	files, err := loadAll(args, rundir.FindingsOf)
+	if err == nil {
+		err = refuseEmpty(files...)
+	}
 	if err != nil {
 		return err
 	}
@@ -143,19 +146,9 @@ func printRun(w io.Writer, heading string, result replay.Result) {
 }
 
 func printEvidence(w io.Writer, f oracle.Finding) {
-	const mostRows = 20
 	fmt.Fprintf(w, "  guarantee: %s\n  signature: %s\n", f.Kind.Guarantee(), printable(f.Signature))
 	if f.Detail != "" {
 		fmt.Fprint(w, indent(f.Detail))
-	}
-	for _, side := range []oracle.Side{f.Want, f.Got} {
-		if len(side.Only) == 0 {
-			continue
-		}
-		fmt.Fprintf(w, "  only in %s:\n%s", printable(side.Name), indent(strings.Join(side.Only[:min(len(side.Only), mostRows)], "\n")))
-		if more := len(side.Only) - mostRows; more > 0 {
-			fmt.Fprintf(w, "    and %d more\n", more)
-		}
 	}
 }
 

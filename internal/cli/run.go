@@ -95,7 +95,8 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 	for _, s := range inputs {
 		c.config.Inputs = append(c.config.Inputs, opaque.Unwrap(s))
 	}
-	c.config.TargetName, c.config.Lanes = publicName(c.targets.all()[0]), c.targets.Lanes
+	spec := c.targets.all()[0]
+	c.config.TargetName, c.config.Build, c.config.Lanes = publicName(spec), fingerprint(spec), c.targets.Lanes
 	return err
 }
 

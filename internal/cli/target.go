@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/url"
 	"os"
@@ -126,6 +128,24 @@ func publicName(spec string) string {
 		host = host[:end]
 	}
 	return scheme + "://" + host
+}
+
+// fingerprint identifies the program that a target string names, if it names one.
+// A build from a changed tree keeps its version, but not its size and build id.
+func fingerprint(spec string) string {
+	_, path, _ := strings.Cut(strings.TrimSpace(spec), ":")
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, _ = io.CopyN(sum, file, 1<<20) // a short file is read whole
+	return fmt.Sprintf("%x-%d", sum.Sum(nil)[:6], info.Size())
 }
 
 // targetWord is the target in a command that is printed to be pasted, unless it may hold a password.

@@ -34,6 +34,17 @@ func (f *Finding) File(dir string) string { return filepath.Join(dir, findingsDi
 
 // Put adds a finding to the run or, if it has it, saves its new state. It gives a name to one that has none.
 func (d *Folder) Put(f *Finding) error {
+	err := d.put(f)
+	if delete(d.unsaved, f); err != nil {
+		d.unsaved[f] = true
+	}
+	return err
+}
+
+// Unsaved reports whether the last Put of f failed.
+func (d *Folder) Unsaved(f *Finding) bool { return d.unsaved[f] }
+
+func (d *Folder) put(f *Finding) error {
 	isNew := !slices.Contains(d.Run.Findings, f)
 	if isNew {
 		d.name(f)

@@ -25,8 +25,9 @@ type Folder struct {
 	// Attachments are written beside each finding.
 	Attachments []Attachment
 
-	path string
-	lock *flock.Flock
+	path    string
+	lock    *flock.Flock
+	unsaved map[*Finding]bool
 }
 
 // Open makes the folder if need be, locks it and reads its campaign. The lock
@@ -35,7 +36,7 @@ func Open(path string) (*Folder, error) {
 	if err := os.MkdirAll(path, 0o777); err != nil {
 		return nil, fmt.Errorf("making the run folder: %w", err)
 	}
-	d := &Folder{path: path, lock: flock.New(filepath.Join(path, lockFile), flock.SetPermissions(0o644))}
+	d := &Folder{path: path, unsaved: map[*Finding]bool{}, lock: flock.New(filepath.Join(path, lockFile), flock.SetPermissions(0o644))}
 	switch locked, err := d.lock.TryLock(); {
 	case err != nil:
 		return nil, fmt.Errorf("locking the run folder: %w", err)
@@ -80,6 +81,19 @@ func (d *Folder) sweep() {
 // Close lets go of the folder. It saves nothing.
 func (d *Folder) Close() error { return d.lock.Close() }
 
+// Reserve sets aside room on the disk, if there is a megabyte, for
+// what is still to be saved when the disk fills. Unreserve frees it.
+func (d *Folder) Reserve() {
+	room := make([]byte, 1<<20)
+	_, _ = rand.Read(room) // zeros take no room on a disk that compresses
+	if os.WriteFile(d.join(reserveFile), room, 0o644) != nil {
+		d.Unreserve()
+	}
+}
+
+// Unreserve frees the room that Reserve took.
+func (d *Folder) Unreserve() { _ = os.Remove(d.join(reserveFile)) }
+
 // Path returns the folder as it was named.
 func (d *Folder) Path() string { return d.path }
 
@@ -123,11 +137,12 @@ func (d *Folder) Begin(subject Subject) (movedTo string, err error) {
 }
 
 func (s Subject) continuedBy(next Subject) bool {
-	return s.Target == next.Target && s.sameEngine(next) && (s.NoSeeds || !next.NoSeeds)
+	return s.Target == next.Target && s.SameEngine(next) && (s.NoSeeds || !next.NoSeeds)
 }
 
-func (s Subject) sameEngine(other Subject) bool {
-	return s.Engine.Name == other.Engine.Name && s.Engine.Version == other.Engine.Version
+// SameEngine reports whether two campaigns ran on one build of one engine, wherever that was.
+func (s Subject) SameEngine(other Subject) bool {
+	return s.Engine.Name == other.Engine.Name && s.Engine.Version == other.Engine.Version && s.Build == other.Build
 }
 
 // Describe names the engine, as in "tidb 8.5.0".

@@ -20,6 +20,7 @@ import (
 const (
 	runFile         = "run.json"
 	lockFile        = ".lock"
+	reserveFile     = ".reserve"
 	coverageFile    = "coverage.log"
 	findingsDir     = "findings"
 	corpusDir       = "corpus"

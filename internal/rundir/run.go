@@ -37,6 +37,8 @@ type Subject struct {
 	// empty for a target that was made in Go.
 	Target string       `json:"target"`
 	Engine trace.Engine `json:"engine"`
+	// Build tells apart two server programs that give the same version.
+	Build string `json:"build,omitempty"`
 	// NoSeeds promises that the embedded corpus played no part.
 	NoSeeds bool `json:"no_seeds,omitempty"`
 }
