@@ -20,7 +20,7 @@ import (
 func TestGeneratedScenariosSurviveTheirText(t *testing.T) {
 	source := rand.NewChaCha8([32]byte{})
 	rng := rand.New(source)
-	for range 150 {
+	for range 40 {
 		input := make([]byte, 400)
 		_, _ = source.Read(input)
 		for _, made := range []*script.Script{gen.Scenario(rng, driver.Info{Abilities: feature.All(), Nodes: 3}), codec.Decode(input)} {

@@ -112,10 +112,12 @@ func (t *timeline) addLanes(record *trace.Trace) {
 	for _, step := range record.Steps {
 		op := step.Op
 		add(nodeLane, op.Node.String(), op.Node)
-		if op.Verb == script.Submit {
+		switch op.Verb {
+		case script.Submit:
 			add(jobLane, op.Job, op.Node)
-		} else if op.Verb == script.Exec {
+		case script.Exec:
 			add(clientLane, op.Client, op.Node)
+		default:
 		}
 		for _, view := range step.Views {
 			add(nodeLane, view.Node.String(), view.Node)
