@@ -67,7 +67,8 @@ func newNode(n Node) *node {
 		Node: n,
 		harness: conn.NewPool(n.DB, n.Classify, append([]string{
 			"tidb_opt_use_invisible_indexes = ON", "tidb_enable_fast_table_check = OFF",
-			"tidb_executor_concurrency = 1", "tidb_init_chunk_size = 8", "tidb_idle_transaction_timeout = 0",
+			"tidb_executor_concurrency = 1", "tidb_projection_concurrency = 0", "tidb_enable_paging = OFF",
+			"tidb_init_chunk_size = 8", "tidb_idle_transaction_timeout = 0",
 		}, common...)...),
 		users: conn.NewPool(n.DB, n.Classify, append([]string{
 			"tidb_txn_assertion_level = STRICT", "tidb_enable_mutation_checker = ON", "tidb_constraint_check_in_place = OFF",
@@ -90,7 +91,7 @@ func Connect(ctx context.Context, config Config) (*Cluster, error) {
 	for _, n := range config.Nodes {
 		c.nodes = append(c.nodes, newNode(n))
 	}
-	c.queue = newQueue(c.harness())
+	c.queue = newQueue(c.harness(), config.Poll)
 	if err := c.prepare(ctx); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}

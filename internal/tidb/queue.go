@@ -1,8 +1,10 @@
 package tidb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -12,15 +14,18 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/tidb/meta"
 )
 
-// The queue is read more rarely the more sessions share it: they need throughput, and a lone one needs latency.
+// A step waits for TiDB's next look at the metadata locks, every 50 ms, so reading much more often than that
+// only costs CPU. Sessions that share a server need throughput more than latency, and read more rarely still.
 const (
-	pollInterval    = 4 * time.Millisecond
-	maxPollInterval = 20 * time.Millisecond
+	pollInterval    = 12 * time.Millisecond
+	maxPollInterval = 30 * time.Millisecond
 )
 
 // queue reads TiDB's job queue. One reading serves every session that waits for it.
 type queue struct {
 	pool *conn.Pool
+	// interval is the least time between readings for one session.
+	interval time.Duration
 	// turn is held by the session that reads.
 	turn    chan struct{}
 	began   time.Time
@@ -34,8 +39,8 @@ type queue struct {
 	floors map[string]int64
 }
 
-func newQueue(pool *conn.Pool) *queue {
-	return &queue{pool: pool, turn: make(chan struct{}, 1), floors: map[string]int64{}}
+func newQueue(pool *conn.Pool, interval time.Duration) *queue {
+	return &queue{pool: pool, interval: cmp.Or(interval, pollInterval), turn: make(chan struct{}, 1), floors: map[string]int64{}}
 }
 
 func (q *queue) watch(database string) {
@@ -57,7 +62,7 @@ func (q *queue) pace() (floor int64, interval time.Duration) {
 	for _, f := range q.floors {
 		floor = min(floor, f)
 	}
-	return floor, min(pollInterval*time.Duration(len(q.floors)), maxPollInterval)
+	return floor, min(q.interval*time.Duration(len(q.floors)), maxPollInterval)
 }
 
 // read returns the queue as it was at some moment after the call, in the order of job ids.
@@ -97,7 +102,7 @@ func (q *queue) fetch(ctx context.Context, floor int64) ([]*meta.Job, error) {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	rows, err := q.pool.Rows(ctx, fmt.Sprintf("SELECT /*+ MERGE_JOIN(j, m) */ j.job_meta, j.reorg, j.table_ids, m.version "+
-		"FROM mysql.tidb_ddl_job j LEFT JOIN mysql.tidb_mdl_info m ON m.job_id = j.job_id WHERE j.job_id > %d ORDER BY j.job_id", floor))
+		"FROM mysql.tidb_ddl_job j LEFT JOIN mysql.tidb_mdl_info m ON m.job_id = j.job_id WHERE j.job_id > %d", floor))
 	if err != nil {
 		return nil, err
 	}
@@ -115,6 +120,7 @@ func (q *queue) fetch(ctx context.Context, floor int64) ([]*meta.Job, error) {
 		job.Waits, _ = strconv.ParseInt(row[3].Text, 10, 64)
 		jobs[i] = &job
 	}
+	slices.SortFunc(jobs, func(a, b *meta.Job) int { return cmp.Compare(a.ID, b.ID) })
 	q.decoded = decoded
 	return jobs, nil
 }

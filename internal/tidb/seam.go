@@ -42,6 +42,8 @@ type Config struct {
 	Holder func(s *Session) Holder
 	// Abilities are what Holder adds: Hold, Lag, BeforeImport, FlipOwner.
 	Abilities feature.Set
+	// Poll is the least time between two readings of the job queue. Zero suits a server that looks at metadata locks every 50 ms.
+	Poll time.Duration
 	// Traits are those of another cluster of the same build. If nil, they are learnt by trying.
 	Traits *Traits
 	// Patience is how long a job may stand still with nothing holding it. Zero suits a server in another process.

@@ -21,8 +21,9 @@ import (
 
 const (
 	programScheme = "tidb-bin:"
-	// lanesPerServer is about as many scenarios as one server has DDL workers for.
-	lanesPerServer = 5
+	// lanesPerServer is about as many scenarios as one server has index workers for, and as keep one core busy.
+	lanesPerServer = 4
+	maxServers     = 12
 	// lifetime is how many scenarios a started server runs before it is replaced.
 	lifetime = 400
 )
@@ -44,7 +45,7 @@ func Disruptive() Option { return func(s *settings) { s.disruptive = true } }
 func Servers(n int) Option { return func(s *settings) { s.servers = n } }
 
 // Lanes sets the most scenarios that run at once, on all servers together.
-// With n below 1, it follows the number of servers.
+// With n below 1, it follows the number of servers and of cores.
 func Lanes(n int) Option { return func(s *settings) { s.lanes = n } }
 
 // Open opens the target that spec names, in one of these forms:
@@ -95,10 +96,16 @@ func openProgram(ctx context.Context, path string, set settings) (*pool.Pool, er
 		return nil, err
 	}
 	traits := first.Cluster.Traits()
-	servers := positive(set.servers, min(max(runtime.GOMAXPROCS(0)/2, 3), 16))
+	// One more than the cores need, for the scenarios that run alone.
+	cores := runtime.GOMAXPROCS(0)
+	servers := cores + 1
+	if traits.ReorgWorkers == 1 {
+		servers += cores / 2
+	}
+	servers = positive(set.servers, min(servers, maxServers))
 	return pool.New(first, pool.Config{
 		Start:   func(ctx context.Context) (pool.Member, error) { return start(ctx, path, &traits) },
-		Servers: servers, Lanes: positive(set.lanes, servers*lanesPerServer), Lifetime: lifetime,
+		Servers: servers, Lanes: positive(set.lanes, min(servers, cores)*lanesPerServer), Lifetime: lifetime,
 	}), nil
 }
 

@@ -29,9 +29,12 @@ level = "warn"
 [instance]
 tidb_enable_slow_log = false
 tidb_enable_collect_execution_info = false
+tidb_enable_stats_owner = false
 [performance]
 stats-lease = "0"
-gogc = 200
+gogc = 400
+[tikv-client.copr-cache]
+capacity-mb = 0
 [experimental]
 allow-expression-index = true
 `
@@ -45,6 +48,8 @@ var globals = []string{
 	"tidb_enable_resource_control = OFF",
 	"tidb_ttl_job_enable = OFF",
 	"tidb_enable_gogc_tuner = OFF",
+	"tidb_executor_concurrency = 1",
+	"tidb_projection_concurrency = 0",
 }
 
 // Server is a running tidb-server.
