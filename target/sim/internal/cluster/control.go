@@ -24,7 +24,10 @@ func (c *Cluster) Control(_ context.Context, op script.Op) (driver.Reply, error)
 	case script.Pause:
 		return c.job(op.Job).command((*ddl.Job).Pause), nil
 	case script.Resume:
-		return c.job(op.Job).command((*ddl.Job).Resume), nil
+		// The step at which the job paused is made now.
+		j := c.job(op.Job)
+		j.owed = j.owed || j.record.Status == ddl.Paused
+		return j.command((*ddl.Job).Resume), nil
 	case script.Hold:
 		return c.hold(c.job(op.Job))
 	case script.Release:

@@ -113,20 +113,39 @@ func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table
 		table = withIndexesOf(planned, table)
 	}
 	txn := cl.txn
-	read, isRead := s.(*ast.Select)
-	if txn.ReadAt = txn.Start; cl.readCommitted || txn.Pessimistic && (!isRead || read.ForUpdate) {
-		txn.ReadAt = kv.Latest
-	}
-	if err := c.checkOldColumns(table, txn.ReadAt); err != nil {
-		return trace.Result{}, err
-	}
-	mark := txn.Mark()
-	r, err := dml.Executor{
+	e := dml.Executor{
 		Access: rows.Access{Txn: txn, Table: table, Defects: c.defects},
 		RowIDs: &c.lastRowID, ReadCommitted: cl.readCommitted, Autocommit: cl.autocommit,
-	}.Run(s)
+	}
+	if cl.waiting == nil {
+		cl.locksBefore = txn.Locks()
+	}
+	read, isRead := s.(*ast.Select)
+	if !cl.readCommitted && (!txn.Pessimistic || isRead && !read.ForUpdate) {
+		return c.runAt(cl, e, s, txn.Start)
+	}
+	// To save taking a timestamp, such a write leaves it to its locks to notice newer rows.
+	if c.defects.Has(defect.CheckAtOldSnapshot) && !cl.readCommitted && cl.waiting == nil && e.LocksAllItReads(s) {
+		if r, err := c.runAt(cl, e, s, max(cl.forUpdate, txn.Start)); !sqlerr.Is(err, trace.WriteConflict) {
+			return r, err
+		}
+	}
+	cl.forUpdate = c.store.Now()
+	return c.runAt(cl, e, s, cl.forUpdate)
+}
+
+// runAt runs a statement on a snapshot. If it fails or has to wait, its writes are undone.
+func (c *Cluster) runAt(cl *client, e dml.Executor, s ast.Statement, at kv.Time) (trace.Result, error) {
+	if err := c.checkOldColumns(e.Table, at); err != nil {
+		return trace.Result{}, err
+	}
+	txn, mark := cl.txn, cl.txn.Mark()
+	txn.ReadAt = at
+	r, err := e.Run(s)
 	if err == nil && txn.Pessimistic {
 		err = txn.LockWrites(mark)
+	} else if sqlerr.From(err) != nil {
+		txn.Unlock(cl.locksBefore)
 	}
 	if err != nil {
 		txn.Undo(mark)

@@ -58,7 +58,10 @@ func (w *work) backfill(indexes []*meta.Index, scanned []*kv.Value) error {
 				entry = nil
 			}
 			if entry != nil && entry.Handle == row.Handle {
-				continue
+				if x.Unique() {
+					continue
+				}
+				entry = nil // only unique keys are looked up first
 			}
 			// An entry from an earlier, unfinished run is a duplicate only if it is still true.
 			if entry != nil && (entry != start.Get(cell) || a.Holds(x, key, entry.Handle)) {

@@ -44,6 +44,8 @@ func (j *Job) Step(env Env) (*Diff, error) {
 	}
 	if err := w.load(); err != nil {
 		j.Status, j.Err = Finished, err
+	} else if err := w.checkCancelled(); err != nil {
+		j.Err = err
 	}
 	for j.Status != Finished && !w.published && !w.stopped {
 		if j.Status == RollingBack {
@@ -54,15 +56,30 @@ func (j *Job) Step(env Env) (*Diff, error) {
 			return nil, err
 		}
 	}
-	if !slices.ContainsFunc(j.changes, func(c change) bool { return !c.done }) {
-		if j.Status = Finished; j.Err == nil && j.endsPublic() {
-			j.Phase = script.Public
-		}
-	}
+	j.locate()
 	if !w.published {
 		return nil, nil
 	}
 	return &Diff{OldID: oldID, Table: w.table}, nil
+}
+
+// locate sets the job's phase when one of its changes has ended and another is under way.
+func (j *Job) locate() {
+	first := slices.IndexFunc(j.changes, func(c change) bool { return !c.done })
+	switch {
+	case first < 0:
+		if j.Status = Finished; j.Err == nil && j.endsPublic() {
+			j.Phase = script.Public
+		}
+	case j.committed:
+		j.Phase = j.changes[first].phase
+	case j.Status == RollingBack:
+		for _, c := range j.changes {
+			if !c.done && c.phase != script.Queued {
+				j.Phase = c.phase
+			}
+		}
+	}
 }
 
 // load takes a draft of the job's table.
@@ -73,7 +90,7 @@ func (w *work) load() error {
 	}
 	t := w.Schema.Table(j.tableName)
 	if t == nil || t.ID != j.tableID {
-		return sqlerr.NoTable(j.tableName)
+		return w.tableGone()
 	}
 	w.table = t.Clone()
 	for _, c := range j.changes {
@@ -83,6 +100,36 @@ func (w *work) load() error {
 		if !c.done && c.column != 0 && (column == nil || modifies && column.Source == 0) {
 			return sqlerr.New(trace.Internal, "the job's column is gone")
 		}
+	}
+	return nil
+}
+
+// tableGone returns the error of a job whose table an earlier one has dropped, renamed or truncated.
+func (w *work) tableGone() error {
+	switch a := w.job.changes[0].action.(type) {
+	case dropTable:
+		return errUnknownTable(w.job.tableName)
+	case renameTable:
+		if err := a.check(w); err != nil && w.job.Err == nil {
+			return err
+		}
+	}
+	return sqlerr.NoTable(w.job.tableName)
+}
+
+// checkCancelled returns the error of a job that was cancelled in the queue, and cannot find what it was to change.
+func (w *work) checkCancelled() error {
+	c := w.job.changes[0]
+	if w.job.Err == nil || w.job.multi || c.started {
+		return nil
+	}
+	switch a := c.action.(type) {
+	case modifyColumn:
+		return w.checkColumn(a.Name)
+	case renameColumn:
+		return w.checkColumn(a.Name)
+	case addColumn, dropColumn, dropIndex, renameIndex:
+		return a.check(w)
 	}
 	return nil
 }
@@ -136,9 +183,6 @@ func (w *work) commit() error {
 	}
 	*j = *trial.job
 	j.committed, w.table, w.published = true, trial.table, trial.published
-	if i := slices.IndexFunc(changes, func(c change) bool { return !c.done }); i >= 0 {
-		j.Phase = changes[i].phase
-	}
 	return nil
 }
 

@@ -42,7 +42,7 @@ func (w *work) plan(s ast.Statement) ([]action, error) {
 	if w.table = w.Schema.Table(w.job.tableName); w.table == nil {
 		err := sqlerr.NoTable(w.job.tableName)
 		if _, ok := s.(*ast.DropTable); ok {
-			err = sqlerr.New(trace.UnknownTable, "Unknown table '%s'", w.job.tableName)
+			err = errUnknownTable(w.job.tableName)
 		}
 		return nil, err
 	}

@@ -46,6 +46,10 @@ func (a createTable) apply(w *work, p *progress) error {
 // path is empty: no transaction can have used the table, so none can hold the job.
 func (createTable) path(Settings) []script.Phase { return nil }
 
+func errUnknownTable(name string) error {
+	return sqlerr.New(trace.UnknownTable, "Unknown table '%s'", name)
+}
+
 type dropTable struct{ instant }
 
 func (dropTable) check(*work) error { return nil }

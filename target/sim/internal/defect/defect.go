@@ -32,6 +32,9 @@ const (
 	DroppedColumnStaysUnique
 	OldColumnAbandoned
 	DeleteMarkerOutlivesRow
+	IgnoreCountsMarker
+	UpdateChecksStaleEntry
+	CheckAtOldSnapshot
 
 	// Count is the number of defects.
 	Count
@@ -107,6 +110,12 @@ var catalogue = [Count]Entry{
 		"A transaction from before MODIFY COLUMN ended uses the old column, which newer writers have left out", protocol + "what is public in one version is written in the next"},
 	DeleteMarkerOutlivesRow: {"marker-outlives-update",
 		"A delete-only writer gives a row its key back, and the merge still replays the earlier delete", protocol + "the temporary index is replayed only for what the scan cannot have seen"},
+	IgnoreCountsMarker: {"ignore-counts-marker",
+		"INSERT IGNORE takes a delete marker in the temporary index for a duplicate, and drops the row", protocol + "a write is refused only for a row that holds its key"},
+	UpdateChecksStaleEntry: {"update-checks-stale-entry",
+		"Before the merge, an optimistic UPDATE is refused over a backfilled entry whose row has gone", protocol + "a write is refused only for a row that holds its key"},
+	CheckAtOldSnapshot: {"check-at-old-snapshot",
+		"A pessimistic INSERT looks for duplicates in an unfinished index at an old snapshot", protocol + "a pessimistic write acts on the newest rows"},
 }
 
 // Entry returns the defect's description.

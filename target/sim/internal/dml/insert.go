@@ -139,7 +139,7 @@ func (e Executor) add(row datum.Row, check rows.Check) error {
 }
 
 // conflict returns the first row that shares a unique key with row, and that key's cell.
-func (e Executor) conflict(row datum.Row, tempOnly bool) (*kv.Value, *kv.Cell, error) {
+func (e Executor) conflict(row datum.Row, ignore bool) (*kv.Value, *kv.Cell, error) {
 	if primary := e.Table.Handle(); primary != nil {
 		handle, _ := e.Table.Key(primary, row, "")
 		if cell := e.Cell(handle); e.Txn.Get(cell) != nil {
@@ -157,8 +157,14 @@ func (e Executor) conflict(row datum.Row, tempOnly bool) (*kv.Value, *kv.Cell, e
 		}
 		cell := e.Entry(x, key)
 		if x.Route != meta.Direct {
-			if cell = e.Temp(x, key); tempOnly && e.Txn.Get(cell) == nil {
+			temp := e.Temp(x, key)
+			switch logged := e.Txn.Get(temp); {
+			case ignore && logged == nil && e.Defects.Has(defect.IgnoreChecksTempOnly):
 				continue
+			case ignore && logged != nil && e.Defects.Has(defect.IgnoreCountsMarker):
+				return logged, temp, nil
+			case logged != nil:
+				cell = temp
 			}
 		}
 		if handle, found := e.Holder(x, key); found {
@@ -176,7 +182,7 @@ func (e Executor) conflict(row datum.Row, tempOnly bool) (*kv.Value, *kv.Cell, e
 }
 
 func (e Executor) insertIgnore(row datum.Row) (int64, error) {
-	old, cell, err := e.conflict(row, e.Defects.Has(defect.IgnoreChecksTempOnly))
+	old, cell, err := e.conflict(row, true)
 	if err != nil {
 		return 0, err
 	}
@@ -197,13 +203,16 @@ func (e Executor) replace(row datum.Row) (affected int64, err error) {
 			return 0, err
 		case old == nil:
 			return affected, e.add(row, rows.Lazy)
-		case e.same(old.Row, row):
+		case e.same(old.Row, row) && !slices.ContainsFunc(e.Table.Columns, hidden):
 			e.Keep(old)
 			return affected, nil
 		}
 		e.Remove(old)
 	}
 }
+
+// hidden reports whether writers fill a column that they cannot see. REPLACE then takes no row for unchanged.
+func hidden(c meta.Column) bool { return c.State.Writable() && c.State != meta.Public }
 
 func (e Executor) same(a, b datum.Row) bool {
 	return !slices.ContainsFunc(e.Table.Columns, func(c meta.Column) bool { return c.State == meta.Public && c.Of(a) != c.Of(b) })

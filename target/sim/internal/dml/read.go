@@ -19,7 +19,11 @@ type query struct {
 }
 
 func (e Executor) read(s *ast.Select) ([]trace.Row, error) {
-	found, err := e.find(query{where: s.Where, index: s.Index, lock: s.ForUpdate && !e.Autocommit, lenient: true})
+	lock := s.ForUpdate && !e.Autocommit
+	found, err := e.find(query{where: s.Where, index: s.Index, lock: lock, lenient: true})
+	if err == nil {
+		err = e.lockRows(found, lock)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -54,7 +58,7 @@ func project(found []*kv.Value, columns []*meta.Column) []trace.Row {
 	return out
 }
 
-// find returns the rows that match, and locks them if asked.
+// find returns the rows that match.
 func (e Executor) find(q query) (found []*kv.Value, err error) {
 	if q.lock {
 		if err := e.lockPoints(q); err != nil {
@@ -76,14 +80,33 @@ func (e Executor) find(q query) (found []*kv.Value, err error) {
 			matching = append(matching, row)
 		}
 	}
-	if !q.lock {
-		return matching, nil
+	return matching, nil
+}
+
+// lockRows locks what a statement has read. That comes last, so an error in its writes does not wait for a lock.
+func (e Executor) lockRows(found []*kv.Value, lock bool) error {
+	if !lock {
+		return nil
 	}
-	cells := make([]*kv.Cell, len(matching))
-	for i, row := range matching {
+	cells := make([]*kv.Cell, len(found))
+	for i, row := range found {
 		cells[i] = e.Cell(row.Handle)
 	}
-	return matching, e.lock(cells)
+	return e.lock(cells)
+}
+
+// LocksAllItReads reports whether a write reads only keys that it goes on to lock, as far as public indexes go.
+func (e Executor) LocksAllItReads(s ast.Statement) bool {
+	var keys []string
+	switch s := s.(type) {
+	case *ast.Insert:
+		return true
+	case *ast.Update:
+		_, keys = e.points(query{where: s.Where, index: s.Index})
+	case *ast.Delete:
+		_, keys = e.points(query{where: s.Where})
+	}
+	return len(keys) == 1
 }
 
 func (e Executor) lock(cells []*kv.Cell) error {

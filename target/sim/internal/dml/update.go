@@ -21,7 +21,7 @@ func (e Executor) update(s *ast.Update) (affected int64, err error) {
 			return 0, err
 		}
 	}
-	return affected, nil
+	return affected, e.lockRows(found, e.Txn.Pessimistic)
 }
 
 // rewrite applies assignments to row, a copy of old, and writes it if it differs.
@@ -61,8 +61,11 @@ func (e Executor) rewrite(old *kv.Value, row datum.Row, s *scope, set []ast.Assi
 
 func (e Executor) delete(s *ast.Delete) (int64, error) {
 	found, err := e.find(query{where: s.Where, lock: e.Txn.Pessimistic})
+	if err != nil {
+		return 0, err
+	}
 	for _, row := range found {
 		e.Remove(row)
 	}
-	return int64(len(found)), err
+	return int64(len(found)), e.lockRows(found, e.Txn.Pessimistic)
 }

@@ -24,6 +24,8 @@ type Write struct {
 	Lock bool
 	// Absent, if set, defers the check that the key is new to the lock or the commit.
 	Absent Duplicate
+	// Present asserts, on a key's first write, that the commit will find a value there.
+	Present bool
 }
 
 type draft struct {
@@ -104,6 +106,7 @@ func (t *Txn) touch(c *Cell) *draft {
 // Put buffers a write.
 func (t *Txn) Put(c *Cell, w Write) {
 	d := t.touch(c)
+	d.Present = d.Present || d.guard && w.Present
 	d.Value, d.Lock, d.guard = w.Value, d.Lock || w.Lock, false
 	if w.Absent != nil {
 		d.Absent, d.inserted = w.Absent, w.Value
@@ -128,12 +131,16 @@ func (t *Txn) Undo(mark int) {
 	t.undo = t.undo[:mark]
 }
 
-// Lock takes pessimistic locks on all of the cells, or on none.
+// Lock takes pessimistic locks on all of the cells, or on none. It gives
+// error 9007 if one has changed since the statement's snapshot.
 func (t *Txn) Lock(cells ...*Cell) error {
 	for _, c := range cells {
 		if c.lock != nil && c.lock != t {
 			return t.await(c)
 		}
+	}
+	if slices.ContainsFunc(cells, func(c *Cell) bool { return c.changedSince(t.ReadAt) }) {
+		return sqlerr.New(trace.WriteConflict, "Write conflict")
 	}
 	for _, c := range cells {
 		if c.lock == nil {
@@ -191,6 +198,11 @@ func (t *Txn) Commit() error {
 	if !t.Pessimistic {
 		if err := t.prewrite(); err != nil {
 			return err
+		}
+	}
+	for _, u := range t.undo {
+		if t.draft(u.cell).Present && u.cell.committed(Latest) == nil {
+			return sqlerr.New(trace.AssertionFailed, "assertion failed: an index has no entry for a row that is being removed")
 		}
 	}
 	at := t.Store.tick()

@@ -25,7 +25,12 @@ func Define(s *ast.CreateTable) (*Table, error) {
 		c.State = Public
 		t.AddColumn(c)
 	}
-	for _, def := range s.Indexes {
+	indexes := s.Indexes
+	// A leading primary key on one column is written beside it, and so comes after the other keys.
+	if len(indexes) > 1 && indexes[0].Kind == ast.PrimaryKey && len(indexes[0].Parts) == 1 && indexes[0].Parts[0].Prefix == 0 {
+		indexes = slices.Concat(indexes[1:], indexes[:1])
+	}
+	for _, def := range indexes {
 		if def.Name == "" {
 			def.Name = t.FreeIndexName(def.Parts[0].Column, s.Indexes)
 		}

@@ -40,6 +40,9 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 			return x.DuplicateError(row)
 		}
 	}
+	if distinct && check == InPlace && x.Route != meta.ToTemp && a.Defects.Has(defect.UpdateChecksStaleEntry) && a.Txn.Get(a.Entry(x, key)) != nil {
+		return x.DuplicateError(row)
+	}
 	keep := distinct
 	if x.Route != meta.ToTemp {
 		a.Txn.Put(a.Entry(x, key), write)
@@ -70,7 +73,7 @@ func (a Access) removeEntry(x *meta.Index, row *kv.Value) {
 		cell := a.Entry(x, key)
 		entry := a.Txn.Get(cell)
 		if x.Route == meta.Direct || entry == nil || entry.Handle == row.Handle || a.Defects.Has(defect.DeleteIgnoresHandle) {
-			a.Txn.Put(cell, kv.Write{Lock: distinct})
+			a.Txn.Put(cell, kv.Write{Lock: distinct, Present: x.State == meta.Public})
 		} else if !a.Txn.Pessimistic {
 			a.Txn.Guard(cell) // the merge may yet give the key to this row
 		}
