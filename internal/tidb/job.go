@@ -244,6 +244,9 @@ func (s *Session) step(ctx context.Context, j *Job) (driver.Reply, error) {
 			return reply, nil
 		}
 		if reply, err := s.move(ctx, j); err != nil || reply.Outcome != trace.Ran {
+			if moved && reply.Outcome == trace.Blocked {
+				reply = driver.Reply{} // it made its change, and only cannot end yet
+			}
 			return reply, err
 		}
 	}

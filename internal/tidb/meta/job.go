@@ -119,6 +119,8 @@ type Change struct {
 	Type        Action      `json:"type"`
 	State       JobState    `json:"state"`
 	SchemaState SchemaState `json:"schema_state"`
+	// Revertible is true until the change is ready to be published.
+	Revertible bool `json:"revertible"`
 }
 
 // Involved names a table that the scheduler reserves for a job.

@@ -52,6 +52,9 @@ func (p Protocol) Progress(j *Job, table *Table, before script.Phase) Progress {
 		return Progress{Phase: before, Closing: true}
 	}
 	progress := Progress{Phase: phaseOf(changes[now], table)}
+	if c := changes[now]; c.SchemaState == WriteReorg && !c.Revertible && slices.Contains(p.path(j, c), script.Merge) {
+		progress.Phase = script.Merge // it has merged, and its index no longer shows that
+	}
 	if progress.Phase != script.Public {
 		progress.Ahead = ends
 	}
@@ -75,7 +78,7 @@ func (j *Job) changes() []Change {
 	if j.Type == MultiChange && j.Multi != nil {
 		return j.Multi.Changes
 	}
-	return []Change{{j.Type, j.State, j.SchemaState}}
+	return []Change{{j.Type, j.State, j.SchemaState, true}}
 }
 
 // current returns the change that is under way, or -1 if all are finished. TiDB first
