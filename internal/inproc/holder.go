@@ -125,6 +125,9 @@ func (h *holder) hold(ctx context.Context, j *tidb.Job) (park.Refusal, error) {
 
 func (h *holder) Refine(j *tidb.Job, state *trace.Job) {
 	h.adrift[j] = state.Adrift
+	if state.Phase == script.Queued && j.Row != nil && j.Row.State == meta.Done {
+		state.Phase = script.Public // its one change shows, and a lag or a hold keeps it from ending
+	}
 	builds := feature.Of(feature.AddIndex, feature.AddUniqueIndex, feature.AddPrimaryKey, feature.RawSQL)
 	switch {
 	case !h.abilities.Has(feature.BeforeImport) || state.RollingBack || feature.OfStatement(j.SQL).Intersect(builds).Empty():
