@@ -76,7 +76,7 @@ func causesOf(code trace.Code) causes {
 // grave reports whether an error is the server's own fault, whatever the statement was.
 func grave(e *trace.Error) bool {
 	switch e.Code {
-	case trace.AssertionFailed, 8003, 8133, 8134, 8138, 8139, 8140, 8223: // the data and an index disagree
+	case trace.AssertionFailed, 8003, 8039, 8133, 8134, 8138, 8139, 8140, 8223: // the data and an index disagree
 		return true
 	case trace.Internal:
 		return strings.Contains(e.Message, "runtime error") || strings.Contains(e.Message, "panic")

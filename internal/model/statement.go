@@ -71,8 +71,8 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 				e.ghosts = m.ghosts(w, p.gen)
 			}
 			e.run(c.sql)
-			if begun != p.gen || hidden(p.gen, c.sql) {
-				e.may |= badName // an index that the snapshot predates cannot be forced, nor can an invisible one
+			if begun != p.gen || w.tables[p.gen.slot].gen != p.gen && forcedIndex(c.sql) != "" || hidden(p.gen, c.sql) {
+				e.may |= badName // an index cannot be forced if it is invisible, newer than the snapshot, or on its way out
 			}
 		}
 	}
