@@ -96,9 +96,10 @@ func (m *model) submit(op script.Op) {
 	tables := ast.Tables(op.SQL)
 	for _, other := range m.jobs {
 		shared := slices.ContainsFunc(ast.Tables(other.sql), func(t string) bool { return slices.Contains(tables, t) })
-		// What another job is half-way through may be taken to exist, or not to.
+		// What another job is half-way through may be taken to exist, or not to. TiDB
+		// turns any refusal into "the schema has changed" if the table has a new id by then.
 		if (shared || !ast.IsDDL(other.sql)) && (!other.Ended() || m.leftRemains(other)) {
-			j.risks |= badName
+			j.risks |= badName | schemaChange
 		}
 	}
 	if m.lagging[op.Node] != nil {
