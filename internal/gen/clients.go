@@ -50,8 +50,11 @@ func (g *generator) act(c *client, t *table, kinds feature.Set) bool {
 		kinds = kinds.Without(feature.Vacuum)
 	}
 	fewer := kinds.Intersect(feature.Of(feature.Delete, feature.Update))
-	if !fewer.Empty() && len(t.rows) < smallestBatch && (len(t.rows) > max(crowdedTable, g.rows) && g.chance(60) || g.chance(40) && len(g.picture.twins(t)) > 0) {
+	if !fewer.Empty() && len(t.rows) < smallestBatch && (len(g.active(t)) > crowdedTable && g.chance(60) || g.chance(40) && len(g.picture.twins(t)) > 0) {
 		kinds = fewer
+	}
+	if more := kinds.Minus(fewer); !more.Empty() && len(g.active(t)) == 0 && len(g.picture.twins(t)) == 0 {
+		kinds = more
 	}
 	for range attempts {
 		kind, ok := g.draw(statementOdds(), kinds)
@@ -158,9 +161,10 @@ func (g *generator) doze() {
 func (c *client) asleep() bool { return c.name == sleeper && c.open && c.pins == nil }
 
 func (g *generator) wake(t *table) {
+	reads := g.able.Intersect(feature.Of(feature.Select))
 	for _, c := range where(g.clients, (*client).asleep) {
 		for range g.between(1, 3) {
-			g.act(c, t, oneOf(g.dice, g.on, g.able.Intersect(feature.Of(feature.Select))))
+			g.act(c, t, oneOf(g.dice, g.on, reads, reads))
 		}
 		g.finish(c)
 	}

@@ -13,12 +13,13 @@ import (
 // checks it against the schema of now, and runs it on a later one.
 func (g *generator) newJob(t *table) ast.Statement {
 	ahead := g.pending(t)
-	if len(ahead) > 0 && g.chance(20) {
-		return oneOf(g.dice, ahead...).sql
+	// The server refuses at once to repeat a job that has begun.
+	if waiting := where(ahead, func(j *job) bool { return !j.started() }); len(waiting) > 0 && g.chance(25) {
+		return oneOf(g.dice, waiting...).sql
 	}
 	for n := range 2 * attempts {
 		allowed := g.on
-		if n >= attempts || len(ahead) > 0 && g.chance(40) {
+		if n >= attempts || len(ahead) > 0 && g.chance(50) {
 			allowed = g.able
 		}
 		kind, ok := g.draw(changeOdds(), allowed)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
 )
 
 // aim is what a client's next statement is written against.
@@ -57,20 +58,46 @@ func (a aim) victim() row {
 	} else if a.chance(50) {
 		return rows[min(a.between(1, len(rows)/smallestBatch)*smallestBatch-a.IntN(2), len(rows)-1)]
 	}
-	one, other := oneOf(a.dice, rows...), oneOf(a.dice, rows...)
-	if other.written > one.written && a.chance(50) {
-		return other
+	return a.someRow()
+}
+
+// someRow returns the row written last, or one that no client has touched, or any.
+func (a aim) someRow() row {
+	rows := a.table.rows
+	if active := a.active(a.table); len(active) > 0 {
+		rows = active
 	}
-	return one
+	switch n := a.IntN(100); {
+	case n < 30:
+		return slices.MaxFunc(rows, func(x, y row) int { return x.written - y.written })
+	case n < 60 && slices.ContainsFunc(rows, a.untouched):
+		rows = where(rows, a.untouched)
+	}
+	return oneOf(a.dice, rows...)
+}
+
+func (p *picture) untouched(r row) bool { return p.ops[r.written].Verb == script.Setup }
+
+// active returns the rows that statements should aim at. Some of the first rows are
+// kept back, so that late phases too have keys with no past. Some written rows are
+// left alone for good, since one more write could mend the damage before it is seen.
+func (g *generator) active(t *table) []row {
+	phase := g.phaseOf(t)
+	return where(t.rows, func(r row) bool {
+		if g.untouched(r) {
+			return !g.reserves || phase >= [...]script.Phase{script.Backfill, script.Queued, script.Backfill, script.BeforeMerge}[r.id%4]
+		}
+		return (r.written*37+r.id*11)%100 >= g.retires
+	})
 }
 
 // keyInPlay returns a row, present or lately gone, whose values are worth taking over.
 func (a aim) keyInPlay() (row, bool) {
 	switch gone := a.table.gone; {
 	case len(gone) > 0 && a.chance(50):
-		return gone[max(a.IntN(len(gone)), a.IntN(len(gone)))], true
+		return gone[oneOf(a.dice, len(gone)-1, a.IntN(len(gone)))], true
 	case len(a.table.rows) > 0:
-		return oneOf(a.dice, a.table.rows...), true
+		return a.someRow(), true
 	}
 	return row{}, false
 }
@@ -87,7 +114,7 @@ func (a aim) newRow(clash bool) row {
 	}
 	other := model
 	if rival != nil {
-		other = oneOf(a.dice, a.table.rows...)
+		other = a.someRow()
 	}
 	r := row{id: -1, cells: make([]cell, 0, len(a.def.Columns))}
 	for i, c := range a.def.Columns {
@@ -143,7 +170,7 @@ func (a aim) insert(kind feature.Feature) *ast.Insert {
 	default:
 	}
 	for range oneOf(a.dice, 1, 1, 1, 1, 1, 1, 2, 3) {
-		r := a.newRow(kind != feature.Insert && a.chance(50))
+		r := a.newRow(kind != feature.Insert && a.chance(40))
 		values := make([]ast.Expr, len(columns))
 		for i, c := range columns {
 			values[i] = r.get(c.Name)
@@ -203,7 +230,8 @@ func (a aim) readable() (ast.IndexDef, bool) {
 	if len(visible) == 0 || !a.on.Has(feature.IndexRead) {
 		return ast.IndexDef{}, false
 	}
-	return oneOf(a.dice, visible...), true
+	// The newest index is the likeliest to be wrong.
+	return oneOf(a.dice, visible[len(visible)-1], oneOf(a.dice, visible...)), true
 }
 
 func (a aim) read() *ast.Select {

@@ -9,7 +9,7 @@ import (
 // Forecast guesses at the history of s with no database: the phases of its jobs,
 // the refusals, and the rows that change. It costs far less than a run.
 func Forecast(s *script.Script) (*trace.Trace, []model.StepFacts) {
-	var p picture
+	p := picture{ops: make([]script.Op, 0, len(s.Ops))}
 	record := &trace.Trace{Steps: make([]trace.Step, len(s.Ops)), Finished: true}
 	facts := make([]model.StepFacts, len(s.Ops))
 	var reported []trace.Job

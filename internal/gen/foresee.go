@@ -104,6 +104,9 @@ func (r *rehearsal) lock(old row) { r.locks = append(r.locks, change{r.table, ol
 
 // rivals returns the other rows that a unique index knows to have a key of this one.
 func (r *rehearsal) rivals(candidate, old row) []row {
+	if len(r.keys) == 0 {
+		return nil
+	}
 	return where(r.rows, func(other row) bool {
 		known := false
 		for i := range r.keys {

@@ -46,7 +46,7 @@ type generator struct {
 }
 
 func newGenerator(rng *rand.Rand, info driver.Info) *generator {
-	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info)}
+	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info), picture: picture{ops: make([]script.Op, 0, MaxOps/2)}}
 }
 
 func (g *generator) script() *script.Script {
@@ -174,17 +174,20 @@ func (g *generator) tableOf(j *job) *table {
 
 // busy is one phase's traffic.
 func (g *generator) busy(j *job) {
+	if g.chance(3) || j.phase == script.Public && g.chance(50) {
+		g.add(script.Op{Verb: script.Check})
+	}
+	if g.quiet.Has(j.phase) {
+		return
+	}
 	// The longer the scenario, the less is said in each phase, so that every job has its turn.
 	for range g.between(1, max(g.burst-len(g.ops)/20, 2)) {
 		if t := g.tableOf(j); t != nil {
 			g.traffic(t, 1)
 		}
 	}
-	if t := g.tableOf(j); t != nil && (j.phase == script.Public || g.chance(10)) {
+	if t := g.tableOf(j); t != nil && (j.phase == script.Public && g.chance(50) || g.chance(5)) {
 		g.wake(t)
-	}
-	if g.chance(3) || j.phase == script.Public && len(g.live()) > 1 && g.chance(30) {
-		g.add(script.Op{Verb: script.Check})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
 )
 
 // dice is the source of every choice.
@@ -53,7 +54,7 @@ func changeOdds() []odds {
 func statementOdds() []odds {
 	return []odds{
 		{feature.Insert, 10}, {feature.Delete, 8}, {feature.Update, 10}, {feature.Replace, 7},
-		{feature.Upsert, 6}, {feature.InsertIgnore, 2}, {feature.Select, 3}, {feature.Vacuum, 4},
+		{feature.Upsert, 6}, {feature.InsertIgnore, 4}, {feature.Select, 3}, {feature.Vacuum, 4},
 	}
 }
 
@@ -99,6 +100,8 @@ type style struct {
 	rows   int // in a new table
 	burst  int // the most statements between two phases
 
+	quiet script.Phases // in which clients mostly rest
+
 	// Chances in a hundred.
 	strings   int // that a column holds text
 	nulls     int // that a value is NULL
@@ -107,8 +110,10 @@ type style struct {
 	waits     int // that a statement that will wait for a lock is kept
 	straddles int // that a transaction stays open across a phase
 	faults    int // of a fault in some phase
+	retires   int // that a row is not aimed at again after a write
 	queues    int // that a job is submitted behind another
 
+	reserves  bool // some of the first rows are left alone until a late phase
 	sleeps    bool // a transaction begins early, and touches its table late
 	mixedCase bool // strings differ in letter case
 	digits    bool // strings spell numbers, so their columns can become numeric
@@ -117,10 +122,15 @@ type style struct {
 func newStyle(d dice, info driver.Info) style {
 	s := style{
 		able: info.Abilities, nodes: max(info.Nodes, 1),
-		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 1, 2, 2, 3, 4, 6), burst: oneOf(d, 2, 3, 4, 6),
+		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 2, 3, 3, 5, 6), burst: oneOf(d, 2, 3, 4, 6),
 		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 5, 12, 30),
-		twins: oneOf(d, 0, 0, 30, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
-		faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 30, 80), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
+		twins: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
+		retires: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 30, 80), reserves: d.chance(60), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
+	}
+	for phase := script.DeleteOnly; phase < script.Done; phase++ {
+		if d.chance(15) || phase == script.Public && d.chance(40) {
+			s.quiet |= script.PhasesOf(phase)
+		}
 	}
 	for _, o := range swarmOdds(info.Deterministic) {
 		if d.chance(o.weight) {
@@ -157,8 +167,8 @@ func (s *style) complete(d dice) {
 		s.on = s.on.With(oneOf(d, feature.Delete, feature.Update))
 	}
 	s.on = s.on.Intersect(s.able)
-	if s.on.Has(feature.Settings) && d.chance(50) || d.chance(2) {
-		s.rows = d.between(smallestBatch+1, 3*smallestBatch)
+	if s.on.Has(feature.Settings) && d.chance(30) || d.chance(1) {
+		s.rows = d.between(smallestBatch+1, 2*smallestBatch+8)
 	}
 }
 

@@ -26,6 +26,7 @@ const (
 var (
 	Candidates = 8
 	Mutants    = 50
+	Climbs     = 0
 	Fav        = 4.0
 )
 
@@ -91,8 +92,14 @@ func (g *Guide) Next() *script.Script {
 	var best *script.Script
 	var bestTuples []uint64
 	bestWorth, family := -1.0, rng.IntN(families)
-	for range Candidates {
-		s := g.candidate(rng, family)
+	focus := -1
+	for n := range Candidates + Climbs {
+		var s *script.Script
+		if n < Candidates {
+			s = g.candidate(rng, family)
+		} else {
+			s = gen.Mutate(rng, g.config.Info, best, focus, best)
+		}
 		forecast := read(gen.Forecast(s))
 		g.mu.Lock()
 		worth := g.tried.novelty(forecast.tuples, family) / cost(s, g.config.Info)

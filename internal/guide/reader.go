@@ -34,9 +34,12 @@ type reader struct {
 	jobs    []*job
 	clients map[string]*client
 	keys    map[uint64]*story
-	rows    map[uint64]uint64
+	rows    map[uint64]version
 	filled  []model.RowChange // every change so far, to count the holders of a key
-	faults  uint64            // a bit for each verb that is in force, or has struck the owner
+	lagging script.Node
+	missed  int    // moves of jobs since a node began to lag
+	flips   uint64 // since a job last moved
+	faults  uint64 // a bit for each verb that is in force, or has struck the owner
 }
 
 type job struct {
@@ -57,8 +60,14 @@ func (j *job) state() uint64 { return mix(j.kind, uint64(j.Phase), bit(j.Rolling
 type client struct {
 	open, touched, stale      bool
 	optimistic, readCommitted bool
+	phase                     script.Phase // of the job, when the transaction first touched its table
+	overtaken                 bool         // by a write under a newer schema
+	outlived                  *job         // that took effect while the transaction was open
 	statements                map[string]*ast.Prepare
 }
+
+// version is the last write to a row: the state of the job, and the key that the row had before.
+type version struct{ state, key uint64 }
 
 // story is what has befallen one value of a job's columns.
 type story struct {
@@ -68,7 +77,7 @@ type story struct {
 }
 
 func read(t *trace.Trace, facts []model.StepFacts) reading {
-	r := reader{tables: map[string]*ast.CreateTable{}, clients: map[string]*client{}, keys: map[uint64]*story{}, rows: map[uint64]uint64{}}
+	r := reader{tables: map[string]*ast.CreateTable{}, clients: map[string]*client{}, keys: map[uint64]*story{}, rows: map[uint64]version{}}
 	for i, step := range t.Steps {
 		var did model.StepFacts
 		if i < len(facts) {
@@ -131,9 +140,8 @@ func (r *reader) step(step trace.Step, did model.StepFacts) {
 	case op.Verb == script.Exec:
 		r.exec(step, did)
 	case op.Verb == script.Advance || op.Verb == script.Step:
-		if step.Outcome == trace.Blocked {
-			r.note(jobTuple, r.job(op.Job).state(), uint64(step.Outcome), r.faults)
-		}
+		r.missed++
+		r.note(faultTuple, uint64(script.Step), r.job(op.Job).faults, r.faults, bit(r.job(op.Job).running()))
 	case op.Verb == script.Setup:
 		if set, ok := op.SQL.(*ast.SetGlobal); ok && set.Setting == ast.FastReorg && set.Value == 0 {
 			r.faults |= 1 << script.Setup
@@ -152,7 +160,7 @@ func (r *reader) submit(op script.Op) {
 	if table != nil {
 		j.subjects = gen.Subjects(table, op.SQL)
 	}
-	j.traits = traits(table, op.SQL)
+	j.traits = slices.Concat(jobTraits(table, op.SQL), tableTraits(table))
 	r.mark(0, jobTuple, j.kind)
 	for _, f := range uses.List() {
 		r.mark(0, shapeTuple, j.kind, named(f))
@@ -163,7 +171,12 @@ func (r *reader) submit(op script.Op) {
 		}
 	}
 	for _, other := range r.jobs {
-		r.note(queueTuple, j.kind, other.kind, relation(j, other), bit(other.Ended()), bit(other.running()))
+		r.note(queueTuple, j.kind, other.kind, bit(relation(j, other) > 1), bit(other.Ended()))
+		if relation(j, other) > 1 && !other.Ended() {
+			for _, trait := range jobTraits(table, op.SQL) {
+				r.note(queueTuple, trait, other.kind)
+			}
+		}
 		r.mark(0, queueTuple, j.kind, other.kind, bit(relation(j, other) > 1), bit(other.Ended()))
 	}
 	r.jobs = append(r.jobs, j)
@@ -203,18 +216,25 @@ func (r *reader) fault(step trace.Step) {
 		j = running
 	}
 	verb := uint64(op.Verb)
-	r.note(faultTuple, verb, j.state(), resultCode(step.Result))
-	r.note(faultTuple, verb, uint64(j.Phase), j.faults, r.faults)
+	r.note(faultTuple, verb, j.faults, r.faults)
+	if op.Verb != script.Release && op.Verb != script.Resume && op.Verb != script.Sync {
+		r.note(faultTuple, verb, j.state())
+	}
 	r.mark(j.Phase, faultTuple, verb, j.kind)
 	for _, other := range r.jobs {
-		if other != j && j.sql != nil && !other.Ended() {
-			r.note(faultTuple, verb, j.kind, bit(j.running()), relation(j, other), bit(other.running()))
+		if other != j && j.sql != nil && !other.Ended() && (op.Verb == script.Cancel || op.Verb == script.Kill) {
+			r.note(queueTuple, verb, j.kind, bit(j.running()), relation(j, other))
 		}
 	}
 	j.faults |= 1 << op.Verb
 	switch op.Verb {
-	case script.Hold, script.Lag, script.FlipOwner:
-		r.faults |= 1 << op.Verb
+	case script.Hold:
+		r.faults = r.faults&^(1<<script.FlipOwner) | 1<<script.Hold
+	case script.Lag:
+		r.faults, r.lagging, r.missed = r.faults|1<<script.Lag, op.Node, 0
+	case script.FlipOwner:
+		r.faults, r.flips = r.faults|1<<script.FlipOwner, r.flips+1
+		r.note(faultTuple, uint64(j.Phase), min(r.flips, 4))
 	case script.Release:
 		r.faults &^= 1 << script.Hold
 	case script.Sync:
@@ -229,15 +249,18 @@ func (r *reader) moved(state trace.Job) {
 		return
 	}
 	j.Job = state
-	r.note(jobTuple, j.state(), bit(state.Err != nil))
-	r.note(jobTuple, uint64(j.Phase), bit(j.RollingBack), j.faults, r.faults)
+	r.flips = 0
+	r.note(jobTuple, j.state(), r.faults&(1<<script.Setup))
 	for _, c := range r.clients {
 		c.stale = c.touched
+		if c.open && state.Err == nil && (j.Phase == script.Public || j.Ended()) {
+			c.outlived = j
+		}
 	}
 	if j.Ended() {
-		r.note(jobTuple, j.kind, code(state.Err), j.faults)
+		r.note(jobTuple, j.kind, bit(state.Err != nil), j.faults&(1<<script.Cancel))
 		for _, trait := range j.traits {
-			r.note(shapeTuple, j.kind, trait, bit(state.Err != nil))
+			r.note(jobTuple, j.kind, trait, bit(state.Err != nil))
 		}
 	}
 }
@@ -251,7 +274,7 @@ func (r *reader) exec(step trace.Step, did model.StepFacts) {
 	statement, protocol := step.Op.SQL, uint64(0)
 	switch st := statement.(type) {
 	case *ast.Begin:
-		c.open, c.touched, c.stale, c.optimistic = true, false, false, st.Mode == ast.Optimistic
+		*c = client{open: true, optimistic: st.Mode == ast.Optimistic, readCommitted: c.readCommitted, statements: c.statements}
 		return
 	case *ast.Commit, *ast.Rollback, *ast.PrepareTxn:
 		if j := r.runningOn(""); j != nil && c.open {
@@ -276,18 +299,51 @@ func (r *reader) exec(step trace.Step, did model.StepFacts) {
 	if _, raw := statement.(*ast.Raw); !ok && !raw {
 		return
 	}
-	c.touched = c.open
 	j := r.runningOn(ast.Table(statement))
+	if j != nil && !c.touched {
+		c.phase = j.Phase
+	}
+	c.touched = c.open
 	r.count(statement, kind, j, did)
+	what := mix(named(kind), bit(len(did.Changes) > 0))
+	if c.open && c.outlived != nil && ok {
+		r.note(statementTuple, c.outlived.kind, named(kind), bit(c.stale), bit(c.overtaken))
+	}
+	for _, other := range r.clients {
+		other.overtaken = other.overtaken || other != c && other.open && len(did.Changes) > 0 && (other.stale || !other.touched)
+	}
 	if j == nil || !ok {
 		return
 	}
-	what := mix(named(kind), bit(len(did.Changes) > 0))
-	r.note(statementTuple, j.state(), what, bit(c.stale), resultCode(step.Result), uint64(step.Outcome))
-	r.note(statementTuple, j.kind, what, c.manner(), protocol, r.faults&(1<<script.Lag))
+	r.note(statementTuple, j.state(), what, resultCode(step.Result))
+	r.note(statementTuple, j.kind, bit(len(did.Changes) > 0), c.manner(), protocol, uint64(step.Outcome))
+	if r.faults&(1<<script.Lag) != 0 && step.Op.Node == r.lagging {
+		r.note(faultTuple, j.state(), bit(len(did.Changes) > 0), uint64(min(r.missed, 3)))
+	}
 	r.mark(j.Phase, statementTuple, j.kind, what, bit(c.stale), bit(protocol > 0))
+	r.probed(j, kind, statement, did)
 	for _, change := range did.Changes[:min(len(did.Changes), maxChanges)] {
 		r.changed(j, c, named(kind), change)
+	}
+}
+
+// probed notes an insert that changed nothing, by what had befallen the key that it brought.
+func (r *reader) probed(j *job, kind feature.Feature, st ast.Statement, did model.StepFacts) {
+	in, ok := st.(*ast.Insert)
+	table := r.tables[ast.Table(st)]
+	if !ok || !j.unique || len(did.Changes) > 0 || table == nil {
+		return
+	}
+	tried := model.RowChange{Columns: in.Columns}
+	for i, value := range in.Rows[0] {
+		constant, _ := value.(ast.Literal)
+		tried.After = append(tried.After, trace.Cell{Text: constant.Plain()})
+		if in.Columns == nil && i < len(table.Columns) {
+			tried.Columns = append(tried.Columns, table.Columns[i].Name)
+		}
+	}
+	if s := r.story(j, keyOf(j, tried, tried.After)); s.holders > 0 {
+		r.note(keyTuple, named(kind), uint64(j.Phase), bit(s.last == 0))
 	}
 }
 
@@ -335,12 +391,14 @@ func (r *reader) changed(j *job, c *client, kind uint64, change model.RowChange)
 	before, after := keyOf(j, change, change.Before), keyOf(j, change, change.After)
 	act := mix(bit(before == 0), bit(after == 0), bit(before == after))
 	for _, trait := range j.traits {
-		r.note(shapeTuple, j.kind, trait, kind, act)
+		r.note(shapeTuple, j.kind, trait, kind, bit(change.Before != nil))
 	}
-	event := mix(uint64(j.Phase), bit(j.RollingBack), bit(c.stale), act)
+	r.note(rowTuple, j.state(), bit(c.stale), act, bit(after != 0 && after == keyOf(j, change, make(trace.Row, len(change.After)))))
 	row := mix(word(j.Name), uint64(change.Row))
-	r.note(rowTuple, j.kind, r.rows[row], event)
-	r.rows[row] = event
+	if last, ok := r.rows[row]; ok && before != 0 && last.state != mix(j.state(), bit(c.stale)) {
+		r.note(rowTuple, last.state, j.state(), bit(c.stale), bit(after != 0 && after == last.key))
+	}
+	r.rows[row] = version{mix(j.state(), bit(c.stale)), before}
 	if before == after || len(j.subjects) == 0 {
 		return
 	}
@@ -369,17 +427,35 @@ func (r *reader) story(j *job, key uint64) *story {
 // befell notes that a row took a key, or gave it up.
 func (r *reader) befell(j *job, c *client, kind uint64, s *story, row, gain int) {
 	s.holders = max(s.holders+gain, 0)
-	outline := mix(bit(gain > 0), uint64(min(s.holders, 2)), bit(row == s.row), bit(c.stale))
-	event := mix(outline, uint64(j.Phase), bit(j.RollingBack))
-	r.note(keyTuple, j.kind, s.last, event)
-	r.mark(j.Phase, keyTuple, j.kind, outline)
-	// Only a unique key makes one row's fate hang on another's, so only there is a longer story worth telling.
+	outline := mix(bit(gain > 0), uint64(min(s.holders, 2)), bit(gain < 0 && row == s.row))
+	event := mix(outline, period(j, c))
+	r.mark(j.Phase, keyTuple, j.kind, outline, bit(c.stale))
+	// Only a unique key makes one row's fate hang on another's.
 	if j.unique {
-		r.note(keyTuple, s.former, s.last, event)
-		r.note(keyTuple, s.last, event, kind, 1)
+		r.note(keyTuple, s.last, event)
+		r.note(keyTuple, event, kind, bit(s.last == 0))
+		r.note(storyTuple, s.former, s.last, event)
 	}
 	s.former, s.last = s.last, event
 	if gain > 0 {
 		s.row = row
 	}
+}
+
+// period tells the phases of a build apart only as far as a write takes another way through them.
+func period(j *job, c *client) uint64 {
+	phase := j.Phase
+	if c.open {
+		phase = c.phase
+	}
+	switch {
+	case j.RollingBack || phase >= script.Public:
+		return 0
+	case phase <= script.DeleteOnly:
+		return 1
+	case phase >= script.BeforeMerge:
+		return 4 + bit(phase == script.Merge)
+	}
+	// Whether the scan will see the write.
+	return 2 + bit(phase == script.BeforeImport || c.open && phase == script.Backfill)
 }

@@ -17,7 +17,8 @@ func Tuples(t *trace.Trace) []uint64 { return read(t, model.Facts(t)).tuples }
 const (
 	statementTuple = iota // a statement, its result and the job that it met
 	shapeTuple            // a kind of write, a job, and one trait of the table or the job
-	keyTuple              // the last few things that befell one key
+	storyTuple            // the last three things that befell one unique key
+	keyTuple              // the last two, or the last and the kind of write
 	rowTuple              // the last two writes to one row
 	faultTuple            // a fault, the job that it met and the faults before it
 	jobTuple              // a job's move or end
@@ -93,16 +94,41 @@ func kindOf(st ast.Statement) (feature.Feature, bool) {
 	return 0, false
 }
 
-// traits describes a table and a job on it: their features, and how rows are keyed and placed.
-func traits(table *ast.CreateTable, job ast.Statement) (list []uint64) {
+// jobTraits describes a job beyond its kind: its features, and what it changes of a column.
+func jobTraits(table *ast.CreateTable, job ast.Statement) (list []uint64) {
 	for _, f := range feature.OfStatement(job).Without(feature.OfJob(job)).List() {
 		list = append(list, mix(1, named(f)))
 	}
-	if table == nil {
+	alter, ok := job.(*ast.AlterTable)
+	if !ok || table == nil {
 		return list
 	}
-	for _, f := range feature.OfStatement(table).Without(feature.CreateTable).List() {
-		list = append(list, mix(2, named(f)))
+	for _, change := range alter.Changes {
+		modify, _ := change.(ast.ModifyColumn)
+		drop, _ := change.(ast.DropColumn)
+		for _, old := range table.Columns {
+			from, to := old.Type, modify.Column.Type
+			if old.Name == modify.Name {
+				list = append(list, mix(2, bit(from.Kind.IsString()), bit(to.Kind.IsString()), bit(from.Collation != to.Collation)),
+					mix(3, bit(old.NotNull), bit(modify.Column.NotNull)))
+			}
+		}
+		for _, x := range table.Indexes {
+			if name := x.Parts[0].Column; name != "" && (name == modify.Name || name == drop.Name) {
+				list = append(list, mix(4, uint64(x.Kind)))
+			}
+		}
+	}
+	return list
+}
+
+// tableTraits describes a table: its features, and how rows are keyed and placed.
+func tableTraits(table *ast.CreateTable) (list []uint64) {
+	if table == nil {
+		return nil
+	}
+	for _, f := range feature.OfStatement(table).Without(feature.CreateTable, feature.Decimal, feature.Datetime, feature.JSON).List() {
+		list = append(list, mix(5, named(f)))
 	}
 	var handle uint64
 	for _, x := range table.Indexes {
@@ -110,9 +136,9 @@ func traits(table *ast.CreateTable, job ast.Statement) (list []uint64) {
 			handle = mix(bit(x.Clustering == ast.NonClustered), bit(len(x.Parts) > 1))
 		}
 	}
-	list = append(list, mix(3, handle, bit(table.Partitioning != nil)))
+	list = append(list, mix(6, handle, bit(table.Partitioning != nil)))
 	if table.Partitioning != nil {
-		list = append(list, mix(4, uint64(table.Partitioning.Kind)))
+		list = append(list, mix(7, uint64(table.Partitioning.Kind)))
 	}
 	return list
 }

@@ -43,7 +43,7 @@ func (t tally) novelty(tuples []uint64, favoured int) (sum float64) {
 func cost(s *script.Script, info driver.Info) float64 {
 	total := 100.0
 	if info.Deterministic {
-		return total + float64(len(s.Ops))
+		return 2*total + float64(len(s.Ops))
 	}
 	for _, op := range s.Ops {
 		_, global := op.SQL.(*ast.SetGlobal)

@@ -70,19 +70,16 @@ func (k *search) exhaust(ctx context.Context, p pass) (gained bool) {
 
 // adoptFirst takes the first variant at or after from that holds, and returns its place or -1.
 func (k *search) adoptFirst(ctx context.Context, variants []*script.Script, from int) int {
-	texts := make([]string, len(variants))
-	for i, v := range variants {
-		texts[i] = v.String()
-	}
 	for i := from; i < len(variants); i++ {
-		if _, tried := k.verdicts[texts[i]]; !tried {
+		text := variants[i].String()
+		if _, tried := k.verdicts[text]; !tried {
 			if ctx.Err() != nil {
 				break
 			}
-			k.try(ctx, variants[i:], texts[i:])
+			k.try(ctx, variants[i:])
 		}
-		if k.verdicts[texts[i]] {
-			k.best, k.verdicts[texts[i]] = variants[i], false
+		if k.verdicts[text] {
+			k.best, k.verdicts[text] = variants[i], false
 			return i
 		}
 	}
@@ -90,23 +87,23 @@ func (k *search) adoptFirst(ctx context.Context, variants []*script.Script, from
 }
 
 // try judges as many of the untried variants as there are lanes.
-func (k *search) try(ctx context.Context, variants []*script.Script, texts []string) {
-	var batch []int
-	for i := 0; i < len(variants) && len(batch) < k.lanes; i++ {
-		if _, tried := k.verdicts[texts[i]]; !tried {
-			k.verdicts[texts[i]] = false
-			if len(variants[i].Ops) > 0 {
-				batch = append(batch, i)
-			}
+func (k *search) try(ctx context.Context, variants []*script.Script) {
+	var wg sync.WaitGroup
+	held := map[string]*bool{}
+	for i := 0; i < len(variants) && len(held) < k.lanes; i++ {
+		text := variants[i].String()
+		if _, tried := k.verdicts[text]; tried {
+			continue
+		}
+		k.verdicts[text] = false
+		if len(variants[i].Ops) > 0 {
+			verdict := new(bool)
+			held[text] = verdict
+			wg.Go(func() { *verdict = k.holds(ctx, variants[i]) })
 		}
 	}
-	held := make([]bool, len(batch))
-	var wg sync.WaitGroup
-	for n, i := range batch {
-		wg.Go(func() { held[n] = k.holds(ctx, variants[i]) })
-	}
 	wg.Wait()
-	for n, i := range batch {
-		k.verdicts[texts[i]] = held[n]
+	for text, verdict := range held {
+		k.verdicts[text] = *verdict
 	}
 }
