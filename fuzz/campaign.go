@@ -23,6 +23,7 @@ type Campaign struct {
 	Duration  time.Duration
 	Scenarios int64
 
+	// Seed chooses the stream of scenarios. Lanes race, so it does not fix the whole run.
 	Seed        uint64
 	NoSeeds     bool
 	StopOnFirst bool

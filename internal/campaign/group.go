@@ -74,6 +74,22 @@ func essence(s feature.Set) feature.Set {
 		feature.CompositeIndex, feature.Decimal, feature.Datetime)
 }
 
+// alike lets a primary key stand for another index: the minimizer cannot always turn it into one.
+func alike(a, b feature.Set) bool {
+	for _, index := range []feature.Feature{feature.AddIndex, feature.AddUniqueIndex} {
+		plain := func(s feature.Set) feature.Set {
+			if s.Has(feature.AddPrimaryKey) {
+				return s.Without(feature.AddPrimaryKey).With(index)
+			}
+			return s
+		}
+		if plain(a) == plain(b) {
+			return true
+		}
+	}
+	return false
+}
+
 func signatures(f *rundir.Finding) []string {
 	var all []string
 	for _, form := range f.Forms() {
@@ -88,7 +104,7 @@ func signatures(f *rundir.Finding) []string {
 // sameBug reports whether two minimized findings go in one group. A known one never takes in a new one.
 func sameBug(a, b *rundir.Finding) bool {
 	related := slices.Contains(signatures(a), b.Signature) || slices.Contains(signatures(b), a.Signature)
-	return related && essence(a.Features) == essence(b.Features) && (a.Known == nil) == (b.Known == nil)
+	return related && alike(essence(a.Features), essence(b.Features)) && (a.Known == nil) == (b.Known == nil)
 }
 
 // standsFor reports whether g makes f needless in the list.

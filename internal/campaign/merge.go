@@ -58,7 +58,7 @@ func mergeOne(dest *rundir.Folder, src string, from *rundir.Run) (err error) {
 		run.Merged = append(append(run.Merged, from.Merged...), from.ID)
 		run.NoSeeds = run.NoSeeds && from.NoSeeds
 		run.Starts += from.Starts
-		run.Figures.Join(&from.Figures)
+		run.Join(&from.Figures)
 	}
 	if run.Coverage, err = countCoverage(dest.Path()); err != nil {
 		return err

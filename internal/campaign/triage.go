@@ -22,8 +22,8 @@ const (
 	measureRuns = 10
 	// variantRuns is enough for a scenario that will only join a group.
 	variantRuns = 2
-	// There is one triage for so many lanes. Each makes a few runs at once, so the fuzzing keeps over half.
-	lanesPerTriage = 5
+	// There is one triage for so many lanes. Each makes up to four runs at once, so the fuzzing keeps half.
+	lanesPerTriage = 4
 	// These keep a finding whose runs are slow, such as a stuck job, from holding up the rest.
 	minimizeLimit = 4 * time.Minute
 	measureLimit  = time.Minute
@@ -269,7 +269,7 @@ func (t *triage) settle(f, examined *rundir.Finding) {
 		t.guide.Avoid(opaque.Unwrap(f.Scenario))
 	}
 	if group == f && err == nil {
-		t.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s", f.File(t.folder.Path()), length(f), f.Standing()))
+		t.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s\n  %s", f.Kind, length(f), f.Standing(), f.File(t.folder.Path())))
 	}
 	t.stopIfFirst(group)
 	t.sortBacklog(f.Signature)

@@ -3,6 +3,7 @@ package campaign_test
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -51,6 +52,19 @@ func TestAFindingIsMinimizedMeasuredAndGrouped(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, string(text), "#! finds: index-vanished\n")
 	}
+}
+
+func TestAnotherWayToOneBugIsAVariant(t *testing.T) {
+	const primary = "setup CREATE TABLE t (a INT NOT NULL)\nsubmit j1 ALTER TABLE t ADD PRIMARY KEY (a)\nsubmit j2 ALTER TABLE t ADD PRIMARY KEY (a)\ncancel j2"
+	dir := t.TempDir()
+	outcome := run(t, dir, given(t, newRig(t, "rollback-by-name"), padded, primary))
+	require.Len(t, outcome.New(), 1)
+	f := outcome.New()[0]
+	assert.Equal(t, "repeats 10 of 10", f.Standing())
+	assert.EqualValues(t, 2, f.Hits)
+	text, err := os.ReadFile(filepath.Join(rundir.VariantsOf(dir), f.Name+"-1.scenario"))
+	require.NoError(t, err)
+	assert.Contains(t, string(text), "PRIMARY KEY")
 }
 
 func TestAFindingIsSavedAtOnceAndAResumedRunTriagesIt(t *testing.T) {

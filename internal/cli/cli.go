@@ -39,7 +39,11 @@ type exitError struct {
 // Main runs the command line and returns its exit code. The first Ctrl-C ends
 // the work and cleans up; a second ends the program at once.
 func Main(args []string, stdout, stderr io.Writer) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // under nohup, a run outlives its terminal
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
@@ -52,7 +56,14 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	if err == nil || errors.As(err, &code) {
 		return int(code)
 	}
-	fmt.Fprintln(stderr, "ddlfuzz:", printable(strings.TrimSpace(err.Error())))
+	message := strings.TrimSpace(err.Error())
+	for _, arg := range args {
+		// A target in the wrong place is quoted back as a command, a value or a file.
+		if strings.Contains(arg, "://") {
+			message = strings.ReplaceAll(message, arg, publicName(arg))
+		}
+	}
+	fmt.Fprintln(stderr, "ddlfuzz:", printable(message))
 	failure := exitError{code: badUsage}
 	errors.As(err, &failure)
 	return int(failure.code)
@@ -74,7 +85,7 @@ Exit codes: 0 nothing found, 1 a finding, 2 bad usage or a bad file, 3 inconclus
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return misuse(cmd, err) })
+	root.SetFlagErrorFunc(misuse)
 	root.AddCommand(newRun(), newReplay(), newMinimize(), newShow(), newLint(), newDefects(),
 		newCorpus(), newKnown(), newReport(), newBench())
 	root.InitDefaultCompletionCmd()

@@ -114,6 +114,9 @@ func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
 		fmt.Fprintf(w, "  needs: %s\n", f.Features)
 	}
 	fmt.Fprintf(w, "  %s\n", f.File(dir))
+	if len(f.Variants) > 0 {
+		fmt.Fprintf(w, "  and %s in %s\n", plural(len(f.Variants), "variant"), rundir.VariantsOf(dir))
+	}
 	if inFull && f.Status == rundir.Minimized {
 		fmt.Fprint(w, "\n", indent(f.Scenario.String()))
 	}

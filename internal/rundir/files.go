@@ -157,11 +157,30 @@ func (d *Folder) writeCopies(f *Finding, overwrite bool) error {
 			return err
 		}
 	}
+	return d.writeVariants(f, overwrite)
+}
+
+func (d *Folder) writeVariants(f *Finding, overwrite bool) error {
+	for i, v := range f.Variants {
+		path := d.join(variantsDir, fmt.Sprintf("%s-%d%s", f.Name, i+1, store.Ext))
+		if _, err := os.Stat(path); err == nil && !overwrite {
+			continue
+		}
+		if err := os.MkdirAll(d.join(variantsDir), 0o777); err != nil {
+			return err
+		}
+		if err := replace(path, []byte(v.Scenario)); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
 // FindingsOf returns the folder of the findings in the run folder dir.
 func FindingsOf(dir string) string { return filepath.Join(dir, findingsDir) }
+
+// VariantsOf returns the folder of their variants.
+func VariantsOf(dir string) string { return filepath.Join(dir, variantsDir) }
 
 // NameOf returns the name of the finding that a file belongs to.
 func NameOf(path string) string {

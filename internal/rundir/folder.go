@@ -67,8 +67,8 @@ func (d *Folder) load() (err error) {
 
 // sweep removes the temporary files of a writer that was killed.
 func (d *Folder) sweep() {
-	temporary := regexp.MustCompile(`^\.(run\.json|go\.mod|.*[0-9a-f]{6}[._][a-z.]+)[0-9]+$`)
-	for _, dir := range []string{".", findingsDir, corpusDir, pendingDir, inconclusiveDir} {
+	temporary := regexp.MustCompile(`^\.(run\.json|go\.mod|.*[0-9a-f]{6}(-[0-9]+)?[._][a-z.]+)[0-9]+$`)
+	for _, dir := range []string{".", findingsDir, variantsDir, corpusDir, pendingDir, inconclusiveDir} {
 		entries, _ := os.ReadDir(d.join(dir))
 		for _, e := range entries {
 			if temporary.MatchString(e.Name()) {
@@ -165,7 +165,7 @@ func (d *Folder) setAside() (string, error) {
 	if err := d.saveTo(dest); err != nil {
 		return "", err
 	}
-	for _, name := range []string{findingsDir, pendingDir, inconclusiveDir, corpusDir, coverageFile, ReportFile} {
+	for _, name := range []string{findingsDir, variantsDir, pendingDir, inconclusiveDir, corpusDir, coverageFile, ReportFile} {
 		if err := os.Rename(d.join(name), filepath.Join(dest, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", err
 		}

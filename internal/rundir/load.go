@@ -23,6 +23,7 @@ const (
 	reserveFile     = ".reserve"
 	coverageFile    = "coverage.log"
 	findingsDir     = "findings"
+	variantsDir     = "variants"
 	corpusDir       = "corpus"
 	pendingDir      = "pending"
 	inconclusiveDir = "inconclusive"
