@@ -62,11 +62,15 @@ func (b *builder) addColumn(t *table) ast.Change {
 	if generated, ok := derived(c.Name, b.busyColumn(t), false); b.oneIn(8) && ok {
 		c = generated
 	}
-	return ast.AddColumn{Column: c, Position: b.position()}
+	return ast.AddColumn{Column: c, Position: b.position(c.Name)}
 }
 
-func (b *builder) position() ast.Position {
-	return [...]ast.Position{{}, {First: true}, {After: "a"}}[b.pick(6, 1, 1)]
+func (b *builder) position(column string) ast.Position {
+	p := [...]ast.Position{{}, {First: true}, {After: "a"}}[b.pick(6, 1, 1)]
+	if p.After == column {
+		p.After = ""
+	}
+	return p
 }
 
 func (b *builder) dropColumn(t *table) ast.Change {
@@ -80,7 +84,7 @@ func (b *builder) modifyColumn(t *table) ast.Change {
 	if b.oneIn(8) {
 		c.Name = renamed
 	}
-	return ast.ModifyColumn{Name: old.Name, Column: c, Position: b.position()}
+	return ast.ModifyColumn{Name: old.Name, Column: c, Position: b.position(old.Name)}
 }
 
 // resized widens t, which leaves the data alone, or narrows it, which rewrites every row.

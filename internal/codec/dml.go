@@ -12,7 +12,7 @@ import (
 const maxRows = 3
 
 func (b *builder) insert(t *table) ast.Statement {
-	s := b.rows(t)
+	s := b.rows(t, b.newKey)
 	if b.oneIn(6) {
 		s.Mode = ast.InsertIgnore
 	}
@@ -20,13 +20,13 @@ func (b *builder) insert(t *table) ast.Statement {
 }
 
 func (b *builder) replace(t *table) ast.Statement {
-	s := b.rows(t)
+	s := b.rows(t, b.value)
 	s.Mode = ast.Replace
 	return s
 }
 
 func (b *builder) upsert(t *table) ast.Statement {
-	s := b.rows(t)
+	s := b.rows(t, b.value)
 	inserted := b.oneIn(2)
 	set := b.assignment(t, !inserted)
 	if inserted {
@@ -36,10 +36,11 @@ func (b *builder) upsert(t *table) ast.Statement {
 	return s
 }
 
-func (b *builder) rows(t *table) *ast.Insert {
+func (b *builder) rows(t *table, key func() value) *ast.Insert {
 	var values [maxRows][len(columnNames)]value
 	for i := range values {
-		for j := range values[i] {
+		values[i][0] = key()
+		for j := 1; j < len(values[i]); j++ {
 			values[i][j] = b.value()
 		}
 	}
@@ -127,9 +128,11 @@ func (b *builder) where(t *table, all int) ast.Expr {
 
 func (b *builder) update(t *table) ast.Statement {
 	s := &ast.Update{Table: t.name, Set: []ast.Assignment{b.assignment(t, true)}}
-	two := b.oneIn(8)
-	if second := b.assignment(t, two); two {
+	two, params := b.oneIn(8), len(b.params)
+	if second := b.assignment(t, true); two && second.Column != s.Set[0].Column {
 		s.Set = append(s.Set, second)
+	} else {
+		b.params = b.params[:params]
 	}
 	s.Where = b.where(t, 3)
 	if index := b.existingIndex(); b.oneIn(16) {

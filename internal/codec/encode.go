@@ -68,7 +68,7 @@ func (e encoder) distance(goal string, words []string) int {
 
 func (e encoder) table(want wantedTable) record {
 	goal := e.compact(want.words)
-	r, _ := search(opener-1, 24, func(c choices) int {
+	r, _ := search(tableOpcode, 24, func(c choices) int {
 		t := (&builder{choices: c}).newTable()
 		return e.distance(goal, words(t.create())) + min(max(t.rows-want.rows, want.rows-t.rows), 3)
 	})
@@ -120,15 +120,20 @@ func search(opcode byte, starts int, distance func(choices) int) (best record, l
 		for i := 0; start > 0 && i < len(arguments); i++ {
 			arguments[i] = byte(splitMix(uint64(start), i)) &^ opener
 		}
-		if used, n := climb(arguments, distance); n < least {
+		// The first argument often decides which others count, so they get their turn before it moves.
+		if start > 0 {
+			climb(arguments, 1, distance)
+		}
+		if used, n := climb(arguments, 0, distance); n < least {
 			best, least = record{opcode, arguments[:used]}, n
 		}
 	}
 	return best, least
 }
 
-// climb changes one argument at a time while that lowers the distance. It returns how many were read.
-func climb(arguments []byte, distance func(choices) int) (used, least int) {
+// climb changes one argument at a time, from a position on, while that lowers the distance.
+// It returns how many were read.
+func climb(arguments []byte, from int, distance func(choices) int) (used, least int) {
 	var options [maxArguments][]int
 	survey := func() int {
 		options, used = [maxArguments][]int{}, 0
@@ -140,7 +145,7 @@ func climb(arguments []byte, distance func(choices) int) (used, least int) {
 	for improved := true; improved; {
 		improved = false
 		// Only the first argument can turn a statement into another sort.
-		for position := 0; position < used && least > 0 && (position == 0 || least < otherStatement); position++ {
+		for position := from; position < used && least > 0 && (position == 0 || least < otherStatement); position++ {
 			kept, first := arguments[position], 0
 			for _, weight := range options[position] {
 				arguments[position] = byte(first)

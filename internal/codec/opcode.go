@@ -29,9 +29,10 @@ func (k kind) operation(b *builder) script.Op {
 	return op
 }
 
-// kinds shares out the 128 opcodes, in order.
+// kinds shares out the 128 opcodes, in order. Go's mutator is fond of the bytes
+// 0x80, 0xe8, 0xfa and 0xff, so those are a step, a cancel, a hold and a write.
 var kinds = [...]kind{
-	{12, script.Step, onJob(10, 4, 2)},
+	{12, script.Step, onJob(13, 2, 1)},
 	{13, script.Advance, (*builder).advance},
 	{14, script.Submit, alter((*builder).addIndex)},
 	{2, script.Submit, alter((*builder).dropIndex)},
@@ -41,12 +42,11 @@ var kinds = [...]kind{
 	{1, script.Submit, alter((*builder).rareChange)},
 	{2, script.Submit, alter((*builder).partitionChange)},
 	{2, script.Submit, submit((*builder).multiChange)},
-	{2, script.Submit, submit((*builder).createTable)},
+	{3, script.Submit, submit((*builder).createTable)},
 	{1, script.Submit, submit((*builder).wholeTable)},
 	{11, script.Exec, exec((*builder).insert)},
-	{5, script.Exec, exec((*builder).replace)},
 	{3, script.Exec, exec((*builder).upsert)},
-	{7, script.Exec, exec((*builder).update)},
+	{6, script.Exec, exec((*builder).update)},
 	{7, script.Exec, exec((*builder).delete)},
 	{3, script.Exec, exec((*builder).read)},
 	{4, script.Exec, session((*builder).begin)},
@@ -54,19 +54,23 @@ var kinds = [...]kind{
 	{1, script.Exec, session((*builder).rareStatement)},
 	{2, script.Exec, exec((*builder).prepare)},
 	{2, script.Exec, (*builder).execute},
+	{4, script.Setup, nil},
 	{6, script.Cancel, onJob(5, 6, 5)},
 	{2, script.Kill, onJob(5, 6, 5)},
 	{1, script.Pause, onJob(12, 3, 1)},
 	{1, script.Resume, onJob(12, 3, 1)},
-	{3, script.FlipOwner, bare},
-	{4, script.Hold, onJob(12, 3, 1)},
-	{2, script.Release, onJob(12, 3, 1)},
 	{1, script.Lag, onNode},
 	{1, script.Sync, onNode},
 	{1, script.Check, bare},
 	{1, script.Setup, (*builder).setting},
-	{4, script.Setup, nil},
+	{2, script.Release, onJob(5, 6, 5)},
+	{3, script.FlipOwner, bare},
+	{4, script.Hold, onJob(5, 6, 5)},
+	{5, script.Exec, exec((*builder).replace)},
 }
+
+// tableOpcode is the first opcode of the table records.
+const tableOpcode = 0x60
 
 func lookUp(r record) (kind, choices) {
 	i, ordinal := 0, int(r.opcode)
@@ -98,8 +102,8 @@ func (b *builder) advance() script.Op {
 	phase := [...]script.Phase{
 		script.DeleteOnly, script.WriteOnly, script.Backfill, script.BeforeImport, script.BeforeMerge,
 		script.Merge, script.Public, script.DeleteReorg, script.Done,
-	}[b.pick(4, 5, 5, 4, 7, 2, 1, 1, 3)]
-	return script.Op{Phase: phase, Job: b.job(12, 3, 1)}
+	}[b.pick(3, 4, 5, 7, 8, 2, 1, 1, 1)]
+	return script.Op{Phase: phase, Job: b.job(13, 2, 1)}
 }
 
 // width is how many arguments a record gives to one statement or one change. What follows them keeps its place.

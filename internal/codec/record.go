@@ -74,8 +74,9 @@ func (c *choices) pick(weights ...int) int {
 	case c.next < len(c.arguments):
 		n = int(c.arguments[c.next]) % total
 	case c.next == 0:
-		// Half of all random records are a bare opcode, so these spread evenly over the first decision.
-		n = (2*c.ordinal + 1) * total / (2 * c.share)
+		// Half of all random records are a bare opcode, so these spread evenly over the
+		// first decision, but for its last eighth, where the rare choices are.
+		n = (2*c.ordinal + 1) * total * 7 / (16 * c.share)
 	case len(c.arguments) == 0:
 		// And they keep to the likelier choices, by drawing twice.
 		first, second := int(splitMix(c.hash, c.next)%uint64(total)), int(splitMix(^c.hash, c.next)%uint64(total))

@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
@@ -101,12 +102,13 @@ func splitSetup(s *script.Script) (creates []*ast.CreateTable, rows map[string]i
 				creates[n].Indexes = append(slices.Clip(creates[n].Indexes), add.Index)
 			}
 		case *ast.Insert:
-			if s.Ops[i].Verb == script.Setup && len(sql.Rows) > bulk {
-				rows[sql.Table] = 40
-				continue
+			list := sql.Rows
+			if s.Ops[i].Verb == script.Setup && len(list) > bulk {
+				rows[sql.Table], list = 40, repeats(list)
 			}
-			for chunk := range slices.Chunk(sql.Rows, maxRows) {
+			for chunk := range slices.Chunk(list, maxRows) {
 				part := *sql
+				part.Columns = columnList(sql, creates)
 				part.Rows, op.SQL = chunk, &part
 				ops = append(ops, op)
 			}
@@ -117,6 +119,29 @@ func splitSetup(s *script.Script) (creates []*ast.CreateTable, rows map[string]i
 		}
 	}
 	return creates, rows, ops
+}
+
+// repeats returns the first few rows that equal an earlier one. The decoder's bulk rows all differ.
+func repeats(rows [][]ast.Expr) (list [][]ast.Expr) {
+	for i, row := range rows {
+		if len(list) < maxRows && slices.ContainsFunc(rows[:i], func(earlier []ast.Expr) bool { return reflect.DeepEqual(earlier, row) }) {
+			list = append(list, row)
+		}
+	}
+	return list
+}
+
+// columnList names the columns of an INSERT that leaves out those being dropped, as the decoder would.
+func columnList(s *ast.Insert, creates []*ast.CreateTable) []string {
+	n := slices.IndexFunc(creates, func(c *ast.CreateTable) bool { return c.Table == s.Table })
+	if s.Columns != nil || n < 0 || len(s.Rows[0]) >= len(creates[n].Columns) {
+		return s.Columns
+	}
+	var list []string
+	for _, c := range creates[n].Columns[:len(s.Rows[0])] {
+		list = append(list, c.Name)
+	}
+	return list
 }
 
 func (t *translator) learnTable(create *ast.CreateTable) {

@@ -19,8 +19,17 @@ const (
 	ordinals = 12
 )
 
+// value leans to the ordinals that the rows of the setup hold.
 func (b *builder) value() value {
-	n := b.pick(32, 30, 24, 16, 5, 2, 1, 1, 1, 1, 1, 1, 7, 2, 1, 2, 1)
+	return nthValue(b.pick(38, 34, 22, 8, 5, 2, 1, 1, 1, 1, 1, 1, 7, 2, 1, 2, 1))
+}
+
+// newKey leans to the next few, so that an insert is not refused for its primary key.
+func (b *builder) newKey() value {
+	return nthValue(b.pick(12, 12, 54, 28, 8, 2, 1, 1, 1, 1, 1, 1, 2, 1, 1, 1, 1))
+}
+
+func nthValue(n int) value {
 	if n < ordinals {
 		return value(n + 1)
 	}

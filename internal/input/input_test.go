@@ -63,7 +63,7 @@ func TestBadFilesAreNotTakenForBytes(t *testing.T) {
 func TestOnlyFuzzInputsAreFitted(t *testing.T) {
 	simulator, err := sim.New()
 	require.NoError(t, err)
-	decoded, err := Parse(crashName, []byte("\x9b\xe3\x00")) // an index build, and a VACUUM
+	decoded, err := Parse(crashName, []byte("\x9b\xdb\x00")) // an index build, and a VACUUM
 	require.NoError(t, err)
 	require.Contains(t, decoded.String(), "VACUUM")
 	assert.NotContains(t, For(simulator, decoded).String(), "VACUUM")

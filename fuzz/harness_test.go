@@ -1,0 +1,204 @@
+package fuzz
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/corpus"
+	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/input"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+	"github.com/ddlfuzz/ddlfuzz/replay"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/target"
+	"github.com/ddlfuzz/ddlfuzz/target/sim"
+)
+
+// server makes the simulator pose as a real server, which can also go wrong.
+type server struct {
+	driver.Driver
+	down bool
+	hang chan struct{}
+}
+
+func (s *server) Info() driver.Info {
+	info := s.Driver.Info()
+	info.Deterministic = false
+	return info
+}
+
+func (s *server) Open(ctx context.Context, ops *script.Script, alone bool) (driver.Session, error) {
+	if s.hang != nil {
+		<-s.hang
+	}
+	if s.down {
+		return nil, errors.New("connection refused")
+	}
+	return s.Driver.Open(ctx, ops, alone)
+}
+
+func simulator(t *testing.T, defects ...string) *target.Target {
+	s, err := sim.New(defects...)
+	require.NoError(t, err)
+	return s
+}
+
+func asServer(t *target.Target) (*target.Target, *server) {
+	s := &server{Driver: opaque.Unwrap(t)}
+	return opaque.Wrap[target.Target](driver.Driver(s)), s
+}
+
+func testHarness(t *testing.T, on *target.Target, spec, knownList string) *harness {
+	path := filepath.Join(t.TempDir(), "mine.known")
+	require.NoError(t, os.WriteFile(path, []byte(knownList), 0o644))
+	t.Setenv("DDLFUZZ_KNOWN", path)
+	h, err := newHarness(on, spec)
+	require.NoError(t, err)
+	h.folder = t.TempDir()
+	return h
+}
+
+func seedInput(t *testing.T, name string, more ...script.Op) []byte {
+	for _, seed := range corpus.Seeds() {
+		if seed.Name() == name+".scenario" {
+			return codec.Encode(&script.Script{Ops: append(more, opaque.Unwrap(seed).Ops...)})
+		}
+	}
+	require.FailNow(t, "no such seed", name)
+	return nil
+}
+
+func TestFailureSaysAllAndSavesWhatRan(t *testing.T) {
+	broken := simulator(t, "delete-ignores-handle")
+	h := testHarness(t, broken, "sim:delete-ignores-handle", "")
+	_, failure := h.check(seedInput(t, "replace-across-the-scan"))
+	require.Error(t, failure)
+
+	files, err := filepath.Glob(filepath.Join(h.folder, "*.scenario"))
+	require.NoError(t, err)
+	require.Len(t, files, 1)
+	saved, err := input.Load(files[0])
+	require.NoError(t, err)
+	again := replay.Run(t.Context(), broken, saved)
+	require.Equal(t, replay.Finding, again.Verdict)
+	first := again.Findings[0]
+	for _, want := range []string{
+		"    advance j1 before-merge\n", first.Kind.Guarantee(), append(first.Want.Only, first.Got.Only...)[0], "signature: " + first.Signature,
+		"ddlfuzz replay --target sim:delete-ignores-handle " + shellWord(files[0]),
+		"ddlfuzz minimize --target sim:delete-ignores-handle " + shellWord(files[0]),
+	} {
+		assert.ErrorContains(t, failure, want)
+	}
+
+	file, err := os.Open(files[0][:len(files[0])-len(".scenario")] + ".history.json")
+	require.NoError(t, err)
+	defer file.Close()
+	record, err := history.Load(file)
+	require.NoError(t, err)
+	assert.Equal(t, again.Findings, oracle.Judge(record))
+}
+
+func TestFailureHoldsNoPassword(t *testing.T) {
+	h := testHarness(t, simulator(t, "rollback-by-name"), "tidb://root:hunter2@host:4000", "")
+	_, failure := h.check(seedInput(t, "cancel-queued-duplicate"))
+	require.ErrorContains(t, failure, `--target "$DDLFUZZ_TARGET"`)
+	assert.NotContains(t, failure.Error(), "hunter2")
+}
+
+func TestKnownFindings(t *testing.T) {
+	data := seedInput(t, "cancel-queued-duplicate", script.Op{Verb: script.FlipOwner})
+	for _, c := range []struct {
+		entry           string
+		onSim, onServer bool
+	}{
+		{"signature: index-vanished: *\nneeds: cancel", true, true},
+		{"signature: index-vanished: *\nwithout: flip-owner", true, true},
+		{"signature: index-vanished: *\nneeds: kill", false, false},
+		{"signature: crash: *", false, false},
+		// Only minimizing shows that the flip is beside the point.
+		{"signature: index-vanished: *\nneeds: flip-owner", false, true},
+	} {
+		broken := simulator(t, "rollback-by-name")
+		posing, _ := asServer(broken)
+		for on, known := range map[*target.Target]bool{broken: c.onSim, posing: c.onServer} {
+			skip, err := testHarness(t, on, "", c.entry).check(data)
+			assert.Equal(t, known, err == nil, c.entry)
+			assert.Equal(t, known, skip != "", c.entry)
+		}
+	}
+}
+
+func TestBadKnownListIsRefused(t *testing.T) {
+	t.Setenv("DDLFUZZ_KNOWN", "missing.known")
+	_, err := newHarness(simulator(t), "")
+	assert.ErrorContains(t, err, "a relative path starts from")
+}
+
+func TestInconclusiveIsNeitherFindingNorPass(t *testing.T) {
+	posing, s := asServer(simulator(t))
+	h := testHarness(t, posing, "", "")
+	data := seedInput(t, "queued-duplicate-control")
+	s.down = true
+	for range maxStreak - 1 {
+		skip, err := h.check(data)
+		require.NoError(t, err)
+		require.Contains(t, skip, "connection refused")
+	}
+	require.ErrorContains(t, h.verdictless(), "not a finding")
+	_, err := h.check(data)
+	require.ErrorContains(t, err, "not a finding")
+	_, err = newHarness(posing, "")
+	require.ErrorContains(t, err, "connection refused")
+
+	s.down = false
+	skip, err := h.check(data)
+	require.NoError(t, err)
+	assert.Empty(t, skip)
+	assert.NoError(t, h.verdictless())
+}
+
+func TestHungTargetIsGivenUpAtTheLimit(t *testing.T) {
+	posing, s := asServer(simulator(t))
+	h := testHarness(t, posing, "", "")
+	s.hang, h.limit = make(chan struct{}), time.Millisecond
+	defer close(s.hang)
+	skip, err := h.check(seedInput(t, "queued-duplicate-control"))
+	require.NoError(t, err)
+	assert.Contains(t, skip, "took over")
+}
+
+func TestRowsThatDifferAreBounded(t *testing.T) {
+	h := testHarness(t, simulator(t), "sim", "")
+	s, err := scenario.Parse("probe", []byte(probe))
+	require.NoError(t, err)
+	result := replay.Run(t.Context(), h.target, s)
+	result.Findings = []oracle.Finding{{Kind: oracle.WrongRows, Got: oracle.Side{Name: "table t", Only: slices.Repeat([]string{"(1)"}, maxRowsShown+5)}}}
+	assert.ErrorContains(t, h.failure(s, result), "and 5 more")
+}
+
+func TestNoSeedsVariable(t *testing.T) {
+	for value, want := range map[string]bool{"": false, "0": false, "false": false, "no": false, "1": true, "yes": true} {
+		t.Setenv("DDLFUZZ_NO_SEEDS", value)
+		assert.Equal(t, want, noSeeds(), value)
+	}
+}
+
+func TestPostgresDriverIsNotLinked(t *testing.T) {
+	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(out), "ddlfuzz/target/open\n")
+	assert.NotContains(t, string(out), "jackc/")
+}
