@@ -111,9 +111,9 @@ func (c *campaign) work(ctx context.Context) {
 	if !inline {
 		startTriage()
 	}
-	for range c.Lanes {
+	for lane := range c.Lanes {
 		lanes.Go(func() {
-			for c.fuzzOne(running) {
+			for c.fuzzOne(running, lane) {
 				for inline && t.doOne(triaging) { //nolint:revive // the condition does the work
 				}
 			}

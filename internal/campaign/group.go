@@ -2,9 +2,11 @@ package campaign
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -32,6 +34,23 @@ func describe(s *script.Script, result replay.Result, signature string) *rundir.
 		Original: opaque.Wrap[scenario.Scenario](s),
 		History:  result.History,
 	}
+}
+
+// outline returns f's scenario with only its tables and the job that its signature
+// names, the last such before it showed. It is nil if the signature names none.
+func outline(f *rundir.Finding) *script.Script {
+	var job string
+	for i, step := range opaque.Unwrap(f.History).Steps {
+		if i <= f.Step && step.Op.Verb == script.Submit && slices.Contains(strings.Fields(f.Signature), model.JobType(step.Op.SQL)) {
+			job = step.Op.Job
+		}
+	}
+	if job == "" {
+		return nil
+	}
+	return opaque.Unwrap(f.Scenario).Filter(func(_ int, op script.Op) bool {
+		return op.Verb == script.Setup || (op.Verb == script.Submit && op.Job == job)
+	})
 }
 
 // lookUp finds f in a list. One that is not minimized gets the benefit of the doubt.

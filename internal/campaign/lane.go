@@ -25,10 +25,10 @@ const (
 )
 
 // fuzzOne runs the next scenario, and reports whether there was one.
-func (c *campaign) fuzzOne(ctx context.Context) bool {
+func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	var in input
 	defer c.contain(&in.script)
-	if !c.claim(&in) {
+	if !c.claim(&in, lane) {
 		return false
 	}
 	if in.script == nil {
@@ -66,13 +66,20 @@ func (c *campaign) fuzzOne(ctx context.Context) bool {
 func (c *campaign) crowded() bool { return c.Lanes > 1 && !c.info.Deterministic }
 
 // claim takes one scenario from the budget, and the next input if any is left.
-func (c *campaign) claim(in *input) bool {
+// The last lanes wait while triage has their place on the server.
+func (c *campaign) claim(in *input, lane int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	budget := c.folder.Run.Unspent
-	spent := budget.Scenarios > 0 && c.before.Scenarios+c.started-budget.FromScenarios >= budget.Scenarios
-	if spent || c.fuzzing.Err() != nil {
-		return false
+	for ; ; c.changed.Wait() {
+		spent := budget.Scenarios > 0 && c.before.Scenarios+c.started-budget.FromScenarios >= budget.Scenarios
+		if spent || c.fuzzing.Err() != nil {
+			c.changed.Broadcast()
+			return false
+		}
+		if !c.crowded() || lane < c.Lanes-c.queue.busy {
+			break
+		}
 	}
 	c.started++
 	if len(c.inputs) > 0 {
@@ -84,11 +91,14 @@ func (c *campaign) claim(in *input) bool {
 func runOn(ctx context.Context, t *target.Target, s *script.Script, alone bool) replay.Result {
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
 	defer cancel()
-	var options []replay.Option
-	if !alone {
-		options = append(options, replay.Shared())
+	return replay.Run(ctx, t, opaque.Wrap[scenario.Scenario](s), sharing(alone)...)
+}
+
+func sharing(alone bool) []replay.Option {
+	if alone {
+		return nil
 	}
-	return replay.Run(ctx, t, opaque.Wrap[scenario.Scenario](s), options...)
+	return []replay.Option{replay.Shared()}
 }
 
 func (c *campaign) count(record *trace.Trace, feedback guide.Feedback, alone bool) {

@@ -85,6 +85,7 @@ func (c *campaign) hit(f *rundir.Finding) {
 	case open < 0:
 		isNew := c.isNew(f)
 		c.fail(c.folder.Put(f))
+		c.avoid(f)
 		if isNew {
 			c.Log.Info(fmt.Sprintf("found %s: %s", f.Kind, f.Title))
 		}
@@ -113,7 +114,7 @@ func (c *campaign) postpone(f, listed *rundir.Finding) {
 }
 
 // mostUrgent returns the untriaged finding that promises the most: a new
-// signature, then a kind that has had the least triage, then a short scenario.
+// signature, then a short scenario, the more so of a kind that has had little triage.
 // Without spare runs, only a new signature that is not known will do.
 func (c *campaign) mostUrgent(spare bool) *rundir.Finding {
 	findings := c.folder.Run.Findings
@@ -134,7 +135,7 @@ func (c *campaign) mostUrgent(spare bool) *rundir.Finding {
 				ofKind++
 			}
 		}
-		if rank := []int{class, ofKind, length(f)}; best == nil || slices.Compare(rank, bestRank) < 0 {
+		if rank := []int{class, length(f) * (ofKind + 4)}; best == nil || slices.Compare(rank, bestRank) < 0 {
 			best, bestRank = f, rank
 		}
 	}

@@ -83,6 +83,14 @@ type metered struct {
 
 func (m metered) target() *target.Target { return opaque.Wrap[target.Target](driver.Driver(m)) }
 
+// Info keeps the minimizer to one trial at a time. Trials side by side are partly
+// wasted, and the lanes are better spent on other findings, or on fuzzing.
+func (m metered) Info() driver.Info {
+	info := m.Driver.Info()
+	info.Lanes = 1
+	return info
+}
+
 func (m metered) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
 	m.runs.Add(1)
 	if !alone || m.alone == nil || !m.alone.take(m.fuzzing) {

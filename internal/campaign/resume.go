@@ -77,8 +77,14 @@ func seedOfStart(seed uint64, earlierStarts int) uint64 {
 	return rand.New(rand.NewPCG(seed, uint64(earlierStarts))).Uint64()
 }
 
-// avoid steers the guide away from each minimized form of f.
+// avoid steers the guide away from each minimized form of f or, where triage takes
+// minutes, from the job that an untriaged one points at.
 func (c *campaign) avoid(f *rundir.Finding) {
+	if f.Status == rundir.Untriaged && !c.info.Deterministic && !c.NoTriage {
+		if s := outline(f); s != nil {
+			c.guide.Avoid(s)
+		}
+	}
 	if f.Status != rundir.Minimized {
 		return
 	}

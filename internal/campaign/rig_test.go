@@ -27,6 +27,8 @@ type rig struct {
 	driver.Driver
 	// crowded makes it pass for a real server.
 	crowded bool
+	// onlyAlone keeps the server from dying in a run that shares it.
+	onlyAlone bool
 	// opening is called with the run's number, from 1. It may refuse the run, or make the server die in it.
 	opening func(n int, s *script.Script) (dies bool, err error)
 
@@ -67,7 +69,7 @@ func (r *rig) Open(ctx context.Context, s *script.Script, alone bool) (driver.Se
 		}
 	}
 	session, err := r.Driver.Open(ctx, s, alone)
-	if dies {
+	if dies && (alone || !r.onlyAlone) {
 		return dying{session}, err
 	}
 	return session, err

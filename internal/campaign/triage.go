@@ -5,28 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"sync/atomic"
-	"time"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/replay"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
-)
-
-const (
-	// A finding that shows in none of confirmRuns runs alone is unrepeated.
-	confirmRuns = 4
-	measureRuns = 10
-	// variantRuns is enough for a scenario that will only join a group.
-	variantRuns = 2
-	// There is one triage for so many lanes. Each makes up to four runs at once, so the fuzzing keeps half.
-	lanesPerTriage = 4
-	// These keep a finding whose runs are slow, such as a stuck job, from holding up the rest.
-	minimizeLimit = 4 * time.Minute
-	measureLimit  = time.Minute
 )
 
 // triage takes findings from "it failed once" to "this is the smallest scenario, and so often it repeats".
@@ -88,14 +72,14 @@ type task struct {
 }
 
 // pick takes the most urgent task that the fuzzing can spare. A new signature
-// never waits for the budget. Other findings get as many runs as the fuzzing,
+// never waits for the budget. Other findings get twice the runs of the fuzzing,
 // and suspects a tenth. The caller holds mu.
 func (t *triage) pick() *task {
 	q, fuzzing := &t.queue, t.fuzzing.Err() == nil
 	if t.NoTriage || t.shrinking.Err() != nil || q.busy >= t.room(fuzzing) {
 		return nil
 	}
-	f := t.mostUrgent(!fuzzing || q.runs.Load() <= t.started)
+	f := t.mostUrgent(!fuzzing || q.runs.Load() <= 2*t.started)
 	var next *task
 	switch last := len(q.suspects) - 1; {
 	case f != nil:
@@ -111,16 +95,12 @@ func (t *triage) pick() *task {
 	return next
 }
 
-// room is how many tasks may run at once. At the end it stays low enough for them to finish in time.
+// room is how many tasks may run at once. On a shared server each takes a lane from the fuzzing, which keeps a third.
 func (t *triage) room(fuzzing bool) int {
-	switch {
-	case t.info.Deterministic:
-		return t.Lanes
-	case fuzzing:
-		return max(t.Lanes/lanesPerTriage, 1)
-	default:
-		return t.Lanes/lanesPerTriage + 1
+	if fuzzing && t.crowded() {
+		return 2 * t.Lanes / 3
 	}
+	return t.Lanes
 }
 
 func (t *triage) do(ctx context.Context, next *task) {
@@ -165,86 +145,6 @@ func (t *triage) hitIfUngrouped(s *script.Script, result replay.Result) {
 	if group, _ := probableGroup(t.folder.Run.Findings, f); group == nil {
 		t.hit(f)
 	}
-}
-
-// examine returns what triage makes of a hit, or nil if the target or the time gave out.
-// If the time gave out in the minimizer, it returns the smallest so far, still untriaged.
-func (t *triage) examine(ctx context.Context, on *target.Target, hit *rundir.Finding) *rundir.Finding {
-	s := opaque.Unwrap(hit.Scenario)
-	seen := repeat(ctx, on, s, hit.Signature, confirmRuns, 1)
-	switch {
-	case seen.tries == 0 || (seen.shown == nil && ctx.Err() != nil):
-		return nil
-	case seen.shown == nil:
-		hit.Status, hit.Tries = rundir.Unrepeated, seen.tries
-		return hit
-	}
-	small := t.minimize(ctx, on, s, hit.Signature)
-	if t.shrinking.Err() != nil {
-		return repeat(ctx, on, small, hit.Signature, confirmRuns, 1).shown
-	}
-	runs := measureRuns
-	if t.isVariant(small, seen.shown) {
-		runs = variantRuns
-	}
-	// The minimizer can be misled by a finding that comes and goes. The hit is then what repeats.
-	for _, candidate := range []*script.Script{small, s} {
-		if measured := repeat(ctx, on, candidate, hit.Signature, runs, runs); measured.shown != nil {
-			seen = measured
-			break
-		}
-	}
-	if ctx.Err() == nil {
-		seen.shown.Status, seen.shown.Repeats, seen.shown.Tries = rundir.Minimized, seen.repeats, seen.tries
-	}
-	return seen.shown
-}
-
-// isVariant reports whether s, which shows what f does, would join a group that has no use for it as its example.
-func (t *triage) isVariant(s *script.Script, f *rundir.Finding) bool {
-	joining := &rundir.Finding{Finding: f.Finding, Status: rundir.Minimized, Features: known.Features(s), Scenario: opaque.Wrap[scenario.Scenario](s), Repeats: 1, Tries: 1}
-	joining.Known = lookUp(t.Known, joining)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.ContainsFunc(t.folder.Run.Findings, func(g *rundir.Finding) bool { return standsFor(g, joining) && !better(joining, g) })
-}
-
-// minimize returns the smallest scenario that it found in its time, which may be s.
-func (t *triage) minimize(ctx context.Context, on *target.Target, s *script.Script, signature string) *script.Script {
-	ctx, cancel := context.WithTimeout(ctx, minimizeLimit)
-	defer cancel()
-	defer context.AfterFunc(t.shrinking, cancel)()
-	small, _ := replay.Minimize(ctx, on, opaque.Wrap[scenario.Scenario](s), signature)
-	if small == nil {
-		return s
-	}
-	return opaque.Unwrap(small)
-}
-
-// tally is what some runs of one scenario saw. An inconclusive run is no try.
-type tally struct {
-	shown          *rundir.Finding
-	repeats, tries int
-}
-
-// repeat runs s alone so many times, or until it has shown the signature often enough.
-func repeat(ctx context.Context, on *target.Target, s *script.Script, signature string, runs, enough int) tally {
-	var seen tally
-	deadline := time.Now().Add(measureLimit)
-	for range runs {
-		result := runOn(ctx, on, s, true)
-		if result.Verdict != replay.Inconclusive {
-			seen.tries++
-		}
-		if f := describe(s, result, signature); f != nil {
-			seen.shown = f
-			seen.repeats++
-		}
-		if seen.repeats == enough || ctx.Err() != nil || (seen.tries > 1 && time.Now().After(deadline)) {
-			break
-		}
-	}
-	return seen
 }
 
 // settle replaces f with what triage made of it, and puts it in its group.

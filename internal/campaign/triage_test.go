@@ -67,6 +67,16 @@ func TestAnotherWayToOneBugIsAVariant(t *testing.T) {
 	assert.Contains(t, string(text), "PRIMARY KEY")
 }
 
+func TestABugThatANeighbourHidesIsTriagedAlone(t *testing.T) {
+	r := diesOn(t, script.Cancel)
+	r.crowded, r.onlyAlone = true, true
+	// The first scenario of a run has its server to itself.
+	outcome := run(t, t.TempDir(), given(t, r, padded))
+	require.Len(t, outcome.New(), 1)
+	assert.Equal(t, "repeats 10 of 10", outcome.New()[0].Standing())
+	assert.NotContains(t, outcome.New()[0].Scenario.String(), "REPLACE")
+}
+
 func TestAFindingIsSavedAtOnceAndAResumedRunTriagesIt(t *testing.T) {
 	r, dir := newRig(t, "rollback-by-name"), t.TempDir()
 	ctx, interrupt := context.WithCancel(t.Context())

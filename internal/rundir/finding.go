@@ -34,7 +34,7 @@ type Finding struct {
 	Features feature.Set `json:"features"`
 	// Variants are the other minimized scenarios that were taken for the same bug.
 	Variants []Variant `json:"variants,omitempty"`
-	// It showed in Repeats of Tries runs alone.
+	// It showed in Repeats of Tries runs.
 	Repeats int `json:"repeats"`
 	Tries   int `json:"tries"`
 	// Hits counts the scenarios that were put in this group.
