@@ -36,7 +36,7 @@ func TestErrorsHelpAndHoldNoPassword(t *testing.T) {
 	for spec, want := range map[string]string{
 		"sim:":                             "ddlfuzz defects",
 		"sim://root:hunter2@host":          "ddlfuzz defects",
-		"sim:rollback-by-nmae":             "rollback-by-nmae",
+		"sim:no-such-defect":               "no-such-defect",
 		"rollback-by-name":                 "did you mean sim:rollback-by-name?",
 		"tibd://root:hunter2@host:4000":    `did you mean "tidb"?`,
 		"mysql://root:hunter2@host:4000":   "is written tidb://",
