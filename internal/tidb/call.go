@@ -137,8 +137,9 @@ func (s *Session) poll(ctx context.Context) error {
 			}
 		}
 	}
+	// A scheduler that hands out a worker for each step looks at the queue after each, unasked.
 	for _, q := range before {
-		if !slices.ContainsFunc(s.rows, func(r *meta.Job) bool { return r.ID == q.ID }) {
+		if !s.cluster.traits.OnlyFastBuildsCount && !slices.ContainsFunc(s.rows, func(r *meta.Job) bool { return r.ID == q.ID }) {
 			s.nudge = true
 		}
 	}

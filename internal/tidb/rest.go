@@ -48,7 +48,7 @@ func (s *Session) rest(ctx context.Context) error {
 		return err
 	}
 	var marks []mark
-	began, still, woken := time.Now(), newClock(), time.Now()
+	began, still, nextWake := time.Now(), newClock(), wakeAfter
 	rowLocked := map[int64]bool{}
 	for {
 		if err := s.poll(ctx); err != nil {
@@ -59,15 +59,15 @@ func (s *Session) rest(ctx context.Context) error {
 			return err
 		}
 		if now := s.marks(); !slices.Equal(now, marks) {
-			marks, still, woken = now, newClock(), time.Now()
+			marks, still, nextWake = now, newClock(), wakeAfter
 		}
 		still.polls++
 		moving := slices.DeleteFunc(slices.Clone(s.rows), s.resting)
 		if len(moving) == 0 && !pending {
 			break
 		}
-		if slices.ContainsFunc(moving, undispatched) && (s.nudge || time.Since(woken) > wakeAfter) {
-			s.nudge, woken = false, time.Now()
+		if slices.ContainsFunc(moving, undispatched) && (s.nudge || still.past(nextWake)) {
+			s.nudge, nextWake = false, 2*time.Since(still.since)+wakeAfter
 			s.Wake()
 		}
 		for _, q := range moving {

@@ -217,6 +217,9 @@ func (s *Session) Close() error {
 		s.dismiss(ctx, c)
 	}
 	err := s.drain(ctx, limit)
+	for _, sub := range s.sent {
+		sub.single = sub.single || !sub.returned()
+	}
 	s.end()
 	for _, sub := range s.sent {
 		sub.release()

@@ -26,6 +26,9 @@ const (
 	maxServers     = 12
 	// lifetime is how many scenarios a started server runs before it is replaced.
 	lifetime = 400
+	// A build with the older scheduler walks its whole queue, deleted rows too, at
+	// each step. So both its history and its neighbours cost a scenario more.
+	olderLanes, olderLifetime = 2, 150
 )
 
 // An Option changes how a target is opened.
@@ -96,17 +99,20 @@ func openProgram(ctx context.Context, path string, set settings) (*pool.Pool, er
 		return nil, err
 	}
 	traits := first.Cluster.Traits()
-	// One more than the cores need, for the scenarios that run alone.
-	cores := runtime.GOMAXPROCS(0)
-	servers := cores + 1
-	if traits.ReorgWorkers == 1 {
-		servers += cores / 2
+	config := size(set, runtime.GOMAXPROCS(0), traits)
+	config.Start = func(ctx context.Context) (pool.Member, error) { return start(ctx, path, &traits) }
+	return pool.New(first, config), nil
+}
+
+// size gives a server to each core, and one more for the scenarios that run alone.
+func size(set settings, cores int, traits engine.Traits) pool.Config {
+	config := pool.Config{Servers: positive(set.servers, min(cores+1, maxServers)), Lifetime: lifetime}
+	lanes := min(config.Servers, cores) * lanesPerServer
+	if traits.OnlyFastBuildsCount {
+		lanes, config.Lifetime = config.Servers*olderLanes, olderLifetime
 	}
-	servers = positive(set.servers, min(servers, maxServers))
-	return pool.New(first, pool.Config{
-		Start:   func(ctx context.Context) (pool.Member, error) { return start(ctx, path, &traits) },
-		Servers: servers, Lanes: positive(set.lanes, min(servers, cores)*lanesPerServer), Lifetime: lifetime,
-	}), nil
+	config.Lanes = positive(set.lanes, lanes)
+	return config
 }
 
 func start(ctx context.Context, path string, traits *engine.Traits) (member pool.Member, err error) {

@@ -119,6 +119,8 @@ func (s *Statement) Close() {
 
 func (c *Conn) failed(err error) (trace.Result, error) {
 	if refusal := c.pool.classify(err); refusal != nil {
+		// After a panic TiDB sends this error, and may then hang up.
+		c.spoiled = c.spoiled || refusal.Code == trace.Internal
 		return trace.Result{Err: refusal}, nil
 	}
 	c.Spoil()

@@ -41,21 +41,36 @@ func NewPool(db *sql.DB, classify func(error) *trace.Error, settings ...string) 
 
 // Get returns a connection whose default database is the given one, unless that is "".
 func (p *Pool) Get(ctx context.Context, database string) (*Conn, error) {
-	c := p.take()
-	if c == nil {
-		var err error
-		if c, err = p.dial(ctx); err != nil {
+	// An idle connection may have been closed from the other end.
+	for c := p.take(); c != nil; c = p.take() {
+		if c.use(ctx, database) == nil {
+			return c, nil
+		}
+		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 	}
-	if database != "" && database != c.database {
-		if err := c.Do(ctx, "USE "+Name(database)); err != nil {
-			c.Close()
-			return nil, err
-		}
-		c.database = database
+	c, err := p.dial(ctx)
+	if err == nil {
+		err = c.use(ctx, database)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return c, nil
+}
+
+// use sets the default database, or else closes the connection.
+func (c *Conn) use(ctx context.Context, database string) error {
+	if database == "" || database == c.database {
+		return nil
+	}
+	c.database = database
+	err := c.Do(ctx, "USE "+Name(database))
+	if err != nil {
+		c.Close()
+	}
+	return err
 }
 
 // Rows runs one statement of the harness on any connection.
