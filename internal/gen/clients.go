@@ -106,8 +106,9 @@ func (g *generator) traffic(t *table, count int) {
 			continue
 		}
 		c := oneOf(g.dice, open...)
-		if !g.act(c, t, g.on) || g.chance(40) {
+		if g.chance(20) || !g.act(c, t, g.on) || g.chance(40) {
 			g.finish(c)
+			g.act(g.idleClient(), t, g.on)
 		}
 	}
 }
@@ -132,7 +133,7 @@ func (g *generator) begin(t *table, kinds feature.Set) {
 	if g.open(c); c.optimistic {
 		kinds = g.on
 	}
-	if g.chance(30) || !g.act(c, t, kinds) {
+	if g.chance(25) || !g.act(c, t, kinds) {
 		if g.able.Has(feature.Select) {
 			g.exec(c, &ast.Select{Table: t.def.Table})
 		}
@@ -208,12 +209,20 @@ func (g *generator) clearWay(j *job) {
 			if held == nil || !held.stale && !stalls || g.chance(g.waits/8) {
 				continue
 			}
-			if held.stale && g.chance(40) {
+			for held.stale && g.chance(35) {
 				g.act(c, t, g.on)
 			}
 			g.finish(c)
 		}
 	}
+}
+
+// straddling is the chance to keep a transaction open across j's next step. It matters most across a scan.
+func (j *job) straddling(usual int) int {
+	if j.phase == script.Backfill {
+		return usual + 30
+	}
+	return usual * 2 / 3
 }
 
 // scans reports whether j's next step reads rows, and so waits for their locks.

@@ -17,7 +17,7 @@ import (
 
 const (
 	// MaxOps bounds the length of a generated or mutated scenario.
-	MaxOps = 120
+	MaxOps = 90
 
 	// attempts is how often a choice is made again before it is given up.
 	attempts   = 8
@@ -32,7 +32,7 @@ const (
 func Scenario(rng *rand.Rand, info driver.Info) *script.Script {
 	g := newGenerator(rng, info)
 	g.setUp()
-	for range oneOf(g.dice, 1, 1, 1, 1, 1, 2) {
+	if g.round(); len(g.ops) < 12 || g.chance(6) {
 		g.round()
 	}
 	return g.script()
@@ -135,12 +135,13 @@ func (g *generator) runnable() *job {
 // walk takes the jobs to their ends one phase at a time, with traffic and faults in between.
 func (g *generator) walk() {
 	var t *table
-	for j := g.runnable(); j != nil && len(g.ops) < MaxOps-30; j = g.runnable() {
+	for j := g.runnable(); j != nil && len(g.ops) < MaxOps-20; j = g.runnable() {
 		t = g.tableOf(j)
 		if g.chance(10) {
 			g.doze()
 		}
-		if j.started() || g.chance(4) {
+		// Two jobs in a row are there for how they meet, and need less traffic.
+		if j.started() && (len(g.jobs) == 1 || g.chance(50)) || g.chance(4) {
 			g.busy(j)
 		}
 		if g.chance(g.faults) || len(g.live()) > 1 && !j.started() && g.chance(50) {
@@ -197,7 +198,7 @@ func (g *generator) move(j *job) {
 		return
 	}
 	g.clearWay(j)
-	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(g.straddles) && (j.started() || g.chance(25)) {
+	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(j.straddling(g.straddles)) && (j.started() || g.chance(40)) {
 		kinds := g.on
 		if j.scans() {
 			kinds = kinds.Without(feature.Update, feature.Delete)

@@ -76,6 +76,25 @@ func (g *generator) follow(ops []script.Op) {
 	}
 }
 
+// resume follows ops after a change. A write that would now miss is aimed again, or left out if no job is running.
+func (g *generator) resume(ops []script.Op) {
+	for _, op := range ops {
+		_, reads := op.SQL.(*ast.Select)
+		if touchesRows(op) && !reads && ast.Table(op.SQL) != "" {
+			c := g.client(op.Client, op.Node)
+			e := g.foresee(c, op.SQL)
+			switch _, vacuums := op.SQL.(*ast.Vacuum); {
+			case e.table == nil || !c.open && g.phaseOf(e.table) == script.Queued && g.chance(75):
+				continue
+			case !vacuums && !e.probes && (e.waits || e.refusal != 0 || len(e.changes) == 0):
+				g.rewrite(op, kindOf(op.SQL))
+				continue
+			}
+		}
+		g.follow([]script.Op{op})
+	}
+}
+
 // insert calls write at the point of the mutation, with a job that has not ended, or submits one.
 func (m mutation) insert(write func(j *job, t *table)) {
 	m.follow(m.head)
@@ -84,7 +103,7 @@ func (m mutation) insert(write func(j *job, t *table)) {
 	} else if t := m.tableOf(j); t != nil {
 		write(j, t)
 	}
-	m.follow(m.tail)
+	m.resume(m.tail)
 }
 
 func (m mutation) insertTraffic() {
@@ -124,7 +143,7 @@ func (m mutation) insertStraddle() {
 			m.finish(c)
 		}
 	}
-	m.follow(m.tail[next+1:])
+	m.resume(m.tail[next+1:])
 }
 
 func moves(op script.Op) bool { return op.Verb == script.Advance || op.Verb == script.Step }
@@ -132,7 +151,7 @@ func moves(op script.Op) bool { return op.Verb == script.Advance || op.Verb == s
 func (m mutation) remove() {
 	m.follow(m.head)
 	left := m.between(1, 4)
-	m.follow(where(m.tail, func(op script.Op) bool {
+	m.resume(where(m.tail, func(op script.Op) bool {
 		left--
 		return left < 0 || op.Verb == script.Submit || moves(op)
 	}))
@@ -185,7 +204,7 @@ func (m mutation) rewriteNext(kinds func(ast.Statement) feature.Set) {
 	m.follow(m.head)
 	m.follow(m.tail[:i])
 	m.rewrite(m.tail[i], kinds(m.tail[i].SQL))
-	m.follow(m.tail[i+1:])
+	m.resume(m.tail[i+1:])
 }
 
 func (g *generator) rewrite(op script.Op, kinds feature.Set) {

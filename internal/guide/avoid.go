@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/gen"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -12,7 +13,11 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
-const maxPatterns = 512
+const (
+	maxPatterns = 512
+	// maxMinimized is the most operations that a scenario can have and be taken for minimized.
+	maxMinimized = 16
+)
 
 // pattern is the outline of a finding: the marks of its minimized scenario. A
 // scenario with all of them is shunned to the degree that such scenarios fail,
@@ -21,6 +26,8 @@ type pattern struct {
 	detail         int // which set of marks
 	marks          []uint64
 	runs, failures int
+	// utmost is the highest aversion.
+	utmost float64
 }
 
 func (p *pattern) matches(r reading) bool {
@@ -33,17 +40,28 @@ func (p *pattern) matches(r reading) bool {
 }
 
 // aversion is the chance to turn a matching scenario down.
-func (p *pattern) aversion() float64 { return min(0.97, 4*float64(p.failures+1)/float64(p.runs+4)) }
+func (p *pattern) aversion() float64 { return min(p.utmost, 4*float64(p.failures+1)/float64(p.runs+5)) }
 
-// Avoid steers away from scenarios that would give the finding of this minimized one again.
-func (g *Guide) Avoid(minimized *script.Script) {
-	forecast := read(gen.Forecast(minimized))
+// Avoid steers away from scenarios that would give the finding of s again. It is
+// precise for a minimized scenario, and goes by the kinds of job for any other.
+func (g *Guide) Avoid(s *script.Script) {
+	var patterns []*pattern
+	for _, op := range s.Ops {
+		if op.Verb == script.Submit {
+			patterns = append(patterns, &pattern{marks: []uint64{mix(jobTuple, named(feature.OfJob(op.SQL)))}, utmost: 0.85})
+		}
+	}
+	if len(s.Ops) <= maxMinimized {
+		for detail, marks := range read(gen.Forecast(s)).marks {
+			patterns = append(patterns, &pattern{detail: detail, marks: marks, utmost: 0.97})
+		}
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for detail, marks := range forecast.marks {
-		known := slices.ContainsFunc(g.avoided, func(p *pattern) bool { return slices.Equal(p.marks, marks) })
-		if len(marks) > 0 && !known && len(g.avoided) < maxPatterns {
-			g.avoided = append(g.avoided, &pattern{detail: detail, marks: marks})
+	for _, p := range patterns {
+		known := slices.ContainsFunc(g.avoided, func(old *pattern) bool { return slices.Equal(old.marks, p.marks) })
+		if len(p.marks) > 0 && !known && len(g.avoided) < maxPatterns {
+			g.avoided = append(g.avoided, p)
 		}
 	}
 }

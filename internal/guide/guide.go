@@ -103,8 +103,9 @@ func (g *Guide) Next() *script.Script {
 		forecast := read(gen.Forecast(s))
 		g.mu.Lock()
 		worth := g.tried.novelty(forecast.tuples, family) / cost(s, g.config.Info)
+		worth *= forecast.feedback.density()
 		if g.shuns(rng, forecast) {
-			worth = 0
+			worth /= 100
 		}
 		g.mu.Unlock()
 		if worth > bestWorth {

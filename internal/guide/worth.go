@@ -39,11 +39,17 @@ func (t tally) novelty(tuples []uint64, favoured int) (sum float64) {
 	return sum + Fav*math.Sqrt(each[favoured])
 }
 
+// density falls quickly with the share of writes that change no row under a job.
+func (f Feedback) density() float64 {
+	share := min(float64(f.MidJobWrites+2)/float64(f.Writes+2), 0.85)
+	return share * share
+}
+
 // cost is the time that a run takes, in rough units of one statement.
 func cost(s *script.Script, info driver.Info) float64 {
 	total := 100.0
 	if info.Deterministic {
-		return 2*total + float64(len(s.Ops))
+		return total + float64(len(s.Ops))
 	}
 	for _, op := range s.Ops {
 		_, global := op.SQL.(*ast.SetGlobal)
@@ -53,9 +59,9 @@ func cost(s *script.Script, info driver.Info) float64 {
 		case global:
 			total += 300
 		case op.Verb == script.Submit:
-			total += 30
+			total += 40
 		case op.Verb == script.Exec:
-			total++
+			total += 4
 		default:
 			total += 12
 		}

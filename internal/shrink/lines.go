@@ -20,18 +20,17 @@ func dropAt(s *script.Script, places ...int) *script.Script {
 	return s.Filter(func(i int, _ script.Op) bool { return !slices.Contains(places, i) })
 }
 
-// dropGroups removes lines that belong together: a client's, a job's, or all of one sort.
+// dropGroups removes lines that belong together: a job's, a table's, or all of one sort.
 func dropGroups(s *script.Script) []*script.Script {
 	out := []*script.Script{
 		dropIf(s, func(op script.Op) bool { return op.Verb == script.Exec }),
 		dropIf(s, func(op script.Op) bool { return !op.Needs().Intersect(costly()).Empty() }),
 		dropIf(s, func(op script.Op) bool { return op.Verb == script.Check || op.Needs().Has(feature.Select) }),
 	}
-	for _, job := range slices.Backward(distinct(s, func(op script.Op) string { return op.Job })) {
-		out = append(out, dropIf(s, func(op script.Op) bool { return op.Job == job }))
-	}
-	for _, client := range distinct(s, func(op script.Op) string { return op.Client }) {
-		out = append(out, dropIf(s, func(op script.Op) bool { return op.Client == client }))
+	if jobs := distinct(s, func(op script.Op) string { return op.Job }); len(jobs) > 1 {
+		for _, job := range slices.Backward(jobs) {
+			out = append(out, dropIf(s, func(op script.Op) bool { return op.Job == job }))
+		}
 	}
 	return append(out, dropTables(s)...)
 }
@@ -130,26 +129,21 @@ func undoes(later, op script.Op) bool {
 		op.Verb == script.Lag && later.Verb == script.Sync
 }
 
-// earlierPhases stops a job as early as it can, and trades a run of steps for an advance.
+// earlierPhases stops a job one phase sooner.
 func earlierPhases(s *script.Script) (out []*script.Script) {
 	reached := map[string]script.Phase{}
 	for i, op := range s.Ops {
-		from, to := reached[op.Job]+1, op.Phase
-		switch {
-		case op.Verb == script.Step && (i+1 == len(s.Ops) || s.Ops[i+1].Verb != script.Step):
-			from, to = script.DeleteOnly, script.Done+1
-		case op.Verb != script.Advance:
+		if op.Verb != script.Advance || op.Phase == script.Done || op.Phase == script.Queued {
 			continue
-		case op.Phase == script.Done:
-			from = to
-		default:
-			reached[op.Job] = op.Phase
 		}
-		for phase := from; phase < to; phase++ {
-			if phase != script.BeforeImport {
-				out = append(out, withOp(s, i, script.Op{Verb: script.Advance, Job: op.Job, Phase: phase}))
-			}
+		sooner := op
+		if sooner.Phase--; sooner.Phase == script.BeforeImport {
+			sooner.Phase--
 		}
+		if sooner.Phase > reached[op.Job] {
+			out = append(out, withOp(s, i, sooner))
+		}
+		reached[op.Job] = op.Phase
 	}
 	return out
 }

@@ -5,7 +5,6 @@ package shrink
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -20,8 +19,8 @@ type Config struct {
 	Holds Predicate
 	// Lanes is how many calls of Holds may run at once. It does not change the result.
 	Lanes int
-	// Guesses are smaller scenarios that the caller expects to hold, best first.
-	Guesses []*script.Script
+	// Guess, if set, returns smaller variants that the caller expects to hold, the boldest first.
+	Guess func(s *script.Script) []*script.Script
 }
 
 // A pass lists simpler variants of a scenario, the boldest first.
@@ -30,21 +29,25 @@ type pass func(s *script.Script) []*script.Script
 // Script returns the simplest variant of s that it finds. If ctx ends first, that is the best so far.
 func Script(ctx context.Context, s *script.Script, config Config) *script.Script {
 	k := &search{holds: config.Holds, lanes: max(config.Lanes, 1), best: s, verdicts: map[string]bool{s.String(): false}}
-	k.adoptFirst(ctx, append(slices.Clone(config.Guesses), withoutExpects(s)), 0)
-	k.exhaust(ctx, dropGroups)
-	for size := len(k.best.Ops) / 3; size > 1; size /= 2 {
-		k.exhaust(ctx, dropRuns(size))
-	}
-	passes := []pass{
-		dropLines, dropRows, dropClauses, dropTableParts, dropColumns, foldIntoSetup, plainStatements,
-		plainTypes, plainDefinitions, plainActors, dropPairs, earlierPhases,
-	}
-	// Stop once every pass in a row has found nothing in the present scenario.
-	for i, idle := 0, 0; idle < len(passes) && ctx.Err() == nil; i = (i + 1) % len(passes) {
-		idle++
-		if k.exhaust(ctx, passes[i]) {
-			idle = 0
+	guess := func() {
+		if config.Guess != nil {
+			k.adoptFirst(ctx, kept(config.Guess(k.best), func(v *script.Script) bool { return len(v.Ops) < len(k.best.Ops) }), 0)
 		}
+	}
+	guess()
+	k.exhaust(ctx, func(s *script.Script) []*script.Script { return []*script.Script{withoutExpects(s)} }, dropGroups)
+	for size := len(k.best.Ops) / 3; size > 1; size /= 2 {
+		if k.exhaust(ctx, dropRuns(size)) {
+			guess()
+		}
+	}
+	k.exhaust(ctx, boldCuts)
+	// The cuts are tried again after any gain. The lesser passes are, only if that frees something more.
+	cuts := []pass{dropLines, dropRows, dropClauses, dropTableParts, dropColumns}
+	k.exhaust(ctx, cuts...)
+	for more := true; more; more = k.exhaust(ctx, cuts...) {
+		k.exhaust(ctx, foldIntoSetup, plainStatements, plainTypes, plainDefinitions, plainActors, dropPairs, earlierPhases)
+		guess()
 	}
 	k.exhaust(ctx, canonicalForms)
 	return k.best
@@ -58,14 +61,16 @@ type search struct {
 	verdicts map[string]bool
 }
 
-// exhaust goes once through a pass, and reports whether it gained anything. After a
-// gain it goes on from the same place, as the variants before that have just failed.
-func (k *search) exhaust(ctx context.Context, p pass) (gained bool) {
-	for from := 0; ; gained = true {
-		if from = k.adoptFirst(ctx, p(k.best), from); from < 0 {
-			return gained
+// exhaust goes once through each pass, and reports whether it gained anything. After
+// a gain it goes on from the same place, as the variants before that have just failed.
+func (k *search) exhaust(ctx context.Context, passes ...pass) bool {
+	before := k.best
+	for _, p := range passes {
+		for from := 0; from >= 0 && ctx.Err() == nil; {
+			from = k.adoptFirst(ctx, p(k.best), from)
 		}
 	}
+	return k.best != before
 }
 
 // adoptFirst takes the first variant at or after from that holds, and returns its place or -1.
