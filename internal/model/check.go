@@ -23,7 +23,8 @@ func (m *model) sight(node script.Node, catalog *trace.Catalog, ended []*job) {
 			t.Want, t.Got = g.def, catalog.Table(name)
 			s.Tables = append(s.Tables, t)
 			diffs := schema.Diff(t.Want, t.Got)
-			m.inFlux[g.slot] = diffs != nil && diffs[0].Fault != schema.NullabilityDiffers
+			m.inFlux[g.slot] = diffs != nil && diffs[0].Fault != schema.NullabilityDiffers ||
+				slices.ContainsFunc(t.Jobs, func(j JobSighting) bool { return j.Running && j.Before == nil && j.After == nil })
 		}
 	}
 	for i, got := range catalog.Tables {

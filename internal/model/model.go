@@ -31,7 +31,8 @@ type model struct {
 	names   names
 	lagging map[script.Node]names
 	catalog *trace.Catalog // the last one observed
-	// inFlux holds the slots of tables that a running job shows neither as before nor as after.
+	// inFlux holds the slots of tables that a running job shows neither as before nor
+	// as after, or is changing in a way that the model expected to be refused.
 	inFlux map[int]bool
 	// strayTables: raw SQL may have made tables that names lacks.
 	strayTables bool

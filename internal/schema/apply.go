@@ -66,6 +66,10 @@ func (t *Table) Alter(changes ...ast.Change) (*Table, *Refusal) {
 			if _, drop := c.(ast.DropIndex); drop != drops {
 				continue
 			}
+			if m, ok := c.(ast.ModifyColumn); ok && t.inPrimaryKey(m.Name) {
+				m.Column.NotNull = true // even if another clause drops the key
+				c = m
+			}
 			if r := next.change(c); r != nil {
 				// The clauses act at once, so one that only another clause hinders may be fine.
 				r.Certain = r.Certain && t.clone().change(c) != nil

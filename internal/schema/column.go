@@ -89,9 +89,7 @@ func (t *Table) modifyColumn(m ast.ModifyColumn) *Refusal {
 	if (c.Generated == nil) != (t.Columns[i].Generated == nil) {
 		return unsupported("column %s cannot start or stop being generated", c.Name)
 	}
-	if key := t.IndexAt(ast.PrimaryName); key >= 0 && t.Indexes[key].Uses(c.Name) {
-		c.NotNull = true
-	}
+	c.NotNull = c.NotNull || t.inPrimaryKey(c.Name)
 	t.editParts(c.Name, func(p *ast.IndexPart) {
 		if !c.Type.Kind.IsString() || p.Prefix >= c.Type.Length {
 			p.Prefix = 0
@@ -99,6 +97,11 @@ func (t *Table) modifyColumn(m ast.ModifyColumn) *Refusal {
 	})
 	t.Columns = slices.Delete(t.Columns, i, i+1)
 	return t.place(c, m.Position, i)
+}
+
+func (t *Table) inPrimaryKey(column string) bool {
+	key := t.IndexAt(ast.PrimaryName)
+	return key >= 0 && t.Indexes[key].Uses(column)
 }
 
 // editParts edits a copy of each index part on the column.
