@@ -69,7 +69,7 @@ func Open(ctx context.Context, spec string, options ...Option) (*target.Target, 
 	} else if strings.HasPrefix(spec, remote.Scheme) {
 		p, err = openRunning(ctx, spec, set)
 	} else {
-		err = errors.New("a TiDB target starts with " + remote.Scheme + " or " + programScheme)
+		err = errors.New("a TiDB target starts with tidb:// or tidb-bin:PATH")
 	}
 	if err != nil {
 		return nil, err
