@@ -97,7 +97,7 @@ func (g *generator) worthwhile(c *client, st ast.Statement) bool {
 func (g *generator) traffic(t *table, count int) {
 	for range count {
 		open := where(g.clients, func(c *client) bool { return c.open && !c.asleep() })
-		if len(open) == 0 || g.chance(35) {
+		if len(open) == 0 || g.chance(40) {
 			if g.on.Has(feature.Transaction) && g.chance(8) {
 				g.begin(t, g.on)
 			} else {
@@ -214,6 +214,21 @@ func (g *generator) clearWay(j *job) {
 			}
 			g.finish(c)
 		}
+	}
+}
+
+// mend mostly takes doubled keys apart before a build would meet them. A job that rightly fails shows little else.
+func (g *generator) mend(j *job) {
+	t := g.tableOf(j)
+	if t == nil || !g.mends || j.phase != script.Backfill && j.phase != script.Merge {
+		return
+	}
+	for n := 0; n < 4 && len(g.picture.twins(t)) > 0; n++ {
+		c := g.idleClient()
+		if i := slices.IndexFunc(g.clients, func(c *client) bool { return len(c.changes) > 0 }); i >= 0 {
+			c = g.clients[i]
+		}
+		g.act(c, t, g.on.Intersect(feature.Of(feature.Delete, feature.Update)))
 	}
 }
 

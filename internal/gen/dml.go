@@ -209,12 +209,24 @@ func (a aim) assignments(old row, inserted []ast.ColumnDef) (set []ast.Assignmen
 			value = ast.Binary{Op: ast.Add, Left: ast.Col(c.Name), Right: ast.Int(int64(oneOf(a.dice, 1, 1, 10)))}
 		case c.Default != nil && a.chance(5):
 			value = ast.Default{}
+		case a.former(old).exists() && a.chance(30):
+			value = a.fitted(c, a.former(old).get(c.Name))
 		case next.get(c.Name) == old.get(c.Name):
 			value = a.unused(a.table, c)
 		}
 		set = append(set, ast.Assignment{Column: c.Name, Value: value})
 	}
 	return set
+}
+
+// former returns the version of a row before r, if there was one lately.
+func (a aim) former(r row) row {
+	for _, old := range slices.Backward(a.table.gone) {
+		if old.id == r.id {
+			return old
+		}
+	}
+	return row{}
 }
 
 func (a aim) update(old row) *ast.Update {

@@ -141,7 +141,7 @@ func (g *generator) walk() {
 			g.doze()
 		}
 		// Two jobs in a row are there for how they meet, and need less traffic.
-		if j.started() && (len(g.jobs) == 1 || g.chance(50)) || g.chance(4) {
+		if j.started() && (len(g.jobs) == 1 || g.chance(50)) || g.chance(2) {
 			g.busy(j)
 		}
 		if g.chance(g.faults) || len(g.live()) > 1 && !j.started() && g.chance(50) {
@@ -154,7 +154,7 @@ func (g *generator) walk() {
 	}
 	if t = g.someTable(t); t != nil {
 		g.wake(t)
-		g.traffic(t, oneOf(g.dice, 0, 0, 1, 2))
+		g.traffic(t, oneOf(g.dice, 0, 0, 0, 1))
 	}
 	for _, c := range g.clients {
 		if c.open {
@@ -198,6 +198,7 @@ func (g *generator) move(j *job) {
 		return
 	}
 	g.clearWay(j)
+	g.mend(j)
 	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(j.straddling(g.straddles)) && (j.started() || g.chance(40)) {
 		kinds := g.on
 		if j.scans() {
@@ -292,7 +293,7 @@ func (g *generator) interlude(j *job) {
 				g.clearWay(other)
 				g.add(script.Op{Verb: script.Step, Job: other.name})
 			}
-		case !j.ended():
+		case j.started() && !j.ended():
 			g.busy(j)
 		}
 	}

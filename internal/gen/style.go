@@ -114,6 +114,7 @@ type style struct {
 	queues    int // that a job is submitted behind another
 
 	reserves  bool // some of the first rows are left alone until a late phase
+	mends     bool // doubled keys are taken apart in time
 	sleeps    bool // a transaction begins early, and touches its table late
 	mixedCase bool // strings differ in letter case
 	digits    bool // strings spell numbers, so their columns can become numeric
@@ -125,7 +126,7 @@ func newStyle(d dice, info driver.Info) style {
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 2, 3, 3, 5, 6), burst: oneOf(d, 2, 2, 3, 4),
 		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 5, 12, 30),
 		twins: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
-		retires: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
+		retires: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), mends: d.chance(80), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
 	}
 	for phase := script.DeleteOnly; phase < script.Done; phase++ {
 		if d.chance(15) || phase == script.Public && d.chance(40) {
@@ -150,6 +151,12 @@ func newStyle(d dice, info driver.Info) style {
 func (s *style) complete(d dice) {
 	if !s.on.Intersect(needPartitions()).Empty() {
 		s.on = s.on.With(feature.Partitions)
+	}
+	if s.sleeps {
+		s.on = s.on.With(feature.IndexRead)
+	}
+	if s.on.Has(feature.Hold) && s.on.Has(feature.SeveralNodes) && s.able.Has(feature.Hold) && d.chance(50) {
+		s.on = s.on.With(feature.FlipOwner)
 	}
 	if s.on.Has(feature.Lag) {
 		s.on = s.on.With(feature.SeveralNodes)

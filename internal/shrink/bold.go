@@ -69,7 +69,7 @@ func withoutBystanderColumns(s *script.Script) *script.Script {
 	columns, _ := defined(s)
 	for _, c := range slices.Backward(columns) {
 		if !slices.Contains(used, c.Name) && len(used) > 0 {
-			s = mapSQL(s, erasure{s, c.Name}.statement)
+			s = withoutColumn(s, c.Name)
 		}
 	}
 	return s

@@ -11,9 +11,34 @@ import (
 func dropColumns(s *script.Script) (out []*script.Script) {
 	columns, _ := defined(s)
 	for _, c := range slices.Backward(columns) {
-		out = append(out, mapSQL(s, erasure{s, c.Name}.statement))
+		out = append(out, withoutColumn(s, c.Name))
 	}
 	return out
+}
+
+func withoutColumn(s *script.Script, name string) *script.Script {
+	// A prepared statement may lose parameters, and then its arguments go too.
+	left := map[[2]string][]int{}
+	return mapOps(mapSQL(s, erasure{s, name}.statement), func(op script.Op) script.Op {
+		switch st := op.SQL.(type) {
+		case *ast.Prepare:
+			places := []int{}
+			body := ast.MapDML(st.Body, func(leaf ast.Expr) ast.Expr {
+				if param, ok := leaf.(ast.Param); ok {
+					places = append(places, param.Index)
+					return ast.Param{Index: len(places) - 1}
+				}
+				return leaf
+			})
+			op.SQL, left[[2]string{op.Client, st.Name}] = edited(st, func(c *ast.Prepare) { c.Body = body }), places
+		case *ast.Execute:
+			if places, ok := left[[2]string{op.Client, st.Name}]; ok {
+				given := kept(places, func(n int) bool { return n < len(st.Args) })
+				op.SQL = &ast.Execute{Name: st.Name, Args: mapped(given, func(n int) ast.Expr { return st.Args[n] })}
+			}
+		}
+		return op
+	})
 }
 
 // erasure removes one column from the statements of a scenario.

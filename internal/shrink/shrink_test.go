@@ -154,8 +154,7 @@ func TestAStatementBecomesThePlainestThatServes(t *testing.T) {
 			(strings.Contains(text, "PREPARE") && strings.Contains(text, "EXECUTE") || s.Ops[len(s.Ops)-1].Verb == script.Exec && ast.IsWrite(s.Ops[len(s.Ops)-1].SQL))
 	}
 	got := shrink.Script(t.Context(), parse(ornate), shrink.Config{Holds: writes})
-	require.Contains(t, got.String(), "exec c1 INSERT INTO t")
-	require.False(t, got.Needs().Has(feature.Prepared), got.String())
+	require.Equal(t, "setup CREATE TABLE t (a INT)\nsubmit j1 ALTER TABLE t ADD INDEX i1 (a)\nexec c1 DELETE FROM t\n", got.String())
 }
 
 func ExampleScript() {
