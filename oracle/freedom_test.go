@@ -115,3 +115,8 @@ func TestTheModelReloadsAfterRawSQL(t *testing.T) {
 	reloaded().exec("c", "UPDATE t SET k = 0", affected(1)).passes()
 	reloaded().exec("c", "UPDATE t SET k = 0", affected(2)).gives("wrong-rows: write affects too many rows")
 }
+
+func TestRowsAreStillJudgedAfterAFalseError(t *testing.T) {
+	given(t, plain, twoRows).exec("c", "DELETE FROM t", refused(trace.AssertionFailed)).scans(rows("1,10")).
+		gives("wrong-rows: table lacks rows", "unexpected-error: write gives error 8141")
+}

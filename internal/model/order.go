@@ -89,7 +89,7 @@ func (m *model) settle(c *call) {
 	worlds, why := m.finish(m.worlds, c)
 	if len(worlds) == 0 {
 		m.deviate(why)
-		worlds = []*world{m.recover(m.worlds[0], c)}
+		worlds = m.recover(c, why)
 	}
 	m.worlds = distinct(worlds)
 	m.bound()
@@ -112,17 +112,22 @@ func (m *model) finish(from []*world, c *call) (worlds []*world, why *Deviation)
 	return worlds, why
 }
 
-// recover goes on after a deviation, knowing nothing of the rows, so that one fault is reported once.
-func (m *model) recover(w *world, c *call) *world {
-	c.unsure = true
-	next, _ := m.attempt(w, c, &chooser{})
-	x := next.clients[c.client.seat].txn
-	if c.autocommit {
-		x = nil
+// recover goes on after a deviation. A statement that failed has changed nothing.
+// After any other the model knows nothing of the rows, so that one fault is reported once.
+func (m *model) recover(c *call, why *Deviation) []*world {
+	failed := why.Kind == UnexpectedError
+	c.unsure = c.unsure || !failed
+	m.each(func(w *world) *world {
+		next, _ := m.attempt(w, c, &chooser{})
+		if next == nil || c.autocommit {
+			return w.withSeat(c.client.seat, seat{})
+		}
+		return next.withSeat(c.client.seat, seat{txn: next.clients[c.client.seat].txn})
+	})
+	if !failed {
+		m.giveUp()
 	}
-	m.worlds = []*world{next.withSeat(c.client.seat, seat{txn: x})}
-	m.giveUp()
-	return m.worlds[0]
+	return m.worlds
 }
 
 func (m *model) bound() {

@@ -80,12 +80,12 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 		return m.unjudged(x, p, c)
 	}
 	if c.result.Err != nil {
-		if causesOf(c.result.Err.Code)&(e.must|e.may|m.ambientRisks(x, c)) == 0 || grave(c.result.Err) {
-			return x, c.unexpected()
-		}
 		// A statement that fails may or may not have taken the metadata lock.
 		if p.gen != nil && !bound && !c.autocommit && choose.pick(2) == 0 {
 			x = x.withPart(p)
+		}
+		if causesOf(c.result.Err.Code)&(e.must|e.may|m.ambientRisks(x, c)) == 0 || grave(c.result.Err) {
+			return x, c.unexpected()
 		}
 		return x, nil
 	}
