@@ -39,10 +39,9 @@ func newPlan(nodes []Node, missing func(...park.Point) []park.Point) plan {
 		return p
 	}
 	p.parks = true
-	if !lacks("No before-import", park.Import) {
+	if !lacks("No before-import", park.Scan) {
 		p.abilities = p.abilities.With(feature.BeforeImport)
 	}
-	lacks("No stop between the scan and the write of a batch", park.Scan)
 	if !lacks("No hold", park.Commit) {
 		p.abilities = p.abilities.With(feature.Hold)
 	}

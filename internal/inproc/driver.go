@@ -21,7 +21,9 @@ import (
 
 const (
 	// patience lets a stuck job show twice, as it must, within the 10 s that Go gives an input.
-	patience   = 1500 * time.Millisecond
+	patience = 1500 * time.Millisecond
+	// poll is short, since a move returns when its job is parked and one reading of the queue follows.
+	poll       = 2 * time.Millisecond
 	probeLimit = time.Minute
 )
 
@@ -72,7 +74,7 @@ func (d *Driver) start(ctx context.Context, nodes []Node) error {
 		config.Nodes = append(config.Nodes, l.forCluster())
 	}
 	if d.parks {
-		config.Holder, config.Patience = d.newHolder, patience
+		config.Holder, config.Patience, config.Poll = d.newHolder, patience, poll
 	} else if nodes[0].Resign != nil {
 		config.Resign = d.resign
 	}

@@ -40,7 +40,7 @@ func stops(s *script.Script, job string) park.Stops {
 	named := slices.ContainsFunc(s.Ops, func(op script.Op) bool {
 		return op.Job == job && op.Verb == script.Advance && op.Phase == script.BeforeImport
 	})
-	return park.Stops{Batches: stepped, Import: stepped || named}
+	return park.Stops{Batches: stepped, FirstScan: named}
 }
 
 func (h *holder) Holds(q *meta.Job) bool {

@@ -180,30 +180,32 @@ func (r *Rig) onVersionWait(args arguments) {
 
 // backfiller returns the delivery that a backfill's goroutine works for. While
 // owners overlap that cannot be told, and the backfill is not parked.
-func (r *Rig) backfiller(id int64) *worker {
-	if w := r.owner.workers[id]; w != nil && w.job != nil && !w.term.gone && !r.overlapping() {
+func (r *Rig) backfiller(args arguments) *worker {
+	id, _ := argument[int64](args)
+	if w := r.owner.workers[id]; w != nil && w.job != nil && !w.job.armed && !w.term.gone && !r.overlapping() {
 		return w
 	}
 	return nil
 }
 
-func (r *Rig) onBatch(args arguments) {
-	id, _ := argument[int64](args)
-	if w := r.backfiller(id); w != nil && w.job.stops.Batches && !w.job.armed {
-		w.job.stop()
-		r.park(w)
-	}
-}
-
-func (r *Rig) onImport(args arguments) {
-	w := r.worker(args)
-	merging, _ := argument[bool](args)
-	if w == nil || w.job == nil || w.term != r.owner || w.term.gone || merging {
+// onScan parks a batch of an index build that has read its rows and written nothing.
+// Batches that run beside one that has ended the move wait with it.
+func (r *Rig) onScan(args arguments) {
+	w := r.backfiller(args)
+	if w == nil {
 		return
 	}
-	if j := w.job; j.stops.Import && !j.scanned && !j.armed {
+	j := w.job
+	if j.stops.Batches || j.stops.FirstScan && !j.scanned {
 		j.scanned = true
 		j.stop()
+	}
+	r.park(w)
+}
+
+func (r *Rig) onBatch(args arguments) {
+	if w := r.backfiller(args); w != nil && w.job.stops.Batches {
+		w.job.stop()
 		r.park(w)
 	}
 }

@@ -13,8 +13,8 @@ const quickStep = 25 * time.Millisecond
 type Stops struct {
 	// Batches: between the scan and the write of each batch, and between batches.
 	Batches bool
-	// Import: when an index's backfill is over, and nobody can know that yet.
-	Import bool
+	// FirstScan: between the scan and the write of an index's first batch.
+	FirstScan bool
 }
 
 // Job is a schema change that moves only when it is told to.
@@ -26,7 +26,7 @@ type Job struct {
 	free    bool // it may run until its next change
 	armed   bool // that change is to be held before its commit
 	loose   bool // its scenario is over
-	scanned bool // it has reached the Import point, and made no version since
+	scanned bool // it has stopped at the Scan point, and made no version since
 
 	version int64     // the newest that it has made
 	stopped int       // how many of its moves have ended inside a backfill
@@ -54,7 +54,7 @@ type Progress struct {
 	Version int64
 	// Stops counts the moves that have ended inside a backfill.
 	Stops int
-	// Scanned: it has reached the Import point, and made no version since.
+	// Scanned: it has stopped at the Scan point, and made no version since.
 	Scanned bool
 }
 

@@ -35,21 +35,32 @@ func TestAMoveMakesOneChange(t *testing.T) {
 func TestMissingNamesThePointsThatDidNotFire(t *testing.T) {
 	f := start(t, 1, func(c *cluster, _ []park.Node) { c.renamed = map[park.Point]string{park.Commit: ""} })
 	f.finish(f.submit(row{steps: 2, batches: 1}, park.Stops{}))
-	require.Equal(t, []park.Point{park.Commit, park.Batch}, f.rig.Missing(park.Commit, park.Scan, park.Batch, park.Import))
+	require.Equal(t, []park.Point{park.Commit, park.Batch}, f.rig.Missing(park.Commit, park.Scan, park.Batch))
 }
 
 func TestStopsInsideABackfill(t *testing.T) {
 	f := start(t, 1)
-	j := f.submit(row{steps: 3, batches: 2}, park.Stops{Batches: true, Import: true})
+	j := f.submit(row{steps: 3, batches: 2}, park.Stops{Batches: true})
 	f.step(j)
-	// After the first scan, between the batches, after the second scan, and before the import.
-	for i, written := range []int{0, 1, 1, 2} {
+	// After the first scan, between the batches, and after the second scan.
+	for i, written := range []int{0, 1, 1} {
 		f.step(j)
 		require.Equal(t, written, read(f.cluster, func() int { return f.written }))
-		require.Equal(t, park.Progress{Version: 1, Stops: i + 1, Scanned: i == 3}, f.rig.Progress(j.Job))
+		require.Equal(t, park.Progress{Version: 1, Stops: i + 1, Scanned: true}, f.rig.Progress(j.Job))
 	}
 	f.step(j)
-	require.Equal(t, park.Progress{Version: 2, Stops: 4}, f.rig.Progress(j.Job))
+	require.Equal(t, park.Progress{Version: 2, Stops: 3}, f.rig.Progress(j.Job))
+}
+
+func TestOnlyTheFirstScanStops(t *testing.T) {
+	f := start(t, 1)
+	j := f.submit(row{steps: 3, batches: 2}, park.Stops{FirstScan: true})
+	f.step(j)
+	f.step(j)
+	require.Zero(t, read(f.cluster, func() int { return f.written }))
+	require.Equal(t, park.Progress{Version: 1, Stops: 1, Scanned: true}, f.rig.Progress(j.Job))
+	f.step(j)
+	require.Equal(t, park.Progress{Version: 2, Stops: 1}, f.rig.Progress(j.Job))
 }
 
 func TestAJobWithNoWorkerIsRefused(t *testing.T) {

@@ -124,7 +124,7 @@ func TestRandomSchedules(t *testing.T) {
 		f.rig.Begin(false)
 		var jobs []job
 		for _, table := range []string{"a", "a", "b"} {
-			jobs = append(jobs, f.submit(row{table: table, steps: 3, batches: 2}, park.Stops{Batches: rng.IntN(2) == 0, Import: true}))
+			jobs = append(jobs, f.submit(row{table: table, steps: 3, batches: 2}, park.Stops{Batches: rng.IntN(2) == 0, FirstScan: true}))
 		}
 		for i := range 25 {
 			j, node, before, allowed := jobs[rng.IntN(len(jobs))], rng.IntN(3), len(f.log()), 0

@@ -19,7 +19,6 @@ const (
 	Step
 	Scan
 	Batch
-	Import
 	Commit
 	Committed
 	VersionWait
@@ -43,9 +42,8 @@ func sites() [pointCount]site {
 		Dispatch:    {"ddl", []string{"beforeLoadAndDeliverJobs"}, (*Rig).onDispatch},
 		Delivery:    {"ddl", []string{"beforeDeliveryJob"}, (*Rig).onDelivery},
 		Step:        {"ddl", []string{"beforeRunOneJobStep", "onJobRunBefore"}, (*Rig).onStep},
-		Scan:        {"ddl", []string{"afterBackfillScan"}, (*Rig).onBatch},
+		Scan:        {"ddl", []string{"afterBackfillScan"}, (*Rig).onScan},
 		Batch:       {"ddl", []string{"betweenBackfillBatches"}, (*Rig).onBatch},
-		Import:      {"ddl", []string{"beforeBackfillImport"}, (*Rig).onImport},
 		Commit:      {"ddl", []string{"beforeCommitJobStep"}, (*Rig).onCommit},
 		Committed:   {"ddl", []string{"beforeWaitSchemaSynced", "beforeWaitSchemaChanged"}, (*Rig).onCommitted},
 		VersionWait: {"ddl", []string{"afterWaitVersionSynced"}, (*Rig).onVersionWait},

@@ -294,5 +294,4 @@ func (n *node) backfill(job *row) {
 		}
 	})
 	batches.Wait()
-	n.call(park.Import, job, false)
 }
