@@ -86,6 +86,9 @@ func (c *Cluster) release(j *job) driver.Reply {
 		if j.record != p.from {
 			return driver.Reply{Note: "the step met a write conflict, and was dropped"}
 		}
+		if p.version != nil && c.wouldBeMissed(p.version.Diff) {
+			return driver.Reply{Note: "a node is lagging, so the step was dropped"}
+		}
 		c.commit(p)
 		if i != c.owner && c.defects.Has(defect.JobStateOverwritten) {
 			j.stale = p.from

@@ -40,6 +40,10 @@ func (c *Cluster) publish(v version) {
 	}
 }
 
+func (c *Cluster) wouldBeMissed(d ddl.Diff) bool {
+	return d.Abrupt && slices.ContainsFunc(c.nodes, func(n node) bool { return n.lagging })
+}
+
 func (c *Cluster) load(n *node) {
 	for ; !n.lagging && n.loaded < len(c.log); n.loaded++ {
 		v := c.log[n.loaded]

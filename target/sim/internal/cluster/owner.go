@@ -84,6 +84,10 @@ func (c *Cluster) submit(op script.Op) (*job, error) {
 		return o.Phase == script.BeforeImport && o.Job == op.Job
 	})
 	record, err := ddl.Submit(c.env(c.nodes[op.Node].schema), op.SQL, settings)
+	if err == nil && record.Status == ddl.Finished {
+		// A lagging node cannot tell that a change is already so.
+		record, err = ddl.Submit(c.env(c.schema), op.SQL, settings)
+	}
 	if sqlerr.From(err) != nil {
 		record, err = &ddl.Job{Status: ddl.Finished, Err: err}, nil
 	}
@@ -112,7 +116,7 @@ func (c *Cluster) step(j *job) (driver.Reply, error) {
 		}
 		c.commit(p)
 		// The last change of a drop or a rollback has no phase to be held at.
-		if r := j.record; r.Status == ddl.Finished && (r.Err != nil || !p.from.Ahead().Has(script.Public)) {
+		if r := j.record; r.Status == ddl.Finished && (r.Err != nil || p.version == nil || !p.from.Ahead().Has(script.Public)) {
 			c.conclude(j)
 		}
 		return reply, nil
@@ -154,6 +158,10 @@ func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
 	}
 	if err != nil {
 		return nil, reply, fmt.Errorf("running a job: %w", err)
+	}
+	if diff != nil && c.wouldBeMissed(*diff) {
+		j.owed = true
+		return nil, blocked("a node is lagging"), nil
 	}
 	if diff != nil {
 		c.lastVersion++

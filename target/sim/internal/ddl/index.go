@@ -112,7 +112,8 @@ func (a addIndexes) define(w *work, p *progress) error {
 		return err
 	}
 	for _, x := range trial.Indexes[len(w.table.Indexes):] {
-		if w.job.settings.FastReorg {
+		// Converting a column puts the rest of the job on the transactional path.
+		if w.job.settings.FastReorg && !w.job.rewrites() {
 			x.Route = meta.ToTemp
 		}
 		p.indexes = append(p.indexes, w.table.AddIndex(x))
@@ -133,6 +134,9 @@ func (a addIndexes) primaryColumns(w *work) (columns []*meta.Column) {
 func (a addIndexes) reorganize(w *work, p *progress) (err error) {
 	indexes := w.indexes(p)
 	route, phase := meta.Direct, script.Backfill
+	if w.job.settings.FastReorg {
+		phase = script.Merge
+	}
 	switch p.phase {
 	case script.Backfill, script.BeforeImport:
 		if p.phase == script.Backfill && w.job.settings.StopBeforeImport {
@@ -141,7 +145,7 @@ func (a addIndexes) reorganize(w *work, p *progress) (err error) {
 			return nil
 		}
 		err, p.scanned = w.backfill(indexes, p.scanned), nil
-		if w.job.settings.FastReorg {
+		if w.job.settings.FastReorg && !w.job.rewrites() {
 			route, phase = meta.BeforeMerge, script.BeforeMerge
 		}
 	case script.BeforeMerge:
@@ -262,6 +266,10 @@ func (a hideIndex) apply(w *work, p *progress) error {
 	x := w.table.Index(a.Name)
 	if x == nil {
 		return sqlerr.NoIndex(a.Name, w.table.Name)
+	}
+	if x.Invisible == a.Invisible && !w.job.multi {
+		p.done = true
+		return nil
 	}
 	x.Invisible = a.Invisible
 	w.finish(p)

@@ -97,7 +97,7 @@ func (j *Job) Ahead() (set script.Phases) {
 	}
 	for i, c := range j.changes {
 		path := c.path(j.settings)
-		if _, modifies := c.action.(modifyColumn); modifies && c.column != 0 {
+		if c.converts() {
 			path = columnPath()
 		}
 		// A change that is ready waits for the later ones.
@@ -187,4 +187,6 @@ type Env struct {
 type Diff struct {
 	OldID int64
 	Table *meta.Table
+	// Abrupt marks a version that stops keeping up a column which the one before reads. No node may miss it.
+	Abrupt bool
 }

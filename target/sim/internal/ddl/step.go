@@ -38,7 +38,7 @@ func (w *work) discard(spaces ...kv.Space) { w.job.Garbage = append(w.job.Garbag
 // step a Clone. The job's own failure is not an error, but is kept in j.Err.
 func (j *Job) Step(env Env) (*Diff, error) {
 	w := &work{Env: env, job: j}
-	oldID := j.tableID
+	oldID, wasCommitted := j.tableID, j.committed
 	if j.Status == Cancelling {
 		j.Status, j.Err = RollingBack, sqlerr.New(trace.Cancelled, "Cancelled DDL job")
 	}
@@ -60,7 +60,16 @@ func (j *Job) Step(env Env) (*Diff, error) {
 	if !w.published {
 		return nil, nil
 	}
-	return &Diff{OldID: oldID, Table: w.table}, nil
+	abrupt := j.committed && !wasCommitted && j.rewrites() && !w.Defects.Has(defect.OldColumnAbandoned)
+	return &Diff{OldID: oldID, Table: w.table, Abrupt: abrupt}, nil
+}
+
+// rewrites reports whether a change has begun to convert a column.
+func (j *Job) rewrites() bool { return slices.ContainsFunc(j.changes, change.converts) }
+
+func (c change) converts() bool {
+	_, modifies := c.action.(modifyColumn)
+	return modifies && c.column != 0
 }
 
 // locate sets the job's phase when one of its changes has ended and another is under way.
@@ -79,6 +88,9 @@ func (j *Job) locate() {
 				j.Phase = c.phase
 			}
 		}
+		if j.Phase == script.Merge {
+			j.Phase = script.Backfill // an index that has been merged shows no trace of that
+		}
 	}
 }
 
@@ -96,8 +108,7 @@ func (w *work) load() error {
 	for _, c := range j.changes {
 		// Only a defect can take away what an unfinished change is working on.
 		column := t.ColumnByID(c.column)
-		_, modifies := c.action.(modifyColumn)
-		if !c.done && c.column != 0 && (column == nil || modifies && column.Source == 0) {
+		if !c.done && c.column != 0 && (column == nil || c.converts() && column.Source == 0) {
 			return sqlerr.New(trace.Internal, "the job's column is gone")
 		}
 	}

@@ -35,6 +35,7 @@ const (
 	IgnoreCountsMarker
 	UpdateChecksStaleEntry
 	CheckAtOldSnapshot
+	TempEntryTrusted
 
 	// Count is the number of defects.
 	Count
@@ -63,7 +64,7 @@ var catalogue = [Count]Entry{
 	DeleteIgnoresHandle: {"delete-ignores-handle",
 		"Before the merge, a delete removes a unique entry that belongs to another row", report + "52914"},
 	VersionNotSynced: {"version-not-synced",
-		"A node reports only versions above its newest, so the wait for a late commit never ends", report + "58486"},
+		"A node reports only versions above its newest, so the wait for a late commit never ends", report + "58483"},
 	VersionHoleSkipped: {"version-hole-skipped",
 		"A node takes an uncommitted version for a hole, and never loads it", report + "58486"},
 	JobStateOverwritten: {"job-state-overwritten",
@@ -116,6 +117,8 @@ var catalogue = [Count]Entry{
 		"Before the merge, an optimistic UPDATE is refused over a backfilled entry whose row has gone", protocol + "a write is refused only for a row that holds its key"},
 	CheckAtOldSnapshot: {"check-at-old-snapshot",
 		"A pessimistic INSERT looks for duplicates in an unfinished index at an old snapshot", protocol + "a pessimistic write acts on the newest rows"},
+	TempEntryTrusted: {"temp-entry-trusted",
+		"A transaction from before the index went public is refused over a temporary entry that newer writers have left behind", protocol + "a write is refused only for a row that holds its key"},
 }
 
 // Entry returns the defect's description.

@@ -167,7 +167,7 @@ func (e Executor) conflict(row datum.Row, ignore bool) (*kv.Value, *kv.Cell, err
 				cell = temp
 			}
 		}
-		if handle, found := e.Holder(x, key); found {
+		if handle, found := e.Holder(x, key, ""); found {
 			if old := e.Txn.Get(e.Cell(handle)); old != nil {
 				return old, cell, nil
 			}

@@ -60,14 +60,24 @@ func project(found []*kv.Value, columns []*meta.Column) []trace.Row {
 
 // find returns the rows that match.
 func (e Executor) find(q query) (found []*kv.Value, err error) {
+	x, keys := e.points(q)
 	if q.lock {
-		if err := e.lockPoints(q); err != nil {
+		if err := e.lockPoints(x, keys); err != nil {
 			return nil, err
 		}
 	}
-	if x := e.Table.Index(q.index); x == nil || x.Clustered {
+	if q.index != "" {
+		x = e.Table.Index(q.index)
+	}
+	switch {
+	case x == nil || x.Clustered:
 		found = e.Scan()
-	} else if found, err = e.throughIndex(x, q.where); err != nil {
+	case keys != nil && (q.lock || !e.Txn.Pessimistic):
+		found, err = e.atPoints(x, keys)
+	default:
+		found, err = e.throughIndex(x, q.where)
+	}
+	if err != nil {
 		return nil, err
 	}
 	s := scope{table: e.Table, lenient: q.lenient}
@@ -119,6 +129,27 @@ func (e Executor) lock(cells []*kv.Cell) error {
 	return nil
 }
 
+func (e Executor) errDangling(x *meta.Index) error {
+	return sqlerr.New(sqlerr.DanglingEntry, "data inconsistency in table: %s, index: %s", e.Table.Name, x.Name)
+}
+
+// atPoints returns the one row, if any, under each key of a unique index.
+func (e Executor) atPoints(x *meta.Index, keys []string) (found []*kv.Value, err error) {
+	for _, key := range keys {
+		entry := e.Txn.Get(e.Entry(x, key))
+		if entry == nil {
+			continue
+		}
+		cell := e.Cell(entry.Handle)
+		if row := e.Txn.Get(cell); row != nil && !slices.Contains(found, row) {
+			found = append(found, row)
+		} else if _, own := e.Txn.Own(cell); row == nil && !own {
+			return nil, e.errDangling(x)
+		}
+	}
+	return found, nil
+}
+
 // throughIndex returns the rows that an index leads to, joined with the transaction's own.
 func (e Executor) throughIndex(x *meta.Index, where ast.Expr) (found []*kv.Value, err error) {
 	prefixes := e.keys(x.Parts[:1], where)
@@ -137,7 +168,7 @@ func (e Executor) throughIndex(x *meta.Index, where ast.Expr) (found []*kv.Value
 			}
 			row := e.Txn.Get(cell)
 			if row == nil {
-				return nil, sqlerr.New(sqlerr.DanglingEntry, "data inconsistency in table: %s, index: %s", e.Table.Name, x.Name)
+				return nil, e.errDangling(x)
 			}
 			found = append(found, row)
 		}
@@ -153,8 +184,7 @@ func (e Executor) throughIndex(x *meta.Index, where ast.Expr) (found []*kv.Value
 
 // lockPoints locks the unique keys that a condition spells out in full. At
 // repeatable read that includes those which no row has.
-func (e Executor) lockPoints(q query) error {
-	x, keys := e.points(q)
+func (e Executor) lockPoints(x *meta.Index, keys []string) error {
 	cells := make([]*kv.Cell, 0, 2*len(keys))
 	for _, key := range keys {
 		space := e.Table.Entries(x)
@@ -171,6 +201,7 @@ func (e Executor) lockPoints(q query) error {
 	return e.lock(cells)
 }
 
+// points returns a unique index whose keys the condition spells out, and those keys.
 func (e Executor) points(q query) (best *meta.Index, keys []string) {
 	for i := range e.Table.Indexes {
 		x := &e.Table.Indexes[i]

@@ -38,7 +38,7 @@ type draft struct {
 
 type undo struct {
 	cell *Cell
-	old  draft // with no txn if there was none
+	old  *draft // nil if there was none
 }
 
 // Txn is a transaction.
@@ -92,10 +92,11 @@ func (t *Txn) Committed(c *Cell) *Value { return c.committed(t.ReadAt) }
 
 func (t *Txn) touch(c *Cell) *draft {
 	if t.undo == nil {
-		t.undo = make([]undo, 0, 4)
+		t.undo = make([]undo, 0, 8)
 	}
 	if d := t.draft(c); d != nil {
-		t.undo = append(t.undo, undo{c, *d})
+		old := *d
+		t.undo = append(t.undo, undo{c, &old})
 		return d
 	}
 	t.undo = append(t.undo, undo{cell: c})
@@ -122,8 +123,8 @@ func (t *Txn) Mark() int { return len(t.undo) }
 // Undo drops what was buffered since the mark. Locks stay.
 func (t *Txn) Undo(mark int) {
 	for _, u := range slices.Backward(t.undo[mark:]) {
-		if u.old.txn != nil {
-			*t.draft(u.cell) = u.old
+		if u.old != nil {
+			*t.draft(u.cell) = *u.old
 		} else {
 			u.cell.drafts = slices.DeleteFunc(u.cell.drafts, func(d draft) bool { return d.txn == t })
 		}
@@ -207,7 +208,7 @@ func (t *Txn) Commit() error {
 	}
 	at := t.Store.tick()
 	for _, u := range t.undo {
-		if d := t.draft(u.cell); u.old.txn == nil && !d.guard && (d.Value != nil || d.Absent == nil) {
+		if d := t.draft(u.cell); u.old == nil && !d.guard && (d.Value != nil || d.Absent == nil) {
 			u.cell.versions = append(u.cell.versions, version{at, d.Value})
 		}
 	}

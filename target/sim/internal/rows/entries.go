@@ -36,7 +36,7 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 		return nil
 	}
 	if distinct && check != Checked {
-		if holder, found := a.Holder(x, key); found && holder != row.Handle {
+		if holder, found := a.Holder(x, key, row.Handle); found && holder != row.Handle {
 			return x.DuplicateError(row)
 		}
 	}
@@ -94,9 +94,9 @@ func (a Access) log(x *meta.Index, key string, op kv.Op, keep, lock bool) {
 	a.Txn.Put(cell, kv.Write{Value: &kv.Value{Log: append(ops, op)}, Lock: lock})
 }
 
-// Holder returns the row that a writer sees under a distinct key. While the
-// index is being built, it may miss one.
-func (a Access) Holder(x *meta.Index, key string) (handle string, found bool) {
+// Holder returns the row that a writer sees under a distinct key. While the index
+// is being built, it may miss one. self is the row being written, if that is stored already.
+func (a Access) Holder(x *meta.Index, key, self string) (handle string, found bool) {
 	entry := a.Txn.Get(a.Entry(x, key))
 	if x.Route == meta.Direct {
 		if entry == nil {
@@ -107,7 +107,8 @@ func (a Access) Holder(x *meta.Index, key string) (handle string, found bool) {
 	if temp := a.Txn.Get(a.Temp(x, key)); temp != nil {
 		switch last := temp.Log[len(temp.Log)-1]; {
 		case !last.Delete:
-			if a.Holds(x, key, last.Entry.Handle) {
+			// Once the index is public, newer writers no longer keep the log.
+			if last.Entry.Handle != self && a.Holds(x, key, last.Entry.Handle) || a.Defects.Has(defect.TempEntryTrusted) {
 				return last.Entry.Handle, true
 			}
 		case a.Defects.Has(defect.MarkerHidesEntry):
