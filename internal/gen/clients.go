@@ -84,7 +84,7 @@ func (g *generator) worthwhile(c *client, st ast.Statement) bool {
 	case e.waits && (!c.open || !g.chance(g.waits)):
 		return false
 	case e.probes && !e.twins && (e.refusal != 0 || len(e.changes) == 0):
-		return g.chance(g.refusals + 15)
+		return g.chance(g.refusals + 12)
 	case e.refusal != 0:
 		return g.chance(g.refusals / 2)
 	case len(e.changes) == 0 && (executes || ast.IsWrite(st)):
@@ -108,7 +108,9 @@ func (g *generator) traffic(t *table, count int) {
 		c := oneOf(g.dice, open...)
 		if g.chance(20) || !g.act(c, t, g.on) || g.chance(40) {
 			g.finish(c)
-			g.act(g.idleClient(), t, g.on)
+			if g.phaseOf(t) != script.Queued {
+				g.act(g.idleClient(), t, g.on)
+			}
 		}
 	}
 }
@@ -209,7 +211,7 @@ func (g *generator) clearWay(j *job) {
 			if held == nil || !held.stale && !stalls || g.chance(g.waits/8) {
 				continue
 			}
-			for held.stale && g.chance(35) {
+			for held.stale && g.phaseOf(t) != script.Queued && g.chance(35) {
 				g.act(c, t, g.on)
 			}
 			g.finish(c)

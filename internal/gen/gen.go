@@ -178,7 +178,8 @@ func (g *generator) busy(j *job) {
 	if g.chance(3) || j.phase == script.Public && g.chance(50) {
 		g.add(script.Op{Verb: script.Check})
 	}
-	if g.quiet.Has(j.phase) {
+	// A rollback may be shorter than the picture has it.
+	if g.quiet.Has(j.phase) || j.rollingBack && g.chance(50) {
 		return
 	}
 	// The longer the scenario, the less is said in each phase, so that every job has its turn.
@@ -201,6 +202,9 @@ func (g *generator) move(j *job) {
 	g.mend(j)
 	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(j.straddling(g.straddles)) && (j.started() || g.chance(40)) {
 		kinds := g.on
+		if !j.started() && g.chance(50) {
+			kinds = kinds.Intersect(feature.Of(feature.Select))
+		}
 		if j.scans() {
 			kinds = kinds.Without(feature.Update, feature.Delete)
 		}

@@ -115,11 +115,17 @@ func (p *picture) courseOf(j *job) course {
 		return p.courseOfChange(j.tables[0].def, alter.Changes[0])
 	}
 	// The changes go one after another as far as they can be undone, and then show together.
+	// All new indexes are built as one.
 	var all course
 	var tail []script.Phase
+	building := false
 	for _, change := range alter.Changes {
-		one := p.courseOfChange(j.tables[0].def, change)
-		if one.early {
+		_, builds := change.(ast.AddIndex)
+		if builds && building {
+			continue
+		}
+		building = building || builds
+		if one := p.courseOfChange(j.tables[0].def, change); one.early {
 			tail = append(tail, one.ahead[1:]...)
 		} else {
 			all.ahead = append(all.ahead, where(one.ahead, func(phase script.Phase) bool { return phase != script.Public })...)
@@ -229,9 +235,15 @@ func (j *job) fail() {
 		return
 	}
 	j.failing, j.named, j.ahead = true, false, []script.Phase{script.Done}
-	if j.started() {
+	if j.started() && !feature.OfStatement(j.sql).Has(feature.ModifyColumn) {
 		j.ahead = []script.Phase{script.DeleteOnly, script.DeleteReorg, script.Done}
 	}
+}
+
+// meetsTwins reports whether j's next step finds a doubled key. A scan sees only what is committed.
+func (p *picture) meetsTwins(j *job) bool {
+	settled := !slices.ContainsFunc(p.clients, func(c *client) bool { return len(c.changes) > 0 })
+	return (j.phase == script.Merge || j.phase == script.Backfill && settled) && j.tables != nil && len(doubled(j.tables[0], j.uniqueBuilds())) > 0
 }
 
 func (p *picture) step(j *job) {
@@ -243,7 +255,7 @@ func (p *picture) step(j *job) {
 			p.step(other)
 		}
 	}
-	if !j.started() && !p.applies(j.sql) || j.phase == script.Merge && j.tables != nil && len(doubled(j.tables[0], j.uniqueBuilds())) > 0 {
+	if !j.started() && !p.applies(j.sql) || p.meetsTwins(j) {
 		j.fail()
 	}
 	first := !j.started()

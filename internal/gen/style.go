@@ -124,7 +124,7 @@ func newStyle(d dice, info driver.Info) style {
 	s := style{
 		able: info.Abilities, nodes: max(info.Nodes, 1),
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 2, 3, 3, 5, 6), burst: oneOf(d, 2, 2, 3, 4),
-		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 5, 12, 30),
+		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 4, 8, 20),
 		twins: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
 		retires: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), mends: d.chance(80), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
 	}

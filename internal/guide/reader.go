@@ -29,6 +29,7 @@ type meeting struct {
 
 type reader struct {
 	reading
+	record  *trace.Trace
 	now     int
 	tables  map[string]*ast.CreateTable
 	jobs    []*job
@@ -77,7 +78,7 @@ type story struct {
 }
 
 func read(t *trace.Trace, facts []model.StepFacts) reading {
-	r := reader{tables: map[string]*ast.CreateTable{}, clients: map[string]*client{}, keys: map[uint64]*story{}, rows: map[uint64]version{}}
+	r := reader{record: t, tables: map[string]*ast.CreateTable{}, clients: map[string]*client{}, keys: map[uint64]*story{}, rows: map[uint64]version{}}
 	for i, step := range t.Steps {
 		var did model.StepFacts
 		if i < len(facts) {
@@ -304,7 +305,7 @@ func (r *reader) exec(step trace.Step, did model.StepFacts) {
 		c.phase = j.Phase
 	}
 	c.touched = c.open
-	r.count(statement, kind, j, did)
+	r.count(statement, kind, j, did.Judged, len(did.Changes) > 0 || !did.Judged && r.affected(step))
 	what := mix(named(kind), bit(len(did.Changes) > 0))
 	if c.open && c.outlived != nil && ok {
 		r.note(statementTuple, c.outlived.kind, named(kind), bit(c.stale), bit(c.overtaken))
@@ -357,17 +358,26 @@ func (c *client) manner() uint64 {
 	return mix(bit(c.stale), bit(c.optimistic), bit(c.readCommitted))
 }
 
-func (r *reader) count(st ast.Statement, kind feature.Feature, j *job, did model.StepFacts) {
+// affected takes the server's word for a write that the model could not follow.
+func (r *reader) affected(step trace.Step) bool {
+	result := step.Result
+	if step.Outcome == trace.Blocked {
+		result = model.ArrivalOf(r.record, r.now)
+	}
+	return result != nil && result.Err == nil && result.Affected > 0
+}
+
+func (r *reader) count(st ast.Statement, kind feature.Feature, j *job, judged, changed bool) {
 	f := &r.feedback
 	f.Statements++
-	if did.Judged || kind == feature.Vacuum {
+	if judged || kind == feature.Vacuum {
 		f.Modelled++
 	}
 	if !ast.IsWrite(st) {
 		return
 	}
 	f.Writes++
-	if j != nil && len(did.Changes) > 0 {
+	if j != nil && changed {
 		f.MidJobWrites++
 		f.Cells = append(f.Cells, Cell{j.Phase, kind})
 	}

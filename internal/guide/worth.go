@@ -41,8 +41,8 @@ func (t tally) novelty(tuples []uint64, favoured int) (sum float64) {
 
 // density falls quickly with the share of writes that change no row under a job.
 func (f Feedback) density() float64 {
-	share := min(float64(f.MidJobWrites+2)/float64(f.Writes+2), 0.85)
-	return share * share
+	share := min(float64(f.MidJobWrites+2)/float64(f.Writes+2), 0.9)
+	return math.Pow(share, 4)
 }
 
 // cost is the time that a run takes, in rough units of one statement.
