@@ -9,7 +9,7 @@ import (
 )
 
 func TestOnlyAPanicOfThisSessionIsACrash(t *testing.T) {
-	const entry = `[ERROR] ["panic in the recoverable goroutine"] [stack="runtime.gopanic\n\tpanic.go:1\ngithub.com/pingcap/tidb/pkg/ddl.onDropIndex\n\tindex.go:1"]` + "\n"
+	const entry = `[ERROR] ["panic in the recoverable goroutine"] [stack="util.Recover\n\tmisc.go:1\nruntime.gopanic\n\tpanic.go:1\ngithub.com/pingcap/tidb/pkg/ddl.onDropIndex\n\tindex.go:1"]` + "\n"
 	path := filepath.Join(t.TempDir(), "tidb.log")
 	from, err := logSize(path)
 	require.NoError(t, err, "TiDB has logged nothing yet")
