@@ -16,6 +16,7 @@ func ReferenceBugs() []string {
 		"rollback-by-name", "temp-log-overwritten", "collation-not-rechecked", "new-index-old-snapshot",
 		"any-row-holds-key", "dropped-column-stays-unique", "old-column-abandoned", "marker-outlives-update",
 		"ignore-counts-marker", "update-checks-stale-entry", "check-at-old-snapshot", "temp-entry-trusted",
+		"merge-checks-last-index", "renamed-column-old-snapshot",
 	}
 }
 
@@ -72,7 +73,8 @@ func Classify(ctx context.Context, server *trace.Trace) (Verdict, error) {
 	return v, nil
 }
 
-// raced reports whether a lock was released while two or more waited. Nothing says who then goes first.
+// raced reports whether a lock was released while two or more waited, since nothing
+// says who then goes first, or a neighbour's schema change hid why a job was refused.
 func raced(steps []trace.Step) bool {
 	waiting := map[string]bool{}
 	for _, step := range steps {
@@ -86,6 +88,9 @@ func raced(steps []trace.Step) bool {
 				woke = true
 			}
 			for _, j := range u.Jobs {
+				if j.Err != nil && j.Err.Code == trace.SchemaChanged {
+					return true
+				}
 				if j.Adrift {
 					waiting["job "+j.Name] = true
 				} else {

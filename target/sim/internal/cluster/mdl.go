@@ -44,7 +44,8 @@ func (c *Cluster) lockTable(cl *client, name string) (*meta.Table, error) {
 func (c *Cluster) atSnapshot(old, t *meta.Table) (*meta.Table, error) {
 	for _, column := range t.PublicColumns() {
 		for _, was := range old.PublicColumns() {
-			if was.ID != column.ID && (was.Name == column.Name || old.ID == t.ID && was.Lineage == column.Lineage) {
+			renamed := old.ID == t.ID && was.Lineage == column.Lineage && !c.defects.Has(defect.RenamedColumnOldSnapshot)
+			if was.ID != column.ID && (was.Name == column.Name || renamed) {
 				return nil, errColumnChanged(column)
 			}
 		}

@@ -19,14 +19,15 @@ func tooWide() error { return sqlerr.Beyond("numbers that need more than 63 bits
 func parseNumber(s string) (v Value, whole bool, err error) {
 	s = strings.TrimSpace(s)
 	end, point, digits := 0, -1, 0
+scan:
 	for ; end < len(s); end++ {
-		c := s[end]
-		if c >= '0' && c <= '9' {
+		switch c := s[end]; {
+		case c >= '0' && c <= '9':
 			digits++
-		} else if c == '.' && point < 0 {
+		case c == '.' && point < 0:
 			point = end
-		} else if end > 0 || c != '-' && c != '+' {
-			break
+		case end > 0 || c != '-' && c != '+':
+			break scan
 		}
 	}
 	if digits == 0 {

@@ -124,10 +124,13 @@ func (j *Job) endsPublic() bool {
 	return slices.ContainsFunc(j.changes, func(c change) bool { return slices.Contains(c.path(j.settings), script.Public) })
 }
 
+// Failing reports whether the job has begun to roll back.
+func (j *Job) Failing() bool { return j.Err != nil }
+
 // Cancel asks the job to roll back at its next step.
 func (j *Job) Cancel() error {
 	switch {
-	case j.Err != nil:
+	case j.Failing():
 	case j.Status == Finished && !j.multi:
 		return sqlerr.New(trace.TooLateToCancel, "This job is finished, so can't be cancelled")
 	case j.committed:

@@ -84,10 +84,17 @@ func (w *work) merge(indexes []*meta.Index) error {
 	if w.Defects.Has(defect.MergeFirstIndexOnly) {
 		indexes = indexes[:min(1, len(indexes))]
 	}
+	unchecked := false
+	for _, x := range indexes {
+		reader := w.access().Txn
+		if slices.ContainsFunc(w.Store.Cells(w.table.Temp(x), ""), func(c *kv.Cell) bool { return reader.Get(c) != nil }) {
+			unchecked = !x.Unique() && w.Defects.Has(defect.MergeChecksLastIndex)
+		}
+	}
 	for _, x := range indexes {
 		err := inBatches(w, w.Store.Cells(w.table.Temp(x), ""), func(a rows.Access, c *kv.Cell) error {
 			if temp := a.Txn.Get(c); temp != nil {
-				return w.replay(a, x, c.Key, temp.Log)
+				return w.replay(a, x, c.Key, temp.Log, unchecked)
 			}
 			return nil
 		})
@@ -99,7 +106,7 @@ func (w *work) merge(indexes []*meta.Index) error {
 }
 
 // replay applies the last write of each row under one key.
-func (w *work) replay(a rows.Access, x *meta.Index, key string, log []kv.Op) error {
+func (w *work) replay(a rows.Access, x *meta.Index, key string, log []kv.Op, unchecked bool) error {
 	cell := a.Entry(x, key)
 	for i, op := range log {
 		handle := op.Entry.Handle
@@ -109,6 +116,9 @@ func (w *work) replay(a rows.Access, x *meta.Index, key string, log []kv.Op) err
 		entry := a.Txn.Get(cell)
 		if entry == nil && !op.Delete && w.Defects.Has(defect.MergeKeepsDeletedKey) {
 			entry = a.Txn.Committed(cell)
+		}
+		if unchecked || !x.Unique() {
+			entry = nil // only unique keys are looked up first
 		}
 		other := entry != nil && entry.Handle != handle
 		write := kv.Write{}

@@ -217,7 +217,7 @@ func (w *work) rollBack() {
 // instant is embedded by the changes that have nothing to prepare.
 type instant struct{}
 
-func (instant) prepare(_ *work, p *progress) error {
+func (instant) prepare(_ *work, p *progress) error { //nolint:unparam // the signature is action's
 	p.ready = true
 	return nil
 }

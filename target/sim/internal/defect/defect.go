@@ -36,6 +36,8 @@ const (
 	UpdateChecksStaleEntry
 	CheckAtOldSnapshot
 	TempEntryTrusted
+	MergeChecksLastIndex
+	RenamedColumnOldSnapshot
 
 	// Count is the number of defects.
 	Count
@@ -119,6 +121,10 @@ var catalogue = [Count]Entry{
 		"A pessimistic INSERT looks for duplicates in an unfinished index at an old snapshot", protocol + "a pessimistic write acts on the newest rows"},
 	TempEntryTrusted: {"temp-entry-trusted",
 		"A transaction from before the index went public is refused over a temporary entry that newer writers have left behind", protocol + "a write is refused only for a row that holds its key"},
+	MergeChecksLastIndex: {"merge-checks-last-index",
+		"When several indexes are merged together, none is checked for duplicates if the last is not unique", protocol + "each unique index is validated before it is public"},
+	RenamedColumnOldSnapshot: {"renamed-column-old-snapshot",
+		"A transaction reads a column that was renamed and rewritten after its snapshot, and finds no values", protocol + "a column is read only at a snapshot in which it is complete"},
 }
 
 // Entry returns the defect's description.

@@ -36,7 +36,7 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 		return nil
 	}
 	if distinct && check != Checked {
-		if holder, found := a.Holder(x, key, row.Handle); found && holder != row.Handle {
+		if holder, found := a.Holder(x, key, row.Handle); found && holder != row.Handle || a.logged(x, key, row.Handle) {
 			return x.DuplicateError(row)
 		}
 	}
@@ -52,6 +52,16 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 	}
 	a.log(x, key, kv.Op{Entry: row, Replay: x.Route == meta.ToTemp}, keep, distinct)
 	return nil
+}
+
+// logged reports whether the temporary index, while it takes every write, already gives the key to that row.
+func (a Access) logged(x *meta.Index, key, handle string) bool {
+	temp := a.Txn.Get(a.Temp(x, key))
+	if x.Route != meta.ToTemp || temp == nil {
+		return false
+	}
+	last := temp.Log[len(temp.Log)-1]
+	return !last.Delete && last.Entry.Handle == handle
 }
 
 // voidMarker is a delete-only writer's part in adding an entry. The scan will
