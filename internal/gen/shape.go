@@ -40,7 +40,7 @@ func writable(def *ast.CreateTable) []ast.ColumnDef {
 	return where(def.Columns, func(c ast.ColumnDef) bool { return c.Generated == nil })
 }
 
-// comparable columns can stand in a plain index, and on the left of "=".
+// comparableColumns returns those that can stand in a plain index, and on the left of "=".
 func comparableColumns(def *ast.CreateTable) []ast.ColumnDef {
 	return where(def.Columns, func(c ast.ColumnDef) bool { return c.Type.Kind != ast.JSON })
 }

@@ -177,7 +177,7 @@ func (g *generator) scoped(def *ast.CreateTable, x ast.IndexDef) ast.IndexDef {
 // seedRows fills a new table. Each column's values differ, mostly, so that a unique index can be built.
 func (g *generator) seedRows(t *table, count int) *ast.Insert {
 	columns := writable(t.def)
-	insert := &ast.Insert{Mode: ast.PlainInsert, Table: t.def.Table, Columns: g.columnList(t.def, columns, true)}
+	insert := &ast.Insert{Mode: ast.PlainInsert, Table: t.def.Table, Columns: columnList(t.def, columns, true)}
 	var rows []row
 	offset := g.IntN(2)
 	for n := 1; n <= count; n++ {

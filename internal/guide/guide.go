@@ -21,13 +21,10 @@ import (
 const (
 	// maxTuples bounds the guide's memory, with maxEntries.
 	maxTuples = 1 << 20
-)
 
-var (
-	Candidates = 8
-	Mutants    = 50
-	Climbs     = 0
-	Fav        = 4.0
+	// candidates is how many scenarios are written for each that runs, and mutants their share, in a hundred, from the corpus.
+	candidates = 8
+	mutants    = 50
 )
 
 // Config says what to guide.
@@ -92,14 +89,8 @@ func (g *Guide) Next() *script.Script {
 	var best *script.Script
 	var bestTuples []uint64
 	bestWorth, family := -1.0, rng.IntN(families)
-	focus := -1
-	for n := range Candidates + Climbs {
-		var s *script.Script
-		if n < Candidates {
-			s = g.candidate(rng, family)
-		} else {
-			s = gen.Mutate(rng, g.config.Info, best, focus, best)
-		}
+	for range candidates {
+		s := g.candidate(rng, family)
 		forecast := read(gen.Forecast(s))
 		g.mu.Lock()
 		worth := g.tried.novelty(forecast.tuples, family) / cost(s, g.config.Info)
@@ -121,7 +112,7 @@ func (g *Guide) Next() *script.Script {
 
 func (g *Guide) candidate(rng *rand.Rand, family int) *script.Script {
 	var parent, donor entry
-	if rng.IntN(100) < Mutants {
+	if rng.IntN(100) < mutants {
 		g.mu.Lock()
 		parent, donor = g.corpus.pick(rng, family, g.tried), g.corpus.pick(rng, rng.IntN(families), g.tried)
 		g.mu.Unlock()

@@ -25,6 +25,9 @@ func (t tally) rarity(tuple uint64) float64 {
 	return 1 / float64(1+int(t[tuple>>familyBits%maxTuples]))
 }
 
+// favour is the weight of the favoured family.
+const favour = 30
+
 // novelty is high for tuples that are many and rare. Each family is taken apart,
 // so that the large ones do not drown the small, and one counts most.
 func (t tally) novelty(tuples []uint64, favoured int) (sum float64) {
@@ -36,7 +39,7 @@ func (t tally) novelty(tuples []uint64, favoured int) (sum float64) {
 	for _, part := range each {
 		sum += math.Sqrt(part)
 	}
-	return sum + Fav*math.Sqrt(each[favoured])
+	return sum + favour*math.Sqrt(each[favoured])
 }
 
 // density falls quickly with the share of writes that change no row under a job.
