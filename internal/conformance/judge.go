@@ -16,7 +16,7 @@ func ReferenceBugs() []string {
 		"rollback-by-name", "temp-log-overwritten", "collation-not-rechecked", "new-index-old-snapshot",
 		"any-row-holds-key", "dropped-column-stays-unique", "old-column-abandoned", "marker-outlives-update",
 		"ignore-counts-marker", "update-checks-stale-entry", "check-at-old-snapshot", "temp-entry-trusted",
-		"merge-checks-last-index", "renamed-column-old-snapshot",
+		"merge-checks-last-index", "renamed-column-old-snapshot", "stale-marker-trusted",
 	}
 }
 

@@ -28,7 +28,7 @@ var (
 // record runs generated scenarios on a real TiDB, as many at once as it has lanes.
 // It leaves out those that were inconclusive there.
 func record(t *testing.T, spec string) []*history.History {
-	db, err := tidb.Open(t.Context(), spec, tidb.Disruptive(), tidb.Servers(2))
+	db, err := tidb.Open(t.Context(), spec, tidb.Disruptive(), tidb.Servers(1))
 	require.NoError(t, err)
 	defer func() { require.NoError(t, db.Close()) }()
 	simulator, err := sim.New()

@@ -29,6 +29,7 @@ type Cluster struct {
 	lastVersion int
 	lastTableID int64
 	lastRowID   int64
+	statements  int
 
 	// rewrites holds the commits into tables that have had a column rewritten.
 	rewrites []write

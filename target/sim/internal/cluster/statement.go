@@ -113,8 +113,9 @@ func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table
 		table = withIndexesOf(planned, table)
 	}
 	txn := cl.txn
+	c.statements++
 	e := dml.Executor{
-		Access: rows.Access{Txn: txn, Table: table, Defects: c.defects},
+		Access: rows.Access{Txn: txn, Table: table, Defects: c.defects, Statement: c.statements},
 		RowIDs: &c.lastRowID, ReadCommitted: cl.readCommitted, Autocommit: cl.autocommit,
 	}
 	if cl.waiting == nil {
@@ -125,7 +126,7 @@ func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table
 		return c.runAt(cl, e, s, txn.Start)
 	}
 	// To save taking a timestamp, such a write leaves it to its locks to notice newer rows.
-	if c.defects.Has(defect.CheckAtOldSnapshot) && !cl.readCommitted && cl.waiting == nil && e.LocksAllItReads(s) {
+	if c.defects.Has(defect.CheckAtOldSnapshot) && cl.waiting == nil && e.LocksAllItReads(s) {
 		if r, err := c.runAt(cl, e, s, max(cl.forUpdate, txn.Start)); !sqlerr.Is(err, trace.WriteConflict) {
 			return r, err
 		}

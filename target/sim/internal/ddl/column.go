@@ -70,7 +70,12 @@ func (w *work) retireColumn(p *progress) {
 		w.removeIndexes(func(x *meta.Index) bool { return x.Covers(c.ID) })
 	}
 	if c.State == meta.None {
-		w.removeColumn(c.ID)
+		id := w.removeColumn(c.ID).ID
+		for i := range w.table.Columns {
+			if w.table.Columns[i].Source == id {
+				w.table.Columns[i].Source = 0
+			}
+		}
 	}
 }
 

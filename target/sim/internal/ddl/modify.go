@@ -180,6 +180,12 @@ func (a modifyColumn) apply(w *work, p *progress) error {
 	}
 	oldID := old.ID
 	*old = target
+	for i := range w.table.Columns {
+		// A job that ran twice may have left a second hidden column behind.
+		if c := &w.table.Columns[i]; c.Source == oldID {
+			c.Source = target.ID
+		}
+	}
 	w.swapIndexes(oldID, old)
 	w.finish(p)
 	return w.place(target.ID, a.Position)

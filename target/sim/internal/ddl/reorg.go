@@ -126,9 +126,9 @@ func (w *work) replay(a rows.Access, x *meta.Index, key string, log []kv.Op, unc
 		case op.Delete && other && a.Txn.Get(a.Cell(entry.Handle)) != nil && !w.Defects.Has(defect.MergeIgnoresHandle):
 			continue
 		case op.Delete:
-		case other:
+		case other && !givenUp(log[i+1:], entry.Handle, op.Statement):
 			return x.DuplicateError(op.Entry)
-		case entry != nil && w.sameEntry(x, entry.Row, op.Entry.Row):
+		case entry != nil && !other && w.sameEntry(x, entry.Row, op.Entry.Row):
 			continue
 		default:
 			write.Value = op.Entry
@@ -137,6 +137,16 @@ func (w *work) replay(a rows.Access, x *meta.Index, key string, log []kv.Op, unc
 		a.Txn.Put(cell, write)
 	}
 	return nil
+}
+
+// givenUp reports whether a row gave up its key for good within a statement, so that it never shared it in a stored state.
+func givenUp(later []kv.Op, handle string, statement int) bool {
+	for _, op := range slices.Backward(later) {
+		if op.Entry.Handle == handle {
+			return op.Delete && op.Statement == statement
+		}
+	}
+	return false
 }
 
 // sameEntry reports whether a read from the index alone would find no difference. Equal keys can hide one of case.

@@ -38,6 +38,7 @@ const (
 	TempEntryTrusted
 	MergeChecksLastIndex
 	RenamedColumnOldSnapshot
+	StaleMarkerTrusted
 
 	// Count is the number of defects.
 	Count
@@ -125,6 +126,8 @@ var catalogue = [Count]Entry{
 		"When several indexes are merged together, none is checked for duplicates if the last is not unique", protocol + "each unique index is validated before it is public"},
 	RenamedColumnOldSnapshot: {"renamed-column-old-snapshot",
 		"A transaction reads a column that was renamed and rewritten after its snapshot, and finds no values", protocol + "a column is read only at a snapshot in which it is complete"},
+	StaleMarkerTrusted: {"stale-marker-trusted",
+		"A delete marker from before the scan hides the entry of a row that has its key again", protocol + "a double write never replaces the entry of a row that holds its key"},
 }
 
 // Entry returns the defect's description.

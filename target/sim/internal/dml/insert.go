@@ -86,7 +86,7 @@ func (e Executor) build(columns []*meta.Column, values []ast.Expr, ignore bool) 
 			}
 		}
 	}
-	return row, e.Convert(row, ignore)
+	return row, e.Convert(row)
 }
 
 // filler returns what a new row holds in a column that the writer cannot see. Rows must not collide on it.

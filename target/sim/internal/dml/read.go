@@ -110,13 +110,13 @@ func (e Executor) LocksAllItReads(s ast.Statement) bool {
 	var keys []string
 	switch s := s.(type) {
 	case *ast.Insert:
-		return true
+		return !e.ReadCommitted || s.OnDuplicate == nil && s.Mode != ast.Replace
 	case *ast.Update:
 		_, keys = e.points(query{where: s.Where, index: s.Index})
 	case *ast.Delete:
 		_, keys = e.points(query{where: s.Where})
 	}
-	return len(keys) == 1
+	return len(keys) == 1 && !e.ReadCommitted
 }
 
 func (e Executor) lock(cells []*kv.Cell) error {

@@ -43,7 +43,7 @@ func (e Executor) rewrite(old *kv.Value, row datum.Row, s *scope, set []ast.Assi
 			}
 		}
 	}
-	if err := e.Convert(row, false); err != nil {
+	if err := e.Convert(row); err != nil {
 		return 0, err
 	}
 	check := rows.InPlace

@@ -32,6 +32,8 @@ type Op struct {
 	Delete bool
 	// Replay is false if the merge must skip it: it also went to the index itself, or came before the scan.
 	Replay bool
+	// Statement tells apart the statements that wrote.
+	Statement int
 }
 
 // Cell is one key with its history.

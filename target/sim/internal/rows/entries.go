@@ -97,6 +97,7 @@ func (a Access) removeEntry(x *meta.Index, row *kv.Value) {
 // earlier writes kept; for any other the last one says it all.
 func (a Access) log(x *meta.Index, key string, op kv.Op, keep, lock bool) {
 	cell := a.Temp(x, key)
+	op.Statement = a.Statement
 	var ops []kv.Op
 	if old := a.Txn.Get(cell); old != nil && keep {
 		ops = slices.Clip(old.Log)
@@ -121,7 +122,8 @@ func (a Access) Holder(x *meta.Index, key, self string) (handle string, found bo
 			if last.Entry.Handle != self && a.Holds(x, key, last.Entry.Handle) || a.Defects.Has(defect.TempEntryTrusted) {
 				return last.Entry.Handle, true
 			}
-		case a.Defects.Has(defect.MarkerHidesEntry):
+		case a.Defects.Has(defect.MarkerHidesEntry),
+			a.Defects.Has(defect.StaleMarkerTrusted) && entry != nil && entry.Handle == last.Entry.Handle:
 			return "", false
 		case a.Defects.Has(defect.AnyRowHoldsKey) && entry != nil && entry.Handle != last.Entry.Handle:
 			return entry.Handle, a.Txn.Get(a.Cell(entry.Handle)) != nil

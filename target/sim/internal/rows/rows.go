@@ -18,6 +18,8 @@ type Access struct {
 	Txn     *kv.Txn
 	Table   *meta.Table
 	Defects defect.Set
+	// Statement numbers the client's statement.
+	Statement int
 }
 
 // Check says when a write looks for duplicates.
@@ -59,14 +61,14 @@ func (a Access) Load(stored datum.Row) datum.Row {
 }
 
 // Convert fills in the writable columns that a job is converting from others.
-func (a Access) Convert(row datum.Row, lenient bool) error {
+func (a Access) Convert(row datum.Row) error {
 	for i := range a.Table.Columns {
 		c := &a.Table.Columns[i]
 		if c.Source == 0 || !c.State.Writable() {
 			continue
 		}
 		var err error
-		if row[c.ID], err = datum.Cast(row[c.Source], c.Type, c.Name); err != nil && !lenient {
+		if row[c.ID], err = datum.Cast(row[c.Source], c.Type, c.Name); err != nil {
 			return sqlerr.Recode(err, trace.OutOfRange, trace.Overflow)
 		}
 	}
