@@ -120,3 +120,17 @@ func TestRowsAreStillJudgedAfterAFalseError(t *testing.T) {
 	given(t, plain, twoRows).exec("c", "DELETE FROM t", refused(trace.AssertionFailed)).scans(rows("1,10")).
 		gives("wrong-rows: table lacks rows", "unexpected-error: write gives error 8141")
 }
+
+func TestAJobMayFollowItsTableThroughARename(t *testing.T) {
+	s := given(t, plain).submit("j1", "RENAME TABLE t TO u").submit("j2", "ALTER TABLE t ADD INDEX i (k), ADD INDEX x (k)")
+	s.catalog.Tables = nil
+	s.shows("CREATE TABLE u (id INT PRIMARY KEY, k INT)").reaches("j1", script.Done).shows("CREATE TABLE u (id INT PRIMARY KEY, k INT)")
+	s.catalog.Tables[0].Unfinished = []string{"index i"}
+	s.reaches("j2", script.WriteOnly).passes()
+}
+
+func TestOnlyAJobThatHasNotBegunMayBlameASchemaChange(t *testing.T) {
+	submitted := func() *story { return given(t, plain).submit("j", "CREATE INDEX i ON t (k)") }
+	submitted().fails("j", trace.SchemaChanged).passes()
+	submitted().reaches("j", script.Backfill).fails("j", trace.SchemaChanged).gives("unexpected-error: add-index gives error 8028")
+}

@@ -96,8 +96,7 @@ func (m *model) submit(op script.Op) {
 	tables := ast.Tables(op.SQL)
 	for _, other := range m.jobs {
 		shared := slices.ContainsFunc(ast.Tables(other.sql), func(t string) bool { return slices.Contains(tables, t) })
-		// What another job is half-way through may be taken to exist, or not to. TiDB
-		// turns any refusal into "the schema has changed" if the table has a new id by then.
+		// What another job is half-way through may be taken to exist, or not to.
 		if (shared || !ast.IsDDL(other.sql)) && (!other.Ended() || m.leftRemains(other)) {
 			j.risks |= badName | schemaChange
 		}
@@ -113,12 +112,16 @@ func (m *model) submit(op script.Op) {
 
 // plan works out what an unpublished job would do to the present schema.
 func (m *model) plan(j *job) {
-	j.slots, j.before, j.after = nil, nil, nil
+	var slots []int
 	for _, name := range ast.Tables(j.sql) {
 		if g := m.names[name]; g != nil {
-			j.slots = append(j.slots, g.slot)
+			slots = append(slots, g.slot)
 		}
 	}
+	if slots != nil { // otherwise it may yet find its table by id, under a new name
+		j.slots = slots
+	}
+	j.before, j.after = nil, nil
 	db := m.database()
 	next, refusal := schema.Apply(db, j.sql)
 	if refusal != nil || !m.follows(j.sql) {
@@ -226,6 +229,9 @@ func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
 			}
 			if state.Ended() {
 				ended = append(ended, j)
+			}
+			if state.Ended() && j.Phase == script.Queued {
+				j.risks |= schemaChange // TiDB reports any early refusal so, if some schema has changed meanwhile
 			}
 			j.Job, m.lastJobStep = state, m.at
 		}
