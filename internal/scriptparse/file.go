@@ -56,6 +56,9 @@ func parse(data []byte) (*script.Script, *script.Error) {
 		if err == nil {
 			err = names.enrol(&op, placed)
 		}
+		if err == nil {
+			err = checkExtension(op.SQL)
+		}
 		if err == nil && i == 0 && op.Verb == script.Expect {
 			err = errors.New("expect states the result of the operation above it, and there is none")
 		}
