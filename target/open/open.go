@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/program"
 	"github.com/ddlfuzz/ddlfuzz/internal/spelling"
 	"github.com/ddlfuzz/ddlfuzz/target"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
@@ -87,7 +88,7 @@ func (c config) unknown(spec, scheme string) error {
 		return fmt.Errorf("the target is a bare path; a tidb-server program is written tidb-bin:PATH")
 	case !plainWord.MatchString(scheme):
 		return fmt.Errorf("the target does not start with one of %s; %s", strings.Join(names, ", "), forms)
-	case slices.ContainsFunc(sim.Defects(), func(d sim.Defect) bool { return d.Name == scheme }):
+	case slices.Contains(defectNames(), scheme):
 		return fmt.Errorf("unknown kind of target %q; did you mean sim:%[1]s?", scheme)
 	}
 	if hint := spelling.Hint(scheme, names); hint != "" {
@@ -98,11 +99,25 @@ func (c config) unknown(spec, scheme string) error {
 
 func openSim(_ context.Context, spec string, _ Settings) (*target.Target, error) {
 	_, list, listed := strings.Cut(spec, ":")
-	defects := strings.Fields(strings.ReplaceAll(list, ",", " "))
+	defects := strings.Fields(strings.ReplaceAll(strings.ToLower(list), ",", " "))
 	if listed && len(defects) == 0 || strings.ContainsAny(list, ":@/") {
 		return nil, fmt.Errorf(`write sim, sim:all or sim:NAME[,NAME…]; "ddlfuzz defects" lists the names`)
 	}
+	names := defectNames()
+	for _, name := range defects {
+		if hint := spelling.Hint(name, names); hint != "" && name != "all" && !slices.Contains(names, name) {
+			return nil, fmt.Errorf("the simulator has no defect %q%s", name, hint)
+		}
+	}
 	return sim.New(defects...)
+}
+
+func defectNames() []string {
+	var names []string
+	for _, d := range sim.Defects() {
+		names = append(names, d.Name)
+	}
+	return names
 }
 
 func openTiDB(ctx context.Context, spec string, settings Settings) (*target.Target, error) {
@@ -115,6 +130,9 @@ func openTiDB(ctx context.Context, spec string, settings Settings) (*target.Targ
 	}
 	if settings.Lanes != 0 {
 		options = append(options, tidb.Lanes(settings.Lanes))
+	}
+	if path, ok := strings.CutPrefix(spec, "tidb-bin:"); ok {
+		spec = "tidb-bin:" + program.Path(path)
 	}
 	return tidb.Open(ctx, spec, options...)
 }

@@ -20,6 +20,7 @@ func TestSimulator(t *testing.T) {
 		"":        nil,
 		" SIM\n":  nil,
 		"sim:all": {"all"},
+		"SIM:ALL": {"all"},
 		"sim:rollback-by-name, version-not-synced": {"rollback-by-name", "version-not-synced"},
 	} {
 		want, err := sim.New(defects...)
@@ -33,10 +34,13 @@ func TestSimulator(t *testing.T) {
 // None of these gets as far as a connection.
 func TestErrorsHelpAndHoldNoPassword(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "tidb-server")
+	t.Setenv("HOME", filepath.Dir(missing))
 	for spec, want := range map[string]string{
 		"sim:":                             "ddlfuzz defects",
 		"sim://root:hunter2@host":          "ddlfuzz defects",
 		"sim:no-such-defect":               "no-such-defect",
+		"sim:rolback-by-name":              `did you mean "rollback-by-name"?`,
+		"tidb-bin:~/tidb-server":           missing,
 		"rollback-by-name":                 "did you mean sim:rollback-by-name?",
 		"tibd://root:hunter2@host:4000":    `did you mean "tidb"?`,
 		"mysql://root:hunter2@host:4000":   "is written tidb://",
