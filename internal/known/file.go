@@ -71,8 +71,9 @@ func Append(path string, entries ...Entry) (added int, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return 0, fmt.Errorf("adding to the list of known findings: %w", err)
 	}
+	exists := err == nil
 	text, added, err := extend(path, data, entries)
-	if err != nil || added == 0 {
+	if err != nil || added == 0 && exists {
 		return 0, err
 	}
 	if err := maybe.WriteFile(path, []byte(text), 0o644); err != nil {
