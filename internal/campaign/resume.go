@@ -28,7 +28,7 @@ func (c *campaign) resume() error {
 	case movedTo != "":
 		c.Log.Info(fmt.Sprintf("%s held another campaign (%s); it is now in %s", c.folder.Path(), differs(earlier.Subject, run.Subject), movedTo))
 	case run.Scenarios > 0:
-		c.Log.Info(fmt.Sprintf("resuming %s after %d scenarios in %s, with %d findings", c.folder.Path(),
+		c.Log.Info(fmt.Sprintf("resuming %s after %d scenarios in %s; findings so far: %d", c.folder.Path(),
 			run.Scenarios, time.Duration(run.Seconds*float64(time.Second)).Round(time.Second), len(run.Findings)))
 	}
 	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1)})

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"runtime/debug"
 	"strings"
 	"syscall"
@@ -36,6 +37,8 @@ type exitError struct {
 	error
 }
 
+func (e exitError) Unwrap() error { return e.error }
+
 // Main runs the command line and returns its exit code. The first Ctrl-C ends
 // the work and cleans up; a second ends the program at once.
 func Main(args []string, stdout, stderr io.Writer) int {
@@ -59,6 +62,9 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	message := strings.TrimSpace(err.Error())
 	for _, arg := range args {
 		// A target in the wrong place is quoted back as a command, a value or a file.
+		if _, value, isFlag := strings.Cut(arg, "="); isFlag && strings.HasPrefix(arg, "-") {
+			arg = value
+		}
 		if strings.Contains(arg, "://") {
 			message = strings.ReplaceAll(message, arg, publicName(arg))
 		}
@@ -85,7 +91,7 @@ Exit codes: 0 nothing found, 1 a finding, 2 bad usage or a bad file, 3 inconclus
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetFlagErrorFunc(misuse)
+	root.SetFlagErrorFunc(badFlag)
 	root.AddCommand(newRun(), newReplay(), newMinimize(), newShow(), newLint(), newDefects(),
 		newCorpus(), newKnown(), newReport(), newBench())
 	root.InitDefaultCompletionCmd()
@@ -111,6 +117,16 @@ func version() string {
 
 func misuse(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w\nusage: %s\nSee %q.", err, cmd.UseLine(), cmd.CommandPath()+" --help") //nolint:revive,staticcheck // it ends the output
+}
+
+// oneDash finds a long flag, written as Go's own tools take it, in the flag parser's error.
+var oneDash = regexp.MustCompile(`^unknown shorthand flag: .* in -([a-z-]{2,})`)
+
+func badFlag(cmd *cobra.Command, err error) error {
+	if match := oneDash.FindStringSubmatch(err.Error()); match != nil && cmd.Flags().Lookup(match[1]) != nil {
+		err = fmt.Errorf("-%s takes two dashes: --%[1]s", match[1])
+	}
+	return misuse(cmd, err)
 }
 
 // arguments accepts from least to most arguments; a negative most is no limit.

@@ -26,7 +26,12 @@ func loadAll(paths []string, inRun func(dir string) string) ([]*scenario.Scenari
 	var errs []error
 	for _, path := range paths {
 		if rundir.Is(path) {
-			path = inRun(path)
+			part := inRun(path)
+			if entries, _ := os.ReadDir(part); len(entries) == 0 {
+				errs = append(errs, fmt.Errorf("the run in %s has no %s", path, filepath.Base(part)))
+				continue
+			}
+			path = part
 		}
 		files, err := expand(path)
 		errs = append(errs, err)

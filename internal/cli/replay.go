@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -64,9 +65,9 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 	matrix := make([][]*runs, len(specs))
 	var all runs
 	for i, spec := range specs {
-		err := c.targets.withSpec(cmd, spec, func(t *target.Target) error {
+		fill := func(engine string, play player) error {
 			for _, s := range files {
-				cell, err := c.replayFile(cmd, t, publicName(spec), s)
+				cell, err := c.replayFile(cmd, play, engine, publicName(spec), s)
 				if err != nil {
 					return err
 				}
@@ -74,7 +75,14 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 				all.join(cell)
 			}
 			return nil
-		})
+		}
+		err := c.targets.withSpec(cmd, spec, func(t *target.Target) error { return fill(t.String(), c.on(cmd.Context(), t)) })
+		// One server that is down must not hide what the others showed.
+		if down := (unopened{}); len(specs) > 1 && errors.As(err, &down) {
+			err = fill("", func(*scenario.Scenario) replay.Result {
+				return replay.Result{Verdict: replay.Inconclusive, Reason: down.Error()}
+			})
+		}
 		if err != nil {
 			return err
 		}
@@ -90,15 +98,22 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 	return all.exitCode()
 }
 
-func (c *replayCommand) replayFile(cmd *cobra.Command, t *target.Target, name string, s *scenario.Scenario) (*runs, error) {
+// A player makes one run of a file.
+type player func(*scenario.Scenario) replay.Result
+
+func (c *replayCommand) on(ctx context.Context, t *target.Target) player {
 	var options []replay.Option
 	if c.strict {
 		options = append(options, replay.Strict())
 	}
+	return func(s *scenario.Scenario) replay.Result { return replay.Run(ctx, t, input.For(t, s), options...) }
+}
+
+func (c *replayCommand) replayFile(cmd *cobra.Command, play player, engine, name string, s *scenario.Scenario) (*runs, error) {
 	out, matrix := cmd.OutOrStdout(), len(c.targets.all()) > 1
 	cell := &runs{}
 	for n := 1; n <= c.count; n++ {
-		result := replay.Run(cmd.Context(), t, input.For(t, s), options...)
+		result := play(s)
 		if cmd.Context().Err() != nil {
 			return nil, exitError{inconclusive, errors.New("interrupted")}
 		}
@@ -110,7 +125,7 @@ func (c *replayCommand) replayFile(cmd *cobra.Command, t *target.Target, name st
 			}
 		case !matrix && differs:
 			// Of several runs, each outcome is shown the first time.
-			heading := fmt.Sprintf("%s on %s", s.Name(), t)
+			heading := fmt.Sprintf("%s on %s", s.Name(), engine)
 			if c.count > 1 {
 				heading += fmt.Sprintf(", run %d", n)
 			}

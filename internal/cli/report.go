@@ -3,6 +3,7 @@ package cli
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -61,7 +62,8 @@ func writeReport(dir, path string) error {
 		return err
 	}
 	if err := maybe.WriteFile(path, page.Bytes(), 0o644); err != nil {
-		return fmt.Errorf("writing the report: %w", err)
+		// The cause alone, without the temporary file's name.
+		return fmt.Errorf("writing %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	folder, err := openFolder(dir)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/program"
 	"github.com/ddlfuzz/ddlfuzz/target"
 	"github.com/ddlfuzz/ddlfuzz/target/open"
 	"github.com/ddlfuzz/ddlfuzz/target/postgres"
@@ -28,6 +29,9 @@ const targetsHelp = `Targets, for --target or DDLFUZZ_TARGET:
   tidb-bin:PATH                a tidb-server program, which ddlfuzz starts and stops
   postgres://...               a running PostgreSQL
   postgres-bin:DIR             a folder of PostgreSQL's programs, for a temporary cluster`
+
+// unopened is the error of a target that was well written, but did not answer.
+type unopened struct{ error }
 
 // targetFlags are the flags of every command that opens a target.
 type targetFlags struct {
@@ -88,7 +92,7 @@ func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target
 	}
 	t, err := open.Target(cmd.Context(), spec, options...)
 	if unreachable := new(net.OpError); err != nil && (errors.As(err, &unreachable) || cmd.Context().Err() != nil) {
-		return exitError{inconclusive, err}
+		return exitError{inconclusive, unopened{err}}
 	}
 	if err != nil {
 		return err
@@ -108,6 +112,9 @@ func openPostgres(ctx context.Context, spec string, settings open.Settings) (*ta
 	}
 	if settings.Servers != 0 {
 		options = append(options, postgres.Servers(settings.Servers))
+	}
+	if dir, ok := strings.CutPrefix(spec, "postgres-bin:"); ok {
+		spec = "postgres-bin:" + program.Path(dir)
 	}
 	return postgres.Open(ctx, spec, options...)
 }
@@ -134,6 +141,7 @@ func publicName(spec string) string {
 // A build from a changed tree keeps its version, but not its size and build id.
 func fingerprint(spec string) string {
 	_, path, _ := strings.Cut(strings.TrimSpace(spec), ":")
+	path = program.Path(path)
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		return ""

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
@@ -67,7 +68,7 @@ func Is(dir string) bool {
 func Load(dir string) (*Run, error) {
 	path := filepath.Join(dir, runFile)
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, fmt.Errorf("%s is %w: it has no %s; name the folder that was given to ddlfuzz run --out", dir, ErrNoRun, runFile)
 	}
 	if err != nil {
