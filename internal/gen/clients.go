@@ -37,8 +37,8 @@ func (g *generator) idleClient() *client {
 	return g.client("c1", g.someNode())
 }
 
-func (g *generator) exec(c *client, st ast.Statement) effect {
-	return g.add(script.Op{Verb: script.Exec, Client: c.name, Node: c.node, SQL: st})
+func (g *generator) exec(c *client, st ast.Statement) {
+	g.add(script.Op{Verb: script.Exec, Client: c.name, Node: c.node, SQL: st})
 }
 
 // act has c run one statement on t, of one of those kinds. It reports false if none would do.

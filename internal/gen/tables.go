@@ -112,13 +112,14 @@ func (g *generator) givePrimaryKey(def *ast.CreateTable) {
 func (g *generator) newIndex(def *ast.CreateTable, name string, kind ast.IndexKind, wanted []string) ast.IndexDef {
 	x := ast.IndexDef{Name: name, Kind: kind}
 	candidates := comparableColumns(def)
-	if kind == ast.PrimaryKey {
+	switch {
+	case kind == ast.PrimaryKey:
 		x.Name, x.Clustering = ast.PrimaryName, ast.NonClustered
 		candidates = where(candidates, func(c ast.ColumnDef) bool { return c.Generated == nil })
-	} else if g.on.Has(feature.MultiValuedIndex) {
+	case g.on.Has(feature.MultiValuedIndex):
 		candidates = def.Columns
 		wanted = append(slices.Clone(wanted), "j")
-	} else if g.on.Has(feature.GeneratedColumn) {
+	case g.on.Has(feature.GeneratedColumn):
 		wanted = append(slices.Clone(wanted), "g")
 	}
 	if len(candidates) == 0 {
