@@ -3,10 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/input"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
@@ -54,5 +57,8 @@ func minimize(cmd *cobra.Command, t *target.Target, s *scenario.Scenario) error 
 		return exitError{inconclusive, err}
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s left\n", operations(small))
+	if slices.ContainsFunc(opaque.Unwrap(small).Ops, func(op script.Op) bool { return op.Verb == script.Expect }) {
+		fmt.Fprintln(cmd.ErrOrStderr(), "The finding is an expect line's. What made that line right may be gone, so check that a sound build passes this file.")
+	}
 	return found
 }
