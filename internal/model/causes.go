@@ -44,7 +44,8 @@ func causesOf(code trace.Code) causes {
 		return nullValue
 	case trace.Truncated: // also what MODIFY … NOT NULL says of a NULL
 		return badValue | nullValue
-	case trace.OutOfRange, trace.BadValue, trace.BadInteger, trace.TooLong, trace.Overflow:
+	case trace.OutOfRange, trace.BadValue, trace.BadInteger, trace.TooLong, trace.Overflow,
+		3140, 3146, 3751, 3752, 3903, 3904, 3907: // JSON, and values of expression indexes
 		return badValue
 	case trace.NoPartition, trace.RowNotInPartition, trace.WrongPartition:
 		return noPartition
@@ -64,7 +65,7 @@ func causesOf(code trace.Code) causes {
 	case trace.Cancelled:
 		return cancelled
 	case trace.Unsupported, trace.SyntaxError, trace.BadDefault, trace.BadPrefix, trace.LastColumn, trace.NullInPrimaryKey,
-		1070, 1071, 1074, 1101, 1170, 1235, 1280, 1425, 1426, 1427, 1846, 3152, 3522, // limits of keys and types
+		1059, 1069, 1070, 1071, 1074, 1101, 1103, 1117, 1118, 1166, 1170, 1235, 1280, 1425, 1426, 1427, 1846, 3152, 3522, // limits of keys and types
 		3102, 3106, 3107, 3108, 3753, 3754, 3756, 3757, 3761, 3762, 3837, // generated columns and expression indexes
 		1479, 1480, 1481, 1486, 1491, 1492, 1493, 1495, 1499, 1503, 1504, 1505, 1508, 1509, 1510, 1511, 1512, // partitions
 		1514, 1515, 1516, 1517, 1519, 1520, 1563, 1566, 1654, 1659, 1697, 1731, 1732, 1736, 3855, 8264:
