@@ -35,7 +35,7 @@ func newRun() *cobra.Command {
 		Use:   "run [flags]",
 		Short: "Fuzz a target, and triage what fails",
 		Long: `Run generates scenarios, runs them on the target, and keeps going after a finding.
-It runs each finding again alone, minimizes it, measures how often it repeats, and
+It runs each finding again, minimizes it, measures how often it repeats, and
 groups those that look like one bug. With no --duration or --scenarios, it runs
 until Ctrl-C.
 

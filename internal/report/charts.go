@@ -151,7 +151,7 @@ func newReachTable(reach rundir.Reach) reachTable {
 		}
 	}
 	for phase := script.Queued; phase <= script.Done; phase++ {
-		if phase == script.Done && reach[phase] == nil {
+		if (phase == script.Queued || phase == script.Done) && reach[phase] == nil {
 			continue
 		}
 		row := reachRow{Phase: phase}

@@ -52,6 +52,7 @@ func TestInChromium(t *testing.T) {
 		assert.Equal(t, []string{"3 new findings (1 known) on sim:all"}, b.texts("h1"))
 		assert.Len(t, b.texts("#findings tbody"), 3, "two findings share a signature")
 		assert.Equal(t, []string{"12,345", "3"}, b.texts(".reach tbody td:not(.heat0)"))
+		assert.Equal(t, "delete-only", b.texts(".reach tbody th")[0], "a queued job is not under way")
 		assert.Equal(t, 4, eval[int](b, `document.querySelectorAll(".chart circle").length`))
 		assert.Greater(t, eval[float64](b, `document.querySelector(".chart polyline").getBBox().height`), 100.0)
 		assert.True(t, eval[bool](b, `[...document.querySelectorAll("a[href^='#']")].every(a => document.querySelector(a.hash))`))
