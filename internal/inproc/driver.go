@@ -24,7 +24,7 @@ const (
 	patience = 1500 * time.Millisecond
 	// poll is short, since a move returns when its job is parked and one reading of the queue follows.
 	poll       = 2 * time.Millisecond
-	probeLimit = time.Minute
+	probeLimit = 5 * time.Minute
 )
 
 // Driver is a driver.Driver that runs one scenario at a time.

@@ -17,7 +17,7 @@ import (
 )
 
 // listenLimit is how long a server that was started just now gets to begin listening.
-const listenLimit = 5 * time.Second
+const listenLimit = 30 * time.Second
 
 // Node has the fields of the exported inproc.Node, which documents them.
 type Node struct {
