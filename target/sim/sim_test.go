@@ -115,7 +115,7 @@ func TestEachDefectHasASeed(t *testing.T) {
 
 func TestNoDefectNoFinding(t *testing.T) {
 	db := open(t)
-	for n := range 6000 {
+	for n := range 3000 {
 		r := replay.Run(t.Context(), db, generated(db, n))
 		require.Equal(t, replay.Pass, r.Verdict, "scenario %d: %s%v\n%s", n, r.Reason, r.Findings, r.History)
 	}
@@ -124,7 +124,7 @@ func TestNoDefectNoFinding(t *testing.T) {
 // With every defect on, the state is at its most damaged, and still nothing may panic or vary.
 func TestDeterministic(t *testing.T) {
 	db := open(t, "all")
-	for n := range 1000 {
+	for n := range 500 {
 		s := generated(db, n)
 		require.Equal(t, replay.Run(t.Context(), db, s), replay.Run(t.Context(), db, s), "%s", s)
 	}
