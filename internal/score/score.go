@@ -87,7 +87,7 @@ func (e Effort) cells() string {
 // Measure searches for each defect once for each seed, guided and unguided, on one
 // goroutine. The counts of scenarios are the same on every machine.
 func Measure(ctx context.Context, config Config) (Table, error) {
-	if config.Defects == nil {
+	if len(config.Defects) == 0 {
 		for _, d := range sim.Defects() {
 			config.Defects = append(config.Defects, d.Name)
 		}

@@ -99,3 +99,9 @@ func ExampleTable_Write() {
 	//
 	// Found 2 of 2 defects of the simulator. Guidance gains 4.00 times in scenarios (geometric mean).
 }
+
+func TestAnEmptyListMeansEveryDefect(t *testing.T) {
+	table, err := score.Measure(t.Context(), score.Config{Defects: []string{}, Seeds: 1, Limit: 1})
+	require.NoError(t, err)
+	require.Len(t, table, len(sim.Defects()))
+}
