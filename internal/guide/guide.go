@@ -26,7 +26,7 @@ const (
 	candidates = 8
 	mutants    = 50
 	// cheapCandidates is that number for the simulator, where a run costs no more than a forecast.
-	cheapCandidates = 2
+	cheapCandidates = 4
 )
 
 // Config says what to guide.
