@@ -32,12 +32,17 @@ func Run(ctx context.Context, t *target.Target, s *scenario.Scenario, options ..
 		apply(&set)
 	}
 	result := runOnce(ctx, t, s, set)
-	if !stuck(result) || opaque.Unwrap(t).Info().Deterministic {
+	if !slices.ContainsFunc(result.Findings, isStuck) || opaque.Unwrap(t).Info().Deterministic {
 		return result
 	}
 	// A busy server looks like a stuck job, so that counts only if it repeats alone.
 	set.shared = false
-	return runOnce(ctx, t, s, set)
+	again := runOnce(ctx, t, s, set)
+	if others := slices.DeleteFunc(result.Findings, isStuck); again.Verdict != Finding && len(others) > 0 {
+		result.Findings = others
+		return result
+	}
+	return again
 }
 
 func runOnce(ctx context.Context, t *target.Target, s *scenario.Scenario, set settings) Result {
@@ -59,6 +64,4 @@ func runOnce(ctx context.Context, t *target.Target, s *scenario.Scenario, set se
 	return result
 }
 
-func stuck(r Result) bool {
-	return slices.ContainsFunc(r.Findings, func(f oracle.Finding) bool { return f.Kind == oracle.JobStuck })
-}
+func isStuck(f oracle.Finding) bool { return f.Kind == oracle.JobStuck }

@@ -51,7 +51,7 @@ type Session interface {
 	// that one step, and makes it in a later Settle, once the client lets go.
 	Step(ctx context.Context, job string) (Reply, error)
 	// Exec runs a client's statement, and answers Blocked if it waits for a lock.
-	// An EXECUTE has only literals for arguments.
+	// An EXECUTE has literals for arguments, but for variables that raw SQL has set.
 	Exec(ctx context.Context, op script.Op) (Reply, error)
 	// Control performs a cancel, kill, pause, resume, hold, release, flip-owner, lag or sync.
 	Control(ctx context.Context, op script.Op) (Reply, error)

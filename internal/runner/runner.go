@@ -54,11 +54,18 @@ func admit(info driver.Info, s *script.Script) error {
 				return fmt.Errorf("%s: %s lacks the ability %s, and this statement is not modelled: %s", place(i, op), info.Engine.Name, missing, raw.Why)
 			}
 			return fmt.Errorf("%s: %s lacks the ability %s", place(i, op), info.Engine.Name, missing)
+		case leavesDatabase(op.SQL):
+			return fmt.Errorf("%s: USE would leave the database that ddlfuzz makes and checks for each run; delete the line", place(i, op))
 		case int(op.Node) >= max(info.Nodes, 1):
 			return fmt.Errorf("%s: %s has no node %s", place(i, op), info.Engine.Name, op.Node)
 		}
 	}
 	return nil
+}
+
+func leavesDatabase(s ast.Statement) bool {
+	raw, ok := s.(*ast.Raw)
+	return ok && raw.Verb() == "USE"
 }
 
 func place(i int, op script.Op) string {
@@ -68,10 +75,14 @@ func place(i int, op script.Op) string {
 	return fmt.Sprintf("operation %d", i+1)
 }
 
-// MissedPhase returns an error for the first advance that did not reach its phase.
+// MissedPhase returns an error for the first of the scenario's own advances that did not reach its phase.
 func MissedPhase(record *trace.Trace) error {
-	for i, step := range record.Steps {
-		if step.Op.Verb != script.Advance || step.Outcome == trace.Ran {
+	i := -1
+	for _, step := range record.Steps {
+		if step.Implied {
+			continue
+		}
+		if i++; step.Op.Verb != script.Advance || step.Outcome == trace.Ran {
 			continue
 		}
 		if step.Outcome == trace.Skipped && step.Op.Phase == script.Done {
@@ -99,6 +110,8 @@ type client struct {
 	node script.Node
 	// open is true if the client may be in a transaction.
 	open, blocked bool
+	// raw: it has run raw SQL, which may have turned autocommit off.
+	raw bool
 }
 
 func (r *run) all(ctx context.Context, s *script.Script) error {
@@ -141,7 +154,7 @@ func (r *run) do(ctx context.Context, op script.Op, implied bool) error {
 	if op.Verb == script.Setup && reply.Result.Err != nil {
 		return errors.New("the server refused the setup: " + reply.Result.Err.String())
 	}
-	return nil
+	return mishap(step)
 }
 
 func (r *run) step() *trace.Step { return &r.record.Steps[len(r.record.Steps)-1] }
@@ -187,10 +200,14 @@ func (r *run) exec(ctx context.Context, op script.Op) (driver.Reply, error) {
 	reply, err := r.session.Exec(ctx, op)
 	c.blocked = reply.Outcome == trace.Blocked
 	switch op.SQL.(type) {
-	case *ast.Begin, *ast.Raw:
+	case *ast.Raw:
+		c.open, c.raw = true, true
+	case *ast.Begin:
 		c.open = true
 	case *ast.Commit, *ast.Rollback:
 		c.open = false
+	default:
+		c.open = c.open || c.raw
 	}
 	return reply, err
 }

@@ -3,6 +3,8 @@
 package script
 
 import (
+	"strings"
+
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/enum"
 )
@@ -99,7 +101,8 @@ type Expectation struct {
 }
 
 // Resolved returns the statement of the i-th operation, with each user variable
-// of an EXECUTE replaced by the value that its client last set, or NULL.
+// of an EXECUTE replaced by the value that its client last set, or NULL. A
+// variable that raw SQL may have set since stays as it is.
 func (s *Script) Resolved(i int) ast.Statement {
 	run, ok := s.Ops[i].SQL.(*ast.Execute)
 	if !ok {
@@ -111,8 +114,13 @@ func (s *Script) Resolved(i int) ast.Statement {
 		if v, ok := arg.(ast.UserVar); ok {
 			args[n] = ast.Literal{}
 			for _, op := range s.Ops[:i] {
-				if set, ok := op.SQL.(*ast.SetVar); ok && op.Client == s.Ops[i].Client && set.Name == v.Name {
+				if op.Client != s.Ops[i].Client {
+					continue
+				}
+				if set, ok := op.SQL.(*ast.SetVar); ok && set.Name == v.Name {
 					args[n] = set.Value
+				} else if raw, ok := op.SQL.(*ast.Raw); ok && strings.Contains(raw.Text, "@") {
+					args[n] = arg
 				}
 			}
 		}

@@ -44,9 +44,9 @@ type Crash struct {
 
 // Step is one operation and all that was seen until the next began.
 type Step struct {
-	// Op is the operation as it ran: an EXECUTE has literals for arguments.
+	// Op is the operation as it ran: an EXECUTE has literals for arguments, where they are known.
 	Op script.Op `json:"-"`
-	// Implied marks what the runner adds at the end of a scenario.
+	// Implied marks what the runner adds: a check after raw SQL, and the end of a scenario.
 	Implied bool    `json:"implied,omitempty"`
 	Outcome Outcome `json:"outcome"`
 	// Result is that of a statement that returned at once, or of a cancel, kill, pause or resume.

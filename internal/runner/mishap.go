@@ -1,0 +1,50 @@
+package runner
+
+import (
+	"fmt"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// mishap returns an error if a step met a cluster that is out of service, or a user
+// who lacks a privilege. Neither says anything about a schema change.
+func mishap(step *trace.Step) error {
+	for _, e := range errorsOf(step) {
+		switch e.Code {
+		case 1044, 1142, 1143, 1227:
+			return fmt.Errorf("ddlfuzz's user lacks a privilege: %s", e)
+		case 1053, 1836, 8176, 9001, 9002, 9003, 9005: // shutting down, read-only, out of memory, PD or TiKV out of reach
+			return fmt.Errorf("the cluster is out of service: %s", e)
+		default:
+		}
+	}
+	return nil
+}
+
+func errorsOf(step *trace.Step) (errs []*trace.Error) {
+	note := func(e *trace.Error) {
+		if e != nil {
+			errs = append(errs, e)
+		}
+	}
+	if step.Result != nil {
+		note(step.Result.Err)
+	}
+	for _, u := range step.Updates {
+		for _, a := range u.Arrivals {
+			note(a.Result.Err)
+		}
+		for _, j := range u.Jobs {
+			note(j.Err)
+		}
+	}
+	for _, view := range step.Views {
+		for _, t := range view.Tables {
+			note(t.Scan.Err)
+			for i := range t.Probes {
+				note(t.Probes[i].ViaIndex.Err)
+			}
+		}
+	}
+	return errs
+}
