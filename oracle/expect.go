@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
@@ -38,6 +39,8 @@ func (e evidence) judgeExpectation(at int, want *script.Expectation) (Finding, b
 	}
 	got := e.resultOf(at, want)
 	switch {
+	case got == nil && (e.Crash != nil || e.Steps[len(e.Steps)-1].Outcome == trace.Stuck):
+		// The run was cut short, and that is the finding.
 	case got == nil:
 		f := found(UnexpectedError, at, "expected a result, got none", "")
 		f.Detail = "the operation was " + e.Steps[at].Outcome.String()
@@ -51,14 +54,35 @@ func (e evidence) judgeExpectation(at int, want *script.Expectation) (Finding, b
 	case want.Kind == script.ExpectRows:
 		rows := make([]trace.Row, len(want.Rows))
 		for i, values := range want.Rows {
-			for _, v := range values {
-				rows[i] = append(rows[i], trace.Cell{Text: v.Plain(), Null: v.Kind == ast.NullLiteral})
+			for column, v := range values {
+				rows[i] = append(rows[i], spelledAs(got.Rows, column, v))
 			}
 		}
 		c := compare("the expect line", rows, "the result", got.Rows)
 		return c.into(found(WrongRows, at, "expected other rows", "")), !model.SameRows(rows, got.Rows)
 	}
 	return Finding{}, false
+}
+
+// spelledAs returns v as a cell. A number is written as the column writes it, so that 1.5 meets 1.50.
+func spelledAs(rows []trace.Row, column int, v ast.Literal) trace.Cell {
+	cell := trace.Cell{Text: v.Plain(), Null: v.Kind == ast.NullLiteral}
+	if v.Kind != ast.IntLiteral && v.Kind != ast.DecimalLiteral {
+		return cell
+	}
+	for _, row := range rows {
+		if column < len(row) && !row[column].Null && shortest(row[column].Text) == shortest(cell.Text) {
+			return row[column]
+		}
+	}
+	return cell
+}
+
+func shortest(number string) string {
+	if !strings.Contains(number, ".") {
+		return number
+	}
+	return strings.TrimSuffix(strings.TrimRight(number, "0"), ".")
 }
 
 // resultOf returns the result that an expect line speaks of: the operation's own, or its job's.

@@ -38,15 +38,19 @@ func indexVanished(e evidence) []Finding {
 				}
 				if what != "" && !gone[k] {
 					gone[k] = true
-					f := found(IndexVanished, s.Step, "index "+what+circumstance(t.Jobs),
-						fmt.Sprintf("Index %s of table %s %s%s", x.Name, t.Name, what, circumstance(t.Jobs)))
-					f.Detail = fmt.Sprintf("no job that succeeded removes or rebuilds index %s, and on %s it %s", x.Name, s.Node, what)
-					findings = append(findings, f)
+					findings = append(findings, vanished(s, t, x.Name, what))
 				}
 			}
 		}
 	}
 	return findings
+}
+
+func vanished(s model.Sighting, t model.TableSighting, index, what string) Finding {
+	f := found(IndexVanished, s.Step, "index "+what+circumstance(t.Jobs),
+		fmt.Sprintf("Index %s of table %s %s%s", index, t.Name, what, circumstance(t.Jobs)))
+	f.Detail = fmt.Sprintf("no job that succeeded removes or rebuilds index %s, and on %s it %s", index, s.Node, what)
+	return f
 }
 
 // mayRemove reports whether a job's own effect takes x away or rebuilds it. Once

@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
@@ -16,7 +15,7 @@ func wrongSchema(e evidence) []Finding {
 	for _, s := range e.Sightings {
 		for _, t := range s.Tables {
 			// A running job may show its changes one by one.
-			if reported[t.Name] || slices.ContainsFunc(t.Jobs, func(j model.JobSighting) bool { return j.Running }) {
+			if reported[t.Name] || busy(t) {
 				continue
 			}
 			fault, name := schemaFault(t)
@@ -24,15 +23,20 @@ func wrongSchema(e evidence) []Finding {
 				continue
 			}
 			reported[t.Name] = true
-			when := circumstance(t.Jobs)
-			if len(t.Jobs) > 0 && t.Jobs[len(t.Jobs)-1].Err != nil {
-				when = strings.Replace(when, "after", "after failed", 1)
-			}
+			when := aftermath(t.Jobs)
 			f := found(WrongSchema, s.Step, fault+when, fmt.Sprintf("Table %s on %s: %s (%s)%s", t.Name, s.Node, fault, name, when))
 			findings = append(findings, compare("the model", describeWant(t.Want), "the catalog of "+s.Node.String(), describeGot(t.Got)).into(f))
 		}
 	}
 	return findings
+}
+
+// aftermath is the circumstance, and says if the job failed.
+func aftermath(jobs []model.JobSighting) string {
+	if len(jobs) > 0 && jobs[len(jobs)-1].Err != nil {
+		return strings.Replace(circumstance(jobs), "after", "after failed", 1)
+	}
+	return circumstance(jobs)
 }
 
 func schemaFault(t model.TableSighting) (fault, name string) {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -124,7 +123,7 @@ func (m *model) onConnection(c *call) bool {
 		m.raw(c)
 	case *ast.Execute:
 		body, prepared := c.client.prepared[s.Name]
-		if prepared && body == nil {
+		if prepared && (body == nil || unknownArguments(s)) {
 			m.raw(c)
 			return true
 		}
@@ -177,48 +176,5 @@ func (m *model) prepare(c *call, s *ast.Prepare) {
 		if _, bound := x.part(name); !bound {
 			m.worlds = append(m.worlds, w.withTxn(c.client.seat, x.withPart(part{name: name, gen: c.names[name]})))
 		}
-	}
-}
-
-// raw gives up what a statement outside the subset may have changed.
-func (m *model) raw(c *call) {
-	m.report.Facts[c.step].Judged = false
-	if err := c.result.Err; err != nil && grave(err) {
-		m.deviate(c.unexpected())
-	}
-	c.client.lastLock = m.at
-	verb := ""
-	if words := strings.Fields(c.sql.String()); len(words) > 0 {
-		verb = strings.ToUpper(words[0])
-	}
-	inTxn := m.worlds[0].clients[c.client.seat].txn != nil
-	switch {
-	case c.client.wild || c.blocked || inTxn:
-		m.goWild(c.client)
-	case slices.Contains([]string{"SELECT", "SHOW", "DESC", "DESCRIBE", "ADMIN", "ANALYZE"}, verb):
-	case slices.Contains([]string{"INSERT", "REPLACE", "UPDATE", "DELETE", "EXPLAIN", "WITH"}, verb):
-		m.forgetRows()
-	case slices.Contains([]string{"CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE"}, verb):
-		m.forgetSchema()
-	case c.client.name == "": // a setup's SET GLOBAL may change what every client's statements mean
-		for _, other := range m.clients {
-			m.goWild(other)
-		}
-	default:
-		m.goWild(c.client)
-	}
-}
-
-// goWild stops following a client. It may commit at any of its later statements.
-func (m *model) goWild(c *client) {
-	c.wild = true
-	m.each(func(w *world) *world { return w.withTxn(c.seat, nil) })
-	m.forgetRows()
-}
-
-func (m *model) forgetRows() {
-	m.each(func(w *world) *world { return w.forgetAll(m.rev()) })
-	for slot := range m.worlds[0].tables {
-		m.blindJobs(slot)
 	}
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/schema"
@@ -28,10 +29,15 @@ func (m *model) sight(node script.Node, catalog *trace.Catalog, ended []*job) {
 		}
 	}
 	for i, got := range catalog.Tables {
-		if m.names[got.Name] == nil && !m.strayTables {
-			t := m.sightTable(got.Name, -1, ended)
-			t.Got = &catalog.Tables[i]
+		g := m.names[got.Name]
+		if g != nil && g.def != nil {
+			continue
+		}
+		t := m.sightTable(got.Name, -1, ended)
+		if t.Got = &catalog.Tables[i]; g == nil && !m.strayTables {
 			s.Tables = append(s.Tables, t)
+		} else {
+			s.Unmodelled = append(s.Unmodelled, t)
 		}
 	}
 	m.report.Sightings = append(m.report.Sightings, s)
@@ -40,7 +46,7 @@ func (m *model) sight(node script.Node, catalog *trace.Catalog, ended []*job) {
 func (m *model) sightTable(name string, slot int, ended []*job) TableSighting {
 	t := TableSighting{Name: name, Slot: slot}
 	for _, j := range m.jobs {
-		if !slices.Contains(j.slots, slot) && !slices.Contains(ast.Tables(j.sql), name) {
+		if ast.IsDDL(j.sql) && !slices.Contains(j.slots, slot) && !slices.Contains(ast.Tables(j.sql), name) {
 			continue
 		}
 		if t.Remains = t.Remains || m.leftRemains(j); j.running() || slices.Contains(ended, j) {
@@ -66,7 +72,7 @@ func (m *model) check(views []trace.View) {
 		for _, t := range view.Tables {
 			g := m.namesOn(view.Node)[t.Name]
 			if t.Scan.Err != nil {
-				if !lags || causesOf(t.Scan.Err.Code) != schemaChange {
+				if cause := causesOf(t.Scan.Err.Code); (!lags || cause != schemaChange) && (cause != badValue || !m.mayNotCompute(g, t.Create)) {
 					m.deviate(&Deviation{Kind: UnexpectedError, Step: m.at, Table: t.Name, Err: t.Scan.Err})
 				}
 			} else if g != nil && g.def != nil && !m.adrift(g.slot) && readable(g.def, view.Catalog.Table(t.Name), t.Scan.Rows) {
@@ -74,6 +80,15 @@ func (m *model) check(views []trace.View) {
 			}
 		}
 	}
+}
+
+// mayNotCompute reports whether a scan may fail over a virtual column, which is added with no look at the rows.
+func (m *model) mayNotCompute(g *generation, create string) bool {
+	if g == nil || g.def == nil {
+		return strings.Contains(create, ") VIRTUAL")
+	}
+	return slices.ContainsFunc(g.def.Columns, func(c schema.Column) bool { return c.Generated != nil }) &&
+		slices.ContainsFunc(m.worlds, func(w *world) bool { return !w.tables[g.slot].known })
 }
 
 // readable reports whether scanned rows are rows of def.
@@ -127,6 +142,13 @@ func (m *model) adopt(view *trace.View) {
 		if t.Create == "" || g != nil && g.def != nil || g == nil && !m.strayTables {
 			continue
 		}
+		if referenced(view, t.Name) || strings.Contains(t.Create, "/* CACHED ON */") {
+			continue
+		}
+		// An open transaction may have written to a table that the model did not know.
+		if g == nil && slices.ContainsFunc(m.worlds[0].clients, func(s seat) bool { return s.txn != nil }) {
+			continue
+		}
 		create, ok := sqlparse.Statement(t.Create).(*ast.CreateTable)
 		if !ok {
 			continue
@@ -143,4 +165,12 @@ func (m *model) adopt(view *trace.View) {
 		}
 		m.replan()
 	}
+}
+
+// referenced reports whether a foreign key points to the table, whose own definition does not show that.
+func referenced(view *trace.View, table string) bool {
+	return slices.ContainsFunc(view.Tables, func(t trace.TableView) bool {
+		_, keys, has := strings.Cut(strings.ToLower(t.Create), " references ")
+		return has && strings.Contains(keys, "`"+table+"`")
+	})
 }

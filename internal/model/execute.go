@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/schema"
@@ -28,22 +29,41 @@ type execution struct {
 func (e *execution) run(s ast.Statement) {
 	if !resolves(e.def, s) {
 		e.must |= badName
+		e.unsure = e.unsure || abbreviates(e.def, forcedIndex(s))
 		return
 	}
 	switch s := s.(type) {
 	case *ast.Insert:
-		for _, values := range s.Rows {
+		for _, values := range affordable(e, s.Rows) {
 			e.insert(s, values)
 		}
 	case *ast.Update:
 		e.update(s)
 	case *ast.Delete:
-		for _, r := range e.matching(s.Where) {
+		for _, r := range affordable(e, e.matching(s.Where)) {
 			e.remove(r)
 		}
 	case *ast.Select:
 		e.read(s)
 	}
+}
+
+// maxPairs bounds the work of one statement, since each row that it writes is set against each other row.
+const maxPairs = 1 << 22
+
+// affordable returns the rows to be written, or none if they are too many to follow.
+func affordable[T any](e *execution, rows []T) []T {
+	if len(rows)*max(len(rows), len(e.rows)) > maxPairs {
+		e.unsure = true
+		return nil
+	}
+	return rows
+}
+
+// abbreviates reports whether name is only the start of an index's name, which a hint may take for it.
+func abbreviates(def *schema.Table, name string) bool {
+	return name != "" && def.IndexAt(name) < 0 &&
+		slices.ContainsFunc(def.Indexes, func(x schema.Index) bool { return strings.HasPrefix(x.Name, name) })
 }
 
 // resolves reports whether all that s names is in def, and may be used as s uses it.
@@ -254,7 +274,7 @@ func (e *execution) cell(in scope, i int, v ast.Expr) (trace.Cell, trouble) {
 }
 
 func (e *execution) update(s *ast.Update) {
-	found, before := e.matching(s.Where), e.rows
+	found, before := affordable(e, e.matching(s.Where)), e.rows
 	for _, r := range found {
 		cells, t := e.assign(r.cells, nil, s.Set)
 		if e.add(t); t.must == 0 && !slices.Equal(cells, r.cells) {

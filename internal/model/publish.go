@@ -24,6 +24,10 @@ func (m *model) setupDDL(step *trace.Step) {
 	if step.Result == nil || step.Result.Err != nil {
 		return
 	}
+	if m.client("").wild { // its settings may decide what the statement makes
+		m.forgetTables(ast.Tables(step.Op.SQL))
+		return
+	}
 	j := &job{Job: trace.Job{Phase: script.Done}, sql: step.Op.SQL}
 	m.report.Facts[m.at].Judged = true
 	m.plan(j)
@@ -46,7 +50,7 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	if j.fate != nil && !m.rules.FailedBuildsRemain {
 		return
 	}
-	next, refusal := schema.Apply(m.database(), j.sql)
+	next, refusal := schema.Apply(m.database(), m.withNames(j.sql, catalog))
 	shown := refusal == nil && catalog != nil && shows(catalog, next, j.sql)
 	switch {
 	case shown && (succeeded || m.changed(catalog, j.sql)):
@@ -65,6 +69,40 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 		}
 		m.forgetTables(ast.Tables(j.sql))
 	}
+}
+
+// withNames gives each unnamed index of s the name that the catalog shows. A server
+// picks one at the submit, and avoids names that are gone by the time the job ends.
+func (m *model) withNames(s ast.Statement, catalog *trace.Catalog) ast.Statement {
+	alter, ok := s.(*ast.AlterTable)
+	if !ok || catalog == nil || catalog.Table(alter.Table) == nil || m.names[alter.Table] == nil {
+		return s
+	}
+	var taken []string
+	for _, x := range m.names[alter.Table].def.Indexes {
+		taken = append(taken, x.Name)
+	}
+	for _, c := range alter.Changes {
+		if add, ok := c.(ast.AddIndex); ok {
+			taken = append(taken, add.Index.Name)
+		}
+	}
+	named := *alter
+	named.Changes = slices.Clone(alter.Changes)
+	for i, c := range named.Changes {
+		add, ok := c.(ast.AddIndex)
+		if !ok || add.Index.Name != "" || add.Index.Kind == ast.PrimaryKey {
+			continue
+		}
+		for _, x := range catalog.Table(alter.Table).Indexes {
+			if schema.IsDefaultName(x.Name, add.Index) && !slices.Contains(taken, x.Name) {
+				add.Index.Name, taken = x.Name, append(taken, x.Name)
+				named.Changes[i] = add
+				break
+			}
+		}
+	}
+	return &named
 }
 
 // revives reports whether s is a REINDEX that has made public the invalid index of a failed job.

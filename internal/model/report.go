@@ -63,6 +63,8 @@ type Sighting struct {
 	Step   int
 	Node   script.Node
 	Tables []TableSighting
+	// Unmodelled holds the tables of the catalog whose definitions the model does not have.
+	Unmodelled []TableSighting
 	// Ended holds the jobs that ended just then.
 	Ended []JobSighting
 }

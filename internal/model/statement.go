@@ -151,7 +151,8 @@ func (m *model) unjudged(x *txn, p part, c *call) (*txn, *Deviation) {
 			m.blindJobs(p.gen.slot)
 		}
 	}
-	if err != nil && (grave(err) || err.Code == trace.Internal) {
+	// TiDB also has only that code for some fair refusals, such as of a write to a view.
+	if err != nil && (grave(err) || err.Code == trace.Internal && p.gen != nil && p.gen.def != nil) {
 		return x, c.unexpected()
 	}
 	return x, nil

@@ -3,9 +3,11 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 )
@@ -105,6 +107,9 @@ func New(s *ast.CreateTable) (*Table, *Refusal) {
 		if x.Kind == ast.PrimaryKey && x.Clustering == ast.DefaultClustering {
 			x.Clustering = ast.Clustered
 		}
+		if x.Name == "" && x.Kind != ast.PrimaryKey {
+			x.Name = t.freeIndexName(x, s.Indexes)
+		}
 		if r := t.addIndex(x); r != nil {
 			return nil, r
 		}
@@ -136,7 +141,7 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 		}
 	}
 	if x.Name == "" {
-		x.Name = t.freeIndexName(x.Parts[0].Column)
+		x.Name = t.freeIndexName(x, nil)
 	}
 	if t.IndexAt(x.Name) >= 0 {
 		return impossible("index %s exists", x.Name)
@@ -165,13 +170,21 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 	return nil
 }
 
-func (t *Table) freeIndexName(base string) string {
-	if base == "" {
-		base = "expression_index"
-	}
-	name := base
-	for n := 2; t.IndexAt(name) >= 0 || name == ast.PrimaryName; n++ {
-		name = base + "_" + strconv.Itoa(n)
+func baseName(x ast.IndexDef) string { return cmp.Or(x.Parts[0].Column, "expression_index") }
+
+// freeIndexName names x, avoiding the names that the table has and that others ask for.
+func (t *Table) freeIndexName(x ast.IndexDef, others []ast.IndexDef) string {
+	name := baseName(x)
+	asked := func(other ast.IndexDef) bool { return other.Name == name }
+	for n := 2; t.IndexAt(name) >= 0 || name == ast.PrimaryName || slices.ContainsFunc(others, asked); n++ {
+		name = baseName(x) + "_" + strconv.Itoa(n)
 	}
 	return name
+}
+
+// IsDefaultName reports whether a server may give that name to x if x has none.
+func IsDefaultName(name string, x ast.IndexDef) bool {
+	number, numbered := strings.CutPrefix(name, baseName(x)+"_")
+	_, err := strconv.ParseUint(number, 10, 16)
+	return name == baseName(x) || numbered && err == nil
 }
