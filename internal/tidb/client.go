@@ -25,6 +25,8 @@ type client struct {
 	undo      []string // puts back what it has set
 	// single: it has state that cannot be undone, left by a kill or by raw SQL.
 	single bool
+	// raw: it has run raw SQL, which may have turned autocommit off.
+	raw bool
 
 	// open: it may be in a transaction. locking: that may hold row locks.
 	open, optimistic, locking bool
@@ -77,9 +79,12 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 	case *ast.Commit, *ast.Rollback:
 		c.open, c.locking = false, false
 	case *ast.Raw:
-		c.open, c.optimistic, c.locking, c.single = true, false, true, true
+		c.open, c.optimistic, c.locking, c.single, c.raw = true, false, true, true, true
 		s.schemaStale, s.reportCatalog = true, true
 	default:
+		if c.raw && !c.open {
+			c.open, c.optimistic = true, false
+		}
 		c.locking = c.locking || c.open && !c.optimistic && takesLocks(statement)
 	}
 	if result.Err != nil && result.Err.Code == trace.Deadlock {
@@ -124,7 +129,7 @@ func returnsRows(statement ast.Statement) bool {
 	case *ast.Select:
 		return true
 	case *ast.Raw:
-		verb, _, _ := strings.Cut(strings.ToUpper(statement.Text), " ")
+		verb := statement.Verb()
 		return verb != "INSERT" && verb != "REPLACE" && verb != "UPDATE" && verb != "DELETE"
 	}
 	return false

@@ -58,7 +58,7 @@ func (g *gates) Submit(ctx context.Context, j *Job, queued bool, send func() err
 			}
 		}
 	}
-	if queued {
+	if queued && !g.hasIdleBlocker(tables[0].ID) {
 		statement := "ALTER TABLE " + conn.Name(tables[0].Name.Lower) + " COMMENT = " + ast.Quote(tables[0].Comment)
 		blocker, err := s.dispatch(ctx, j.Node, s.tag("blocker"+strconv.Itoa(len(s.sent))), statement)
 		if err != nil {
@@ -69,6 +69,21 @@ func (g *gates) Submit(ctx context.Context, j *Job, queued bool, send func() err
 		}
 	}
 	return send()
+}
+
+// hasIdleBlocker reports whether all that a table has in the queue is the held blocker of a job that never got there.
+// A second one would cost the next job the one change that it may make past an open transaction.
+func (g *gates) hasIdleBlocker(table int64) (has bool) {
+	for _, q := range g.session.rows {
+		if !slices.Contains(q.TableIDs, table) {
+			continue
+		}
+		if g.session.jobOf(q) != nil || !g.Holds(q) {
+			return false
+		}
+		has = true
+	}
+	return has
 }
 
 func (g *gates) Holds(q *meta.Job) bool {
