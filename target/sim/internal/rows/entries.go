@@ -113,7 +113,8 @@ func (a Access) Holder(x *meta.Index, key, self string) (handle string, found bo
 		if entry == nil {
 			return "", false
 		}
-		return entry.Handle, true
+		// A snapshot from before the merge shows the index as the backfill left it.
+		return entry.Handle, x.State == meta.Public || a.Txn.Pessimistic || a.Holds(x, key, entry.Handle)
 	}
 	if temp := a.Txn.Get(a.Temp(x, key)); temp != nil {
 		switch last := temp.Log[len(temp.Log)-1]; {
