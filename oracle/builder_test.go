@@ -87,7 +87,7 @@ func (s *story) blocks(client, sql string) *story {
 	return s.add(trace.Step{Op: script.Op{Verb: script.Exec, Client: client, SQL: sqlparse.Statement(sql)}, Outcome: trace.Blocked})
 }
 
-func (s *story) arrives(client string, result trace.Result) *story {
+func (s *story) arrives(client string, result trace.Result) *story { //nolint:unparam // a story names who acts
 	s.last().Updates = append(s.last().Updates, trace.Update{Arrivals: []trace.Arrival{{Client: client, Result: result}}})
 	return s
 }
@@ -105,7 +105,7 @@ func (s *story) reaches(job string, phase script.Phase) *story {
 	return s.do(script.Step, job).update(trace.Update{Jobs: []trace.Job{{Name: job, Phase: phase}}})
 }
 
-func (s *story) fails(job string, code trace.Code) *story {
+func (s *story) fails(job string, code trace.Code) *story { //nolint:unparam // a story names who acts
 	return s.do(script.Step, job).update(trace.Update{Jobs: []trace.Job{{Name: job, Phase: script.Done, Err: &trace.Error{Code: code}}}})
 }
 

@@ -144,7 +144,7 @@ func isASCII(s string) bool {
 func compare(a, b value) (order int, ok bool) {
 	switch {
 	case a.kind == text && b.kind == text:
-		if a.collation == b.collation && a.collation == ast.DefaultCollation {
+		if a.collation == ast.DefaultCollation && b.collation == ast.DefaultCollation {
 			return 0, a.s == b.s // the connection's collation would decide
 		}
 		c := max(a.collation, b.collation)
