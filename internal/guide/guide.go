@@ -25,8 +25,6 @@ const (
 	// candidates is how many scenarios are written for each that runs, and mutants their share, in a hundred, from the corpus.
 	candidates = 8
 	mutants    = 50
-	// cheapCandidates is that number for the simulator, where a run costs no more than a forecast.
-	cheapCandidates = 4
 )
 
 // Config says what to guide.
@@ -91,11 +89,7 @@ func (g *Guide) Next() *script.Script {
 	var best *script.Script
 	var bestTuples []uint64
 	bestWorth, family := -1.0, rng.IntN(families)
-	count := candidates
-	if g.config.Info.Deterministic {
-		count = cheapCandidates
-	}
-	for range count {
+	for range candidates {
 		s := g.candidate(rng, family)
 		forecast := read(gen.Forecast(s))
 		g.mu.Lock()
