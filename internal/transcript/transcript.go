@@ -20,8 +20,12 @@ const mostRows = 20
 func String(t *trace.Trace) string {
 	var b strings.Builder
 	line := func(format string, args ...any) { b.WriteString(printable(fmt.Sprintf(format, args...)) + "\n") }
+	end := len(t.Steps) // the check that follows raw SQL is implied too, but is not the end
+	for end > 0 && t.Steps[end-1].Implied {
+		end--
+	}
 	for i, step := range t.Steps {
-		if step.Implied && (i == 0 || !t.Steps[i-1].Implied) {
+		if i == end {
 			line("     -- the end of the scenario")
 		}
 		line("%3d  %s", i+1, step.Op)
