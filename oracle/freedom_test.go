@@ -134,3 +134,13 @@ func TestOnlyAJobThatHasNotBegunMayBlameASchemaChange(t *testing.T) {
 	submitted().fails("j", trace.SchemaChanged).passes()
 	submitted().reaches("j", script.Backfill).fails("j", trace.SchemaChanged).gives("unexpected-error: add-index gives error 8028")
 }
+
+func TestATransactionMayForceAnIndexThatIsNewerThanItsSchema(t *testing.T) {
+	const read = "SELECT * FROM t FORCE INDEX (i)"
+	open := func() *story {
+		return given(t, plain).submit("j", "CREATE INDEX i ON t (k)").reaches("j", script.Merge).
+			exec("c", "BEGIN", ok).exec("c", "SELECT * FROM t", rows())
+	}
+	open().shows(indexed).reaches("j", script.Public).exec("c", read, rows()).passes()
+	open().exec("c", read, rows()).gives("missing-error: read succeeds despite bad name during add-index")
+}

@@ -66,7 +66,7 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 		if seen && m.rules.SnapshotWrites && !x.readCommitted && ast.IsWrite(c.sql) {
 			e.outdated, seen = outdated(x.snapshot[p.gen.slot], w.tables[p.gen.slot])
 		}
-		if e.unsure = !seen || x.opaque || c.unsure || m.inFlux[p.gen.slot]; !e.unsure {
+		if e.unsure = !seen || forcesNewer(p.gen, w.tables[p.gen.slot].gen, c.sql) || x.opaque || c.unsure || m.inFlux[p.gen.slot]; !e.unsure {
 			if ast.IsWrite(c.sql) {
 				e.ghosts = m.ghosts(w, p.gen)
 			}
@@ -90,6 +90,12 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 		return x, nil
 	}
 	return m.succeed(x, p, c, &e)
+}
+
+// forcesNewer reports whether s names an index that may have become public after
+// its transaction took generation g. An engine with no metadata locks lets it.
+func forcesNewer(g, newest *generation, s ast.Statement) bool {
+	return g != newest && forcedIndex(s) != "" && g.def.IndexAt(forcedIndex(s)) < 0
 }
 
 func hidden(g *generation, s ast.Statement) bool {
