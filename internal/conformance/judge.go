@@ -74,7 +74,7 @@ func Classify(ctx context.Context, server *trace.Trace) (Verdict, error) {
 }
 
 // raced reports whether a lock was released while two or more waited, since nothing
-// says who then goes first, or a neighbour's schema change hid why a job was refused.
+// says who then goes first, or a job's own error was reported as 8028, which happens only now and then.
 func raced(steps []trace.Step) bool {
 	waiting := map[string]bool{}
 	for _, step := range steps {
