@@ -144,3 +144,8 @@ func TestATransactionMayForceAnIndexThatIsNewerThanItsSchema(t *testing.T) {
 	open().shows(indexed).reaches("j", script.Public).exec("c", read, rows()).passes()
 	open().exec("c", read, rows()).gives("missing-error: read succeeds despite bad name during add-index")
 }
+
+func TestANewDefaultHoldsOnceItsJobIsPublic(t *testing.T) {
+	given(t, plain).submit("j", "ALTER TABLE t MODIFY k INT DEFAULT 7").reaches("j", script.Public).
+		exec("c", "INSERT INTO t (id) VALUES (1)", affected(1)).scans(rows("1,7")).passes()
+}

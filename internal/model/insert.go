@@ -72,9 +72,7 @@ func (e *execution) insertIgnore(cells trace.Row, t trouble) {
 
 func (e *execution) replace(cells trace.Row) {
 	seen, possible, lingering := e.rivals(cells, e.rows, nil)
-	if lingering {
-		e.may |= duplicate
-	}
+	e.unsure = e.unsure || lingering // the row that is gone may be replaced, and counted
 	for _, r := range possible {
 		if e.choose.pick(2) == 0 {
 			seen = append(seen, r)
@@ -99,9 +97,7 @@ func (e *execution) replace(cells trace.Row) {
 
 func (e *execution) upsert(cells trace.Row, set []ast.Assignment) {
 	certain, possible, lingering := e.rivals(cells, e.rows, nil)
-	if lingering {
-		e.may |= duplicate
-	}
+	e.unsure = e.unsure || lingering // the row that is gone may be the one that is updated
 	options := slices.Concat(certain, possible)
 	if certain == nil {
 		options = append(options, nil)

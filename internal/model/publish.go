@@ -53,7 +53,7 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	next, refusal := schema.Apply(m.database(), m.withNames(j.sql, catalog))
 	shown := refusal == nil && catalog != nil && shows(catalog, next, j.sql)
 	switch {
-	case shown && (succeeded || m.changed(catalog, j.sql)):
+	case shown && (succeeded || j.Phase == script.Public || m.changed(catalog, j.sql)): // a new default does not show
 		m.publish(j, next)
 	case refusal != nil && m.rules.FailedBuildsRemain && j.risks&badName != 0 && revives(catalog, j.sql):
 		m.forgetTables(ast.Tables(j.sql))

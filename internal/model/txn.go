@@ -116,6 +116,10 @@ func (m *model) commit(w *world, x *txn, rev int) (*world, causes) {
 		if len(p.writes) == 0 && (!x.opaque || !p.locking) {
 			continue
 		}
+		if p.gen != now.gen && now.gen.moved {
+			w = w.forgetAll(rev) // the writes follow their partition, which may be another table's by now
+			continue
+		}
 		writes, ok := carry(p, now.gen)
 		if x.opaque || !now.known || !ok {
 			w = w.forget(p.gen.slot, rev)
