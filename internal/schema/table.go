@@ -146,6 +146,7 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 	if t.IndexAt(x.Name) >= 0 {
 		return impossible("index %s exists", x.Name)
 	}
+	x.Parts = slices.Clone(x.Parts)
 	for n, part := range x.Parts {
 		for _, name := range ast.Columns(part.Expr) {
 			if t.ColumnAt(name) < 0 {
@@ -163,6 +164,9 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 		twice := slices.ContainsFunc(x.Parts[:n], func(p ast.IndexPart) bool { return p.Column == part.Column })
 		if twice || typ.Kind == ast.JSON || part.Prefix > 0 && (!typ.Kind.IsString() || part.Prefix > typ.Length) {
 			return unsupported("column %s cannot be indexed in that way", part.Column)
+		}
+		if part.Prefix == typ.Length {
+			x.Parts[n].Prefix = 0 // the index then grows with its column
 		}
 		t.Columns[i].NotNull = t.Columns[i].NotNull || x.Kind == ast.PrimaryKey
 	}

@@ -27,7 +27,7 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 	write := kv.Write{Value: row, Lock: distinct}
 	if x.Route == meta.Direct {
 		cell := a.Entry(x, key)
-		if distinct {
+		if distinct && !a.outdated(x, key, row.Handle) {
 			if err := a.claim(cell, x, &write, check); err != nil {
 				return err
 			}
@@ -52,6 +52,16 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 	}
 	a.log(x, key, kv.Op{Entry: row, Replay: x.Route == meta.ToTemp}, keep, distinct)
 	return nil
+}
+
+// outdated reports whether the writer's snapshot has an entry that the merge has
+// since removed. That is no duplicate: the commit will conflict with the merge.
+func (a Access) outdated(x *meta.Index, key, self string) bool {
+	if x.State == meta.Public || a.Txn.Pessimistic || a.Defects.Has(defect.UpdateChecksStaleEntry) {
+		return false
+	}
+	_, held := a.Holder(x, key, self)
+	return !held && a.Txn.Get(a.Entry(x, key)) != nil
 }
 
 // logged reports whether the temporary index, while it takes every write, already gives the key to that row.
