@@ -123,8 +123,9 @@ func (m *model) scan(g *generation, got []trace.Row) {
 			rows[i] = &row{id, id, cells}
 		}
 		for seat, s := range w.clients {
-			// Its writes refer to rows that the model no longer has.
-			if s.txn != nil && slices.ContainsFunc(s.txn.parts, func(p part) bool { return p.gen.slot == g.slot && p.writes != nil }) {
+			// Its writes, or the snapshot that it will write on, refer to rows that the model no longer has.
+			if x := s.txn; x != nil && (x.optimistic || m.rules.SnapshotWrites && !x.readCommitted ||
+				slices.ContainsFunc(x.parts, func(p part) bool { return p.gen.slot == g.slot && p.writes != nil })) {
 				w = w.withTxn(seat, s.txn.lost())
 			}
 		}

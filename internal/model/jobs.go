@@ -26,6 +26,8 @@ type job struct {
 	risks causes
 	// excused: the model saw a reason to refuse it, or could not follow it.
 	excused bool
+	// unseen: it was let go behind a lagging node, and has shown nothing since.
+	unseen bool
 }
 
 func (j *job) running() bool {
@@ -150,6 +152,9 @@ func (m *model) follows(s ast.Statement) bool {
 	})
 }
 
+// worksUnseen reports whether the job may be rewriting rows, though a lagging node keeps it from showing its next phase.
+func (j *job) worksUnseen() bool { return j.unseen && j.Phase == script.Backfill }
+
 const dataCauses = duplicate | nullValue | badValue | noPartition
 
 // wantsCause reports whether the job will fail over its rows, for a cause not yet seen.
@@ -233,7 +238,7 @@ func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
 			if state.Ended() && j.Phase == script.Queued {
 				j.risks |= schemaChange // TiDB reports any early refusal so, if some schema has changed meanwhile
 			}
-			j.Job, m.lastJobStep = state, m.at
+			j.Job, j.unseen, m.lastJobStep = state, false, m.at
 		}
 	}
 	for _, j := range m.jobs {

@@ -83,6 +83,10 @@ func (m *model) perform(step *trace.Step) {
 		if j := m.job(op.Job); j != nil {
 			j.risks |= cancelled
 		}
+	case script.Step, script.Advance:
+		if j := m.job(op.Job); j != nil && step.Outcome == trace.Blocked && len(m.lagging) > 0 {
+			j.unseen = true
+		}
 	case script.Lag:
 		m.lagging[op.Node] = m.namesOn(op.Node)
 	case script.Sync:
