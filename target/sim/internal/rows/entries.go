@@ -54,14 +54,23 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 	return nil
 }
 
-// outdated reports whether the writer's snapshot has an entry that the merge has
-// since removed. That is no duplicate: the commit will conflict with the merge.
+// doubts reports whether the writer may find entries whose rows have moved on, in an index with no temporary one.
+func (a Access) doubts(x *meta.Index) bool {
+	if x.Replaces != 0 {
+		// A rollback takes a rebuilt index away in one version, and newer writers leave its entries behind.
+		return true
+	}
+	// A snapshot from before the merge shows the index as the backfill left it. The commit will conflict with the merge.
+	return x.State != meta.Public && !a.Txn.Pessimistic
+}
+
+// outdated reports whether a key has an entry that is no duplicate, since no other row holds it.
 func (a Access) outdated(x *meta.Index, key, self string) bool {
-	if x.State == meta.Public || a.Txn.Pessimistic || a.Defects.Has(defect.UpdateChecksStaleEntry) {
+	if !a.doubts(x) || x.Replaces == 0 && a.Defects.Has(defect.UpdateChecksStaleEntry) {
 		return false
 	}
-	_, held := a.Holder(x, key, self)
-	return !held && a.Txn.Get(a.Entry(x, key)) != nil
+	entry := a.Txn.Get(a.Entry(x, key))
+	return entry != nil && (entry.Handle == self || !a.Holds(x, key, entry.Handle))
 }
 
 // logged reports whether the temporary index, while it takes every write, already gives the key to that row.
@@ -123,8 +132,7 @@ func (a Access) Holder(x *meta.Index, key, self string) (handle string, found bo
 		if entry == nil {
 			return "", false
 		}
-		// A snapshot from before the merge shows the index as the backfill left it.
-		return entry.Handle, x.State == meta.Public || a.Txn.Pessimistic || a.Holds(x, key, entry.Handle)
+		return entry.Handle, !a.doubts(x) || a.Holds(x, key, entry.Handle)
 	}
 	if temp := a.Txn.Get(a.Temp(x, key)); temp != nil {
 		switch last := temp.Log[len(temp.Log)-1]; {
@@ -152,6 +160,6 @@ func (a Access) Holds(x *meta.Index, key, handle string) bool {
 	if row == nil {
 		return false
 	}
-	has, _ := a.Table.Key(x, row.Row, handle)
+	has, _ := a.Table.Key(x, a.indexed(row).Row, handle)
 	return has == key
 }
