@@ -17,6 +17,7 @@ func ReferenceBugs() []string {
 		"any-row-holds-key", "dropped-column-stays-unique", "old-column-abandoned", "marker-outlives-update",
 		"ignore-counts-marker", "update-checks-stale-entry", "check-at-old-snapshot", "temp-entry-trusted",
 		"merge-checks-last-index", "renamed-column-old-snapshot", "stale-marker-trusted",
+		"definition-from-submit",
 	}
 }
 

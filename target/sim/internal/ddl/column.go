@@ -167,10 +167,19 @@ func (a dropColumn) apply(w *work, p *progress) error {
 type renameColumn struct {
 	instant
 	ast.RenameColumn
+	// was is the column when the job was submitted.
+	was meta.Column
 }
 
 func (a renameColumn) check(w *work) error {
-	return cmp.Or(w.checkColumn(a.Name), w.checkColumnFree(a.To))
+	if err := cmp.Or(w.checkColumn(a.Name), w.checkColumnFree(a.To)); err != nil {
+		return err
+	}
+	// TiDB notices that the column was replaced only if the old type holds its values as they are.
+	if c := w.table.Column(a.Name); c.ID != a.was.ID && !rewrites(c.Type, a.was.Type) {
+		return errColumnReplaced(a.Name, a.was.ID)
+	}
+	return nil
 }
 
 func (a renameColumn) apply(w *work, p *progress) error {

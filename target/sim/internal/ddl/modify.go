@@ -19,6 +19,8 @@ type modifyColumn struct {
 	id int
 	// rewrite is whether values had to be converted then. A job ahead may change that.
 	rewrite bool
+	// planned, if set, is the new definition as it was worked out then.
+	planned *meta.Column
 }
 
 func (w *work) planModify(c ast.ModifyColumn) (action, error) {
@@ -26,12 +28,35 @@ func (w *work) planModify(c ast.ModifyColumn) (action, error) {
 	if err := a.check(w); err != nil {
 		return nil, err
 	}
-	old := w.table.Column(c.Name)
+	old, target, err := a.columns(w)
+	if err != nil {
+		return nil, err
+	}
 	a.id, a.rewrite = old.ID, rewrites(old.Type, c.Column.Type)
+	if w.Defects.Has(defect.DefinitionFromSubmit) {
+		a.planned = &target
+	}
 	if c.Column.NotNull && !old.NotNull {
 		return a, w.checkNoNulls(old, trace.Truncated)
 	}
 	return a, nil
+}
+
+func (w *work) planRename(c ast.RenameColumn) (action, error) {
+	old := w.table.Column(c.Name)
+	if old == nil {
+		return nil, sqlerr.NoColumn(c.Name)
+	}
+	planned := *old
+	planned.Name = c.To
+	if !w.Defects.Has(defect.DefinitionFromSubmit) {
+		return renameColumn{RenameColumn: c, was: planned}, nil
+	}
+	return modifyColumn{ModifyColumn: ast.ModifyColumn{Name: c.Name, Column: ast.ColumnDef{Name: c.To}}, id: old.ID, planned: &planned}, nil
+}
+
+func errColumnReplaced(name string, id int) error {
+	return sqlerr.New(sqlerr.ColumnInChange, "column %s id %d does not exist, this column may have been updated by other DDL ran in parallel", name, id)
 }
 
 // rewrites reports whether values must be converted.
@@ -50,8 +75,12 @@ func (a modifyColumn) columns(w *work) (old *meta.Column, target meta.Column, er
 	if old = w.table.Column(a.Name); old == nil {
 		return nil, target, sqlerr.NoColumn(a.Name)
 	}
-	target, err = w.table.DefineColumn(a.Column)
-	target.NotNull = target.NotNull || w.table.InPrimaryKey(old.ID)
+	if a.planned != nil {
+		target = *a.planned
+	} else {
+		target, err = w.table.DefineColumn(a.Column)
+		target.NotNull = target.NotNull || w.table.InPrimaryKey(old.ID)
+	}
 	target.ID, target.Lineage, target.State, target.Origin = old.ID, old.Lineage, meta.Public, old.Origin
 	return old, target, err
 }
@@ -77,7 +106,7 @@ func (a modifyColumn) check(w *work) error {
 	case recollated && (a.id == 0 || !rewrite && !w.Defects.Has(defect.CollationNotRechecked)):
 		return errIndexedCollation(a.Name)
 	case !rewrite && a.id != 0 && a.id != old.ID && !w.Defects.Has(defect.StaleColumnID):
-		return sqlerr.New(sqlerr.ColumnInChange, "column %s id %d does not exist, this column may have been updated by other DDL ran in parallel", a.Name, a.id)
+		return errColumnReplaced(a.Name, a.id)
 	}
 	return nil
 }

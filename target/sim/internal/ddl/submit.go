@@ -1,10 +1,12 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
 )
@@ -116,6 +118,9 @@ func (w *work) planChange(c ast.Change, names *claims) (action, error) {
 		return hideIndex{HideIndex: c}, nil
 	case ast.AddColumn:
 		names.addColumns, names.after = append(names.addColumns, c.Column.Name), append(names.after, c.Position.After)
+		if c.Column.Type.Kind.IsString() && w.Defects.Has(defect.DefinitionFromSubmit) {
+			c.Column.Type.Collation = cmp.Or(c.Column.Type.Collation, t.Collation)
+		}
 		return addColumn(c), nil
 	case ast.DropColumn:
 		names.dropColumns = append(names.dropColumns, c.Name)
@@ -125,7 +130,7 @@ func (w *work) planChange(c ast.Change, names *claims) (action, error) {
 			return nil, nil
 		}
 		names.modify(c.Name, c.To)
-		return renameColumn{RenameColumn: c}, nil
+		return w.planRename(c)
 	case ast.ModifyColumn:
 		names.modify(c.Name, c.Column.Name)
 		names.after = append(names.after, c.Position.After)

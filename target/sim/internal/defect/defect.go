@@ -39,6 +39,7 @@ const (
 	MergeChecksLastIndex
 	RenamedColumnOldSnapshot
 	StaleMarkerTrusted
+	DefinitionFromSubmit
 
 	// Count is the number of defects.
 	Count
@@ -128,6 +129,8 @@ var catalogue = [Count]Entry{
 		"A transaction reads a column that was renamed and rewritten after its snapshot, and finds no values", protocol + "a column is read only at a snapshot in which it is complete"},
 	StaleMarkerTrusted: {"stale-marker-trusted",
 		"A delete marker from before the scan hides the entry of a row that has its key again", protocol + "a double write never replaces the entry of a row that holds its key"},
+	DefinitionFromSubmit: {"definition-from-submit",
+		"A queued column change keeps the definition that it worked out at its submit, and undoes the job ahead", protocol + "a job changes the schema as the jobs ahead left it"},
 }
 
 // Entry returns the defect's description.
