@@ -74,8 +74,7 @@ func Classify(ctx context.Context, server *trace.Trace) (Verdict, error) {
 	return v, nil
 }
 
-// raced reports whether a lock was released while two or more waited, since nothing
-// says who then goes first, or a job's own error was reported as 8028, which happens only now and then.
+// raced reports whether a lock was released while two or more waited, since nothing says who then goes first.
 func raced(steps []trace.Step) bool {
 	waiting := map[string]bool{}
 	for _, step := range steps {
@@ -89,9 +88,6 @@ func raced(steps []trace.Step) bool {
 				woke = true
 			}
 			for _, j := range u.Jobs {
-				if j.Err != nil && j.Err.Code == trace.SchemaChanged {
-					return true
-				}
 				if j.Adrift {
 					waiting["job "+j.Name] = true
 				} else {

@@ -97,6 +97,12 @@ func (s *Session) awaitQueued(ctx context.Context, sub *submission) error {
 	return nil
 }
 
+// masked reports whether the statement has returned 8028, which TiDB gives in
+// place of the real error if any schema, in any database, has changed meanwhile.
+func (sub *submission) masked() bool {
+	return sub.returned() && sub.err == nil && sub.result.Err != nil && sub.result.Err.Code == trace.SchemaChanged
+}
+
 func (s *Session) kill(ctx context.Context, sub *submission) error {
 	if sub.returned() {
 		return nil

@@ -186,13 +186,25 @@ func (s *Session) send(ctx context.Context, j *Job, queued bool) error {
 			}
 			defer leave()
 		}
+		return s.enqueue(ctx, j)
+	})
+}
+
+// maxSends bounds the tries at learning why a statement is refused.
+const maxSends = 8
+
+// enqueue sends j's statement until it is in the queue, or is refused with its own error.
+func (s *Session) enqueue(ctx context.Context, j *Job) error {
+	for sends := 1; ; sends++ {
 		sub, err := s.dispatch(ctx, j.Node, j.Tag, j.SQL.String())
 		if err != nil {
 			return err
 		}
 		j.sub, sub.single = sub, j.raw()
-		return s.awaitQueued(ctx, sub)
-	})
+		if err := s.awaitQueued(ctx, sub); err != nil || sub.id != 0 || j.raw() || !sub.masked() || sends == maxSends {
+			return err
+		}
+	}
 }
 
 // hire finds j a worker, waiting for other sessions if it must. It reports false if this session's jobs have them all.

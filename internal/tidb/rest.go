@@ -133,8 +133,10 @@ func (s *Session) conclude(ctx context.Context, j *Job) (bool, error) {
 	if told {
 		j.err = sub.result.Err
 	}
-	// A killed client is not told the truth, and any client may be told late. Raw SQL may go on to make another job.
-	if killed := j.err != nil && j.err.Code == trace.Interrupted; sub.id != 0 && (killed || !told && !j.raw()) {
+	// A killed client is not told the truth, nor one whose table has gone, and any client may be told late.
+	// Raw SQL may go on to make another job.
+	killed := j.err != nil && j.err.Code == trace.Interrupted
+	if sub.id != 0 && (killed || !j.raw() && (!told || sub.masked())) {
 		past, err := s.cluster.queue.history(ctx, sub.id)
 		if err != nil {
 			return false, err
