@@ -18,6 +18,7 @@ func ReferenceBugs() []string {
 		"ignore-counts-marker", "update-checks-stale-entry", "check-at-old-snapshot", "temp-entry-trusted",
 		"merge-checks-last-index", "renamed-column-old-snapshot", "stale-marker-trusted",
 		"definition-from-submit",
+		"rollback-clears-not-null",
 	}
 }
 

@@ -17,17 +17,14 @@ import (
 func (c *Cluster) Control(_ context.Context, op script.Op) (driver.Reply, error) {
 	switch op.Verb {
 	case script.Cancel:
-		return c.job(op.Job).command((*ddl.Job).Cancel), nil
+		return c.job(op.Job).unpause((*ddl.Job).Cancel), nil
 	case script.Kill:
 		// The killed connection tries to cancel its job, and no one hears if that is refused.
-		c.job(op.Job).command((*ddl.Job).Cancel)
+		c.job(op.Job).unpause((*ddl.Job).Cancel)
 	case script.Pause:
 		return c.job(op.Job).command((*ddl.Job).Pause), nil
 	case script.Resume:
-		// The step at which the job paused is made now.
-		j := c.job(op.Job)
-		j.owed = j.owed || j.record.Status == ddl.Paused
-		return j.command((*ddl.Job).Resume), nil
+		return c.job(op.Job).unpause((*ddl.Job).Resume), nil
 	case script.Hold:
 		return c.hold(c.job(op.Job))
 	case script.Release:
@@ -51,6 +48,12 @@ func (j *job) command(do func(*ddl.Job) error) driver.Reply {
 	}
 	j.record, j.changed = record, true
 	return driver.Reply{}
+}
+
+// unpause is a command after which a paused job makes the step at which it stopped.
+func (j *job) unpause(do func(*ddl.Job) error) driver.Reply {
+	j.owed = j.owed || j.record.Status == ddl.Paused
+	return j.command(do)
 }
 
 func (c *Cluster) hold(j *job) (driver.Reply, error) {

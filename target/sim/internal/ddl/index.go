@@ -84,6 +84,10 @@ func (a addIndexes) prepare(w *work, p *progress) error {
 	case script.DeleteOnly, script.WriteOnly:
 		if p.phase == script.DeleteOnly || !w.Defects.Has(defect.NullsCheckedOnce) {
 			if err := w.refuseNulls(a.primaryColumns(w), trace.NullInColumn); err != nil {
+				// This rollback does not stop at delete-only, where writers do the same as in the state after it.
+				for _, x := range w.indexes(p) {
+					x.State = meta.DeleteOnly
+				}
 				return err
 			}
 		}

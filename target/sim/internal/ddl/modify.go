@@ -19,6 +19,8 @@ type modifyColumn struct {
 	id int
 	// rewrite is whether values had to be converted then. A job ahead may change that.
 	rewrite bool
+	// tighten is whether the change made the column NOT NULL then.
+	tighten bool
 	// planned, if set, is the new definition as it was worked out then.
 	planned *meta.Column
 }
@@ -36,7 +38,7 @@ func (w *work) planModify(c ast.ModifyColumn) (action, error) {
 	if w.Defects.Has(defect.DefinitionFromSubmit) {
 		a.planned = &target
 	}
-	if c.Column.NotNull && !old.NotNull {
+	if a.tighten = c.Column.NotNull && !old.NotNull; a.tighten {
 		return a, w.checkNoNulls(old, trace.Truncated)
 	}
 	return a, nil
@@ -240,13 +242,23 @@ func (w *work) swapIndexes(oldID int, c *meta.Column) {
 	}
 }
 
+// undoneFromQueue reports whether a cancel undoes the change though it has not
+// begun. Refusing NULLs is no schema state, so the job's record does not tell.
+func (a modifyColumn) undoneFromQueue(w *work) bool {
+	old := w.table.Column(a.Name)
+	return a.tighten && old != nil && old.ID == a.id && !rewrites(old.Type, a.Column.Type)
+}
+
 func (a modifyColumn) undo(w *work, p *progress) {
 	if old := w.table.Column(a.Name); old != nil {
 		old.RefuseNull = false
+		if a.tighten && w.Defects.Has(defect.RollbackClearsNotNull) {
+			old.NotNull = false
+		}
 	}
 	if p.column != 0 {
 		w.removeIndexes(func(x *meta.Index) bool { return x.Covers(p.column) })
 		w.removeColumn(p.column)
 	}
-	p.done, w.published = true, p.phase != script.Queued
+	p.done, w.published = true, p.phase != script.Queued || a.tighten
 }

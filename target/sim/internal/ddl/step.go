@@ -84,7 +84,8 @@ func (j *Job) locate() {
 		j.Phase = j.changes[first].phase
 	case j.Status == RollingBack:
 		for _, c := range j.changes {
-			if !c.done && c.phase != script.Queued {
+			// A column that is changed in place has no state to show.
+			if _, modifies := c.action.(modifyColumn); !c.done && c.phase != script.Queued && (!modifies || c.converts()) {
 				j.Phase = c.phase
 			}
 		}
@@ -205,6 +206,9 @@ func (w *work) rollBack() {
 		if add, ok := c.action.(addIndexes); ok && !c.started && !c.done && !j.multi &&
 			w.Defects.Has(defect.RollbackByName) && sqlerr.Is(j.Err, trace.Cancelled) {
 			c.indexes, c.started = add.byName(w.table), true
+		}
+		if modify, ok := c.action.(modifyColumn); ok && !j.multi && sqlerr.Is(j.Err, trace.Cancelled) {
+			c.started = c.started || modify.undoneFromQueue(w)
 		}
 		if c.done = c.done || !c.started; !c.done {
 			c.undo(w, &c.progress)

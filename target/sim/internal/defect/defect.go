@@ -40,6 +40,7 @@ const (
 	RenamedColumnOldSnapshot
 	StaleMarkerTrusted
 	DefinitionFromSubmit
+	RollbackClearsNotNull
 
 	// Count is the number of defects.
 	Count
@@ -131,6 +132,8 @@ var catalogue = [Count]Entry{
 		"A delete marker from before the scan hides the entry of a row that has its key again", protocol + "a double write never replaces the entry of a row that holds its key"},
 	DefinitionFromSubmit: {"definition-from-submit",
 		"A queued column change keeps the definition that it worked out at its submit, and undoes the job ahead", protocol + "a job changes the schema as the jobs ahead left it"},
+	RollbackClearsNotNull: {"rollback-clears-not-null",
+		"A cancelled change to NOT NULL makes the column nullable, though another job made it NOT NULL", protocol + "a failed job undoes only what it did"},
 }
 
 // Entry returns the defect's description.
