@@ -31,9 +31,8 @@ type transaction struct {
 	// schema is the node's when the transaction began.
 	schema meta.Schema
 	locks  []metadataLock
-	// forUpdate is the snapshot of the last pessimistic statement, and locksBefore the row locks held before it.
-	forUpdate   kv.Time
-	locksBefore int
+	// forUpdate is the snapshot of the last pessimistic statement.
+	forUpdate kv.Time
 	// waiting is the statement that is blocked, and waitsFor the transaction in its way.
 	waiting  ast.Statement
 	waitsFor *kv.Txn

@@ -119,7 +119,7 @@ func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table
 		RowIDs: &c.lastRowID, ReadCommitted: cl.readCommitted, Autocommit: cl.autocommit,
 	}
 	if cl.waiting == nil {
-		cl.locksBefore = txn.Locks()
+		txn.Retain()
 	}
 	read, isRead := s.(*ast.Select)
 	if !cl.readCommitted && (!txn.Pessimistic || isRead && !read.ForUpdate) {
@@ -146,7 +146,7 @@ func (c *Cluster) runAt(cl *client, e dml.Executor, s ast.Statement, at kv.Time)
 	if err == nil && txn.Pessimistic {
 		err = txn.LockWrites(mark)
 	} else if sqlerr.From(err) != nil {
-		txn.Unlock(cl.locksBefore)
+		txn.Release()
 	}
 	if err != nil {
 		txn.Undo(mark)

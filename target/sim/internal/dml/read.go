@@ -62,7 +62,7 @@ func project(found []*kv.Value, columns []*meta.Column) []trace.Row {
 func (e Executor) find(q query) (found []*kv.Value, err error) {
 	x, keys := e.points(q)
 	if q.lock {
-		if err := e.lockPoints(x, keys); err != nil {
+		if err := e.lockPoints(x, keys, q.where); err != nil {
 			return nil, err
 		}
 	}
@@ -184,21 +184,45 @@ func (e Executor) throughIndex(x *meta.Index, where ast.Expr) (found []*kv.Value
 
 // lockPoints locks the unique keys that a condition spells out in full. At
 // repeatable read that includes those which no row has.
-func (e Executor) lockPoints(x *meta.Index, keys []string) error {
+func (e Executor) lockPoints(x *meta.Index, keys []string, where ast.Expr) error {
+	if _, list := where.(ast.In); len(keys) == 1 && !list && e.Txn.Pessimistic {
+		return e.lockPoint(e.point(x, keys[0]))
+	}
 	cells := make([]*kv.Cell, 0, 2*len(keys))
 	for _, key := range keys {
-		space := e.Table.Entries(x)
-		if x.Clustered {
-			space = e.Table.Rows()
-		}
-		cell := e.Txn.Store.Cell(space, key)
-		if entry := e.Txn.Get(cell); entry != nil {
-			cells = append(cells, cell, e.Cell(entry.Handle))
-		} else if !e.ReadCommitted {
+		cell := e.point(x, key)
+		entry := e.Txn.Get(cell)
+		if entry != nil || !e.ReadCommitted {
 			cells = append(cells, cell)
 		}
+		if entry != nil && !x.Clustered {
+			cells = append(cells, e.Cell(entry.Handle))
+		}
 	}
-	return e.lock(cells)
+	err := e.lock(cells)
+	if len(cells) > 1 {
+		e.Txn.Retain() // a statement that fails gives back only locks that it took one at a time
+	}
+	return err
+}
+
+// lockPoint locks one key and then its row. Read committed waits even for a key that it will not lock.
+func (e Executor) lockPoint(cell *kv.Cell) error {
+	entry := e.Txn.Get(cell)
+	if entry == nil && e.ReadCommitted {
+		return e.Txn.Await(cell)
+	}
+	if err := e.Txn.Lock(cell); err != nil || entry == nil {
+		return err
+	}
+	return e.Txn.Lock(e.Cell(entry.Handle))
+}
+
+func (e Executor) point(x *meta.Index, key string) *kv.Cell {
+	if x.Clustered {
+		return e.Cell(key)
+	}
+	return e.Entry(x, key)
 }
 
 // points returns a unique index whose keys the condition spells out, and those keys.

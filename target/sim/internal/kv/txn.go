@@ -51,6 +51,8 @@ type Txn struct {
 	ReadAt Time
 	undo   []undo
 	locks  []*Cell
+	// retained is how many of the locks outlast a failure of the current statement.
+	retained int
 	// awaited is the cell whose lock last stopped the transaction, and holder who had it.
 	awaited *Cell
 	holder  *Txn
@@ -136,8 +138,8 @@ func (t *Txn) Undo(mark int) {
 // error 9007 if one has changed since the statement's snapshot.
 func (t *Txn) Lock(cells ...*Cell) error {
 	for _, c := range cells {
-		if c.lock != nil && c.lock != t {
-			return t.await(c)
+		if err := t.Await(c); err != nil {
+			return err
 		}
 	}
 	if slices.ContainsFunc(cells, func(c *Cell) bool { return c.changedSince(t.ReadAt) }) {
@@ -151,7 +153,11 @@ func (t *Txn) Lock(cells ...*Cell) error {
 	return nil
 }
 
-func (t *Txn) await(c *Cell) error {
+// Await returns a LockedError if another transaction has locked the cell.
+func (t *Txn) Await(c *Cell) error {
+	if c.lock == nil || c.lock == t {
+		return nil
+	}
 	t.awaited, t.holder = c, c.lock
 	return &LockedError{c.lock}
 }
@@ -159,15 +165,18 @@ func (t *Txn) await(c *Cell) error {
 // StillWaits reports whether the lock of the last LockedError has not been released.
 func (t *Txn) StillWaits() bool { return t.awaited.lock == t.holder }
 
-// Locks returns how many locks the transaction holds, as a mark for Unlock.
-func (t *Txn) Locks() int { return len(t.locks) }
+// Retain keeps the locks taken so far until the transaction ends.
+func (t *Txn) Retain() { t.retained = len(t.locks) }
 
-// Unlock releases the locks taken since the mark.
-func (t *Txn) Unlock(mark int) {
+// Release gives up the locks taken since Retain.
+func (t *Txn) Release() { t.unlock(t.retained) }
+
+// unlock releases the locks taken since the mark.
+func (t *Txn) unlock(mark int) {
 	for _, c := range t.locks[mark:] {
 		c.lock = nil
 	}
-	t.locks = t.locks[:mark]
+	t.locks, t.retained = t.locks[:mark], min(t.retained, mark)
 }
 
 // LockWrites ends a pessimistic statement: it locks what was buffered since the
@@ -180,13 +189,13 @@ func (t *Txn) LockWrites(mark int) error {
 			cells = append(cells, u.cell)
 		}
 	}
-	held := t.Locks()
+	held := len(t.locks)
 	if err := t.Lock(cells...); err != nil {
 		return err
 	}
 	for _, c := range cells {
 		if d := t.draft(c); d.Absent != nil && c.committed(Latest) != nil {
-			t.Unlock(held)
+			t.unlock(held)
 			return d.Absent.DuplicateError(d.inserted)
 		}
 	}
@@ -221,7 +230,7 @@ func (t *Txn) prewrite() error {
 	for _, u := range t.undo {
 		// A younger holder would commit above this snapshot, so waiting for it is of no use.
 		if holder := u.cell.lock; holder != nil && holder.Start < t.Start {
-			return t.await(u.cell)
+			return t.Await(u.cell)
 		} else if holder != nil {
 			conflict = true
 		}
@@ -243,5 +252,5 @@ func (t *Txn) prewrite() error {
 // Rollback drops the writes and releases the locks.
 func (t *Txn) Rollback() {
 	t.Undo(0)
-	t.Unlock(0)
+	t.unlock(0)
 }
