@@ -3,6 +3,7 @@ package cluster
 import (
 	"slices"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
@@ -58,6 +59,26 @@ func (c *Cluster) atSnapshot(old, t *meta.Table) (*meta.Table, error) {
 		if x.State == meta.Public && !x.Clustered && !complete {
 			x.State = meta.WriteReorg
 		}
+	}
+	return t, nil
+}
+
+// planOn returns the definition that a statement may use. One that may read the
+// newest rows has no use of an index that its node no longer knows as public.
+func (c *Cluster) planOn(cl *client, s ast.Statement) (*meta.Table, error) {
+	t, err := c.lockTable(cl, ast.Table(s))
+	if read, ok := s.(*ast.Select); err != nil || ok && !read.ForUpdate && cl.isolation != ast.ReadCommitted {
+		return t, err
+	}
+	newest := c.nodes[cl.node].schema.TableByID(t.ID)
+	if newest == t {
+		return t, nil
+	}
+	t = t.Clone()
+	for i := range t.Indexes {
+		x := &t.Indexes[i]
+		public := newest != nil && newest.IndexByID(x.ID) != nil && newest.IndexByID(x.ID).State == meta.Public
+		x.Invisible = x.Invisible || !public && !x.Clustered
 	}
 	return t, nil
 }

@@ -105,7 +105,7 @@ func (c *Cluster) statement(cl *client, s ast.Statement, planned *meta.Table) (t
 }
 
 func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table) (trace.Result, error) {
-	table, err := c.lockTable(cl, ast.Table(s))
+	table, err := c.planOn(cl, s)
 	if err != nil {
 		return trace.Result{}, err
 	}
@@ -160,7 +160,7 @@ func (c *Cluster) prepare(cl *client, s *ast.Prepare) error {
 		defer cl.end()
 	}
 	delete(cl.prepared, s.Name)
-	table, err := c.lockTable(cl, ast.Table(s.Body))
+	table, err := c.planOn(cl, s.Body)
 	if err == nil {
 		err = dml.Resolve(table, s.Body)
 	}

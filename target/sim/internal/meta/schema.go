@@ -20,6 +20,16 @@ func (s Schema) Table(name string) *Table {
 	return nil
 }
 
+// TableByID returns a table in any state, or nil.
+func (s Schema) TableByID(id int64) *Table {
+	for _, t := range s {
+		if t.ID == id {
+			return t
+		}
+	}
+	return nil
+}
+
 // With returns the schema with the table of that id replaced by t, or removed if t is nil.
 func (s Schema) With(id int64, t *Table) Schema {
 	out := make(Schema, 0, len(s)+1)
