@@ -115,8 +115,8 @@ func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table
 	txn := cl.txn
 	c.statements++
 	e := dml.Executor{
-		Access: rows.Access{Txn: txn, Table: table, Defects: c.defects, Statement: c.statements},
-		RowIDs: &c.lastRowID, ReadCommitted: cl.readCommitted, Autocommit: cl.autocommit,
+		Access: rows.Access{Txn: txn, Table: table, Defects: c.defects, Statement: c.statements, Autocommit: cl.autocommit},
+		RowIDs: &c.lastRowID, ReadCommitted: cl.readCommitted,
 	}
 	if cl.waiting == nil {
 		txn.Retain()

@@ -19,8 +19,6 @@ type Executor struct {
 	RowIDs *int64
 	// ReadCommitted leaves keys that do not exist unlocked.
 	ReadCommitted bool
-	// Autocommit makes FOR UPDATE lock nothing.
-	Autocommit bool
 }
 
 // Run runs an INSERT, REPLACE, UPDATE, DELETE or SELECT.

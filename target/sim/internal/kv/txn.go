@@ -31,8 +31,10 @@ type Write struct {
 type draft struct {
 	txn *Txn
 	Write
-	// guard is a key that takes part in conflict checks and keeps its value.
-	guard    bool
+	// guard is a key that keeps its value. With Lock, it takes part in conflict checks.
+	guard bool
+	// echo is a value that the transaction reads back, and does not commit.
+	echo     *Value
 	inserted *Value // what was presumed new
 }
 
@@ -75,10 +77,14 @@ func (t *Txn) draft(c *Cell) *draft {
 
 // Own returns what the transaction itself has written to a key, if anything.
 func (t *Txn) Own(c *Cell) (value *Value, written bool) {
-	if d := t.draft(c); d != nil && !d.guard {
+	switch d := t.draft(c); {
+	case d == nil:
+		return nil, false
+	case d.guard:
+		return d.echo, d.echo != nil
+	default:
 		return d.Value, true
 	}
-	return nil, false
 }
 
 // Get reads a key: the transaction's own write, or else its snapshot.
@@ -118,6 +124,9 @@ func (t *Txn) Put(c *Cell, w Write) {
 
 // Guard makes the transaction depend on a key that it does not change.
 func (t *Txn) Guard(c *Cell) { t.touch(c).Lock = true }
+
+// Echo makes a key read as a value in this transaction alone, unless it has written the key.
+func (t *Txn) Echo(c *Cell, v *Value) { t.touch(c).echo = v }
 
 // Mark returns a point that Undo and LockWrites can go back to.
 func (t *Txn) Mark() int { return len(t.undo) }
@@ -228,14 +237,15 @@ func (t *Txn) Commit() error {
 func (t *Txn) prewrite() error {
 	conflict := false
 	for _, u := range t.undo {
+		if d := t.draft(u.cell); d.guard && !d.Lock {
+			continue
+		}
 		// A younger holder would commit above this snapshot, so waiting for it is of no use.
 		if holder := u.cell.lock; holder != nil && holder.Start < t.Start {
 			return t.Await(u.cell)
 		} else if holder != nil {
 			conflict = true
 		}
-	}
-	for _, u := range t.undo {
 		conflict = conflict || u.cell.changedSince(t.Start)
 	}
 	if conflict {

@@ -54,6 +54,16 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 	return nil
 }
 
+// echoEntry buffers a unique entry that an update leaves as it is, so that later statements meet it at once.
+func (a Access) echoEntry(x *meta.Index, row *kv.Value) {
+	if !x.Unique() || x.Clustered || !x.State.Writable() || x.Route != meta.Direct {
+		return
+	}
+	if key, distinct := a.Table.Key(x, row.Row, row.Handle); distinct {
+		a.Txn.Echo(a.Entry(x, key), row)
+	}
+}
+
 // doubts reports whether the writer may find entries whose rows have moved on, in an index with no temporary one.
 func (a Access) doubts(x *meta.Index) bool {
 	if x.Replaces != 0 {

@@ -20,6 +20,8 @@ type Access struct {
 	Defects defect.Set
 	// Statement numbers the client's statement.
 	Statement int
+	// Autocommit is set if the statement is its whole transaction.
+	Autocommit bool
 }
 
 // Check says when a write looks for duplicates.
@@ -153,6 +155,8 @@ func (a Access) Update(old, row *kv.Value, check Check) error {
 			if err := a.addEntry(x, row, check); err != nil {
 				return err
 			}
+		} else if !a.Autocommit {
+			a.echoEntry(x, row)
 		}
 	}
 	a.Txn.Put(a.Cell(row.Handle), kv.Write{Value: row, Lock: true})
