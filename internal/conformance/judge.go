@@ -19,6 +19,8 @@ func ReferenceBugs() []string {
 		"merge-checks-last-index", "renamed-column-old-snapshot", "stale-marker-trusted",
 		"definition-from-submit",
 		"rollback-clears-not-null",
+		"unconverted-row-default",
+		"rollback-abandons-index",
 	}
 }
 

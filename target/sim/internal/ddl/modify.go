@@ -6,6 +6,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
@@ -171,6 +172,9 @@ func (a modifyColumn) prepare(w *work, p *progress) error {
 func (w *work) addChanging(p *progress, old, target meta.Column) {
 	t := w.table
 	target.Name, target.Source, target.Origin = "_col$_"+old.Name, old.ID, origin(&target)
+	if v, err := datum.Cast(old.Origin, target.Type, target.Name); err == nil && v.Kind != datum.Null {
+		target.Origin = v
+	}
 	p.column = t.AddColumn(target)
 	for _, x := range slices.Clone(t.Indexes) {
 		// An earlier change of the same ALTER may have made a copy already, which is then copied in turn.
@@ -205,7 +209,8 @@ func (a modifyColumn) apply(w *work, p *progress) error {
 	if p.column != 0 {
 		changing := w.removeColumn(p.column)
 		old = w.table.Column(a.Name)
-		target.ID, target.Type, target.Origin = changing.ID, changing.Type, changing.Origin
+		// Every row has the column by now, so it needs no value for those that lack it.
+		target.ID, target.Type, target.Origin = changing.ID, changing.Type, datum.Value{Kind: datum.Null}
 	} else if a.id != old.ID {
 		target.ID = a.id
 	}

@@ -161,7 +161,7 @@ func (w *work) sameEntry(x *meta.Index, a, b datum.Row) bool {
 func (w *work) convertRows(c *meta.Column) error {
 	source := w.table.ColumnByID(c.Source)
 	return inBatches(w, w.access().Scan(), func(a rows.Access, old *kv.Value) (err error) {
-		if c.ID < len(old.Row) && old.Row[c.ID].Kind != datum.Absent {
+		if c.In(old.Row) {
 			return nil
 		}
 		row := make(datum.Row, max(len(old.Row), c.ID+1))

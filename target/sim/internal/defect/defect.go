@@ -41,6 +41,8 @@ const (
 	StaleMarkerTrusted
 	DefinitionFromSubmit
 	RollbackClearsNotNull
+	UnconvertedRowDefault
+	RollbackAbandonsIndex
 
 	// Count is the number of defects.
 	Count
@@ -134,6 +136,10 @@ var catalogue = [Count]Entry{
 		"A queued column change keeps the definition that it worked out at its submit, and undoes the job ahead", protocol + "a job changes the schema as the jobs ahead left it"},
 	RollbackClearsNotNull: {"rollback-clears-not-null",
 		"A cancelled change to NOT NULL makes the column nullable, though another job made it NOT NULL", protocol + "a failed job undoes only what it did"},
+	UnconvertedRowDefault: {"unconverted-row-default",
+		"During MODIFY COLUMN, a write seeks the new entry of a row that lacks the new column under that column's default", protocol + "a write removes the entry that its row has"},
+	RollbackAbandonsIndex: {"rollback-abandons-index",
+		"A transaction from before MODIFY COLUMN was rolled back checks the rebuilt index, which newer writers have left out", protocol + "what is checked in one version is written in the next"},
 }
 
 // Entry returns the defect's description.

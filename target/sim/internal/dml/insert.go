@@ -138,6 +138,16 @@ func (e Executor) add(row datum.Row, check rows.Check) error {
 	return e.Add(&kv.Value{Handle: handle, Row: row}, check)
 }
 
+// displaced returns the row that a REPLACE or an upsert has to change, or nil.
+// An entry that leads to no row gives the code.
+func (e Executor) displaced(row datum.Row, dangling trace.Code) (*kv.Value, error) {
+	old, _, err := e.conflict(row, false)
+	if old == nil {
+		return nil, sqlerr.Recode(err, sqlerr.DanglingEntry, dangling)
+	}
+	return old, e.Convertible(old, true)
+}
+
 // conflict returns the first row that shares a unique key with row, and that key's cell.
 func (e Executor) conflict(row datum.Row, ignore bool) (*kv.Value, *kv.Cell, error) {
 	if primary := e.Table.Handle(); primary != nil {
@@ -175,7 +185,10 @@ func (e Executor) conflict(row datum.Row, ignore bool) (*kv.Value, *kv.Cell, err
 				// An optimistic transaction has overwritten the row, and so could never commit.
 				return nil, nil, x.DuplicateError(&kv.Value{Row: row})
 			}
-			return nil, nil, sqlerr.New(trace.Internal, "index %s has an entry for a row that does not exist", x.Name)
+			if ignore {
+				return &kv.Value{Handle: handle}, cell, nil // it does not read the row
+			}
+			return nil, nil, sqlerr.New(sqlerr.DanglingEntry, "index %s has an entry for a row that does not exist", x.Name)
 		}
 	}
 	return nil, nil, nil
@@ -197,7 +210,7 @@ func (e Executor) insertIgnore(row datum.Row) (int64, error) {
 
 func (e Executor) replace(row datum.Row) (affected int64, err error) {
 	for affected = 1; ; affected++ {
-		old, _, err := e.conflict(row, false)
+		old, err := e.displaced(row, trace.Internal)
 		switch {
 		case err != nil:
 			return 0, err
@@ -206,6 +219,9 @@ func (e Executor) replace(row datum.Row) (affected int64, err error) {
 		case e.same(old.Row, row) && !slices.ContainsFunc(e.Table.Columns, hidden):
 			e.Keep(old)
 			return affected, nil
+		}
+		if err := e.Convertible(old, false); err != nil {
+			return 0, err
 		}
 		e.Remove(old)
 	}
@@ -219,7 +235,7 @@ func (e Executor) same(a, b datum.Row) bool {
 }
 
 func (e Executor) upsert(row datum.Row, set []ast.Assignment) (int64, error) {
-	old, _, err := e.conflict(row, false)
+	old, err := e.displaced(row, sqlerr.KeyNotFound)
 	if err != nil {
 		return 0, err
 	}

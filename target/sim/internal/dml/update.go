@@ -1,6 +1,7 @@
 package dml
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
@@ -16,7 +17,7 @@ func (e Executor) update(s *ast.Update) (affected int64, err error) {
 		return 0, err
 	}
 	for _, old := range found {
-		changed, err := e.rewrite(old, e.Load(old.Row), &scope{table: e.Table, row: old.Row}, s.Set)
+		changed, err := e.rewrite(e.Scanned(old, false), e.Load(old.Row), &scope{table: e.Table, row: old.Row}, s.Set)
 		if affected += changed; err != nil {
 			return 0, err
 		}
@@ -43,7 +44,7 @@ func (e Executor) rewrite(old *kv.Value, row datum.Row, s *scope, set []ast.Assi
 			}
 		}
 	}
-	if err := e.Convert(row); err != nil {
+	if err := cmp.Or(e.Convertible(old, false), e.Convert(row)); err != nil {
 		return 0, err
 	}
 	check := rows.InPlace
@@ -65,7 +66,7 @@ func (e Executor) delete(s *ast.Delete) (int64, error) {
 		return 0, err
 	}
 	for _, row := range found {
-		e.Remove(row)
+		e.Remove(e.Scanned(row, true))
 	}
 	return int64(len(found)), e.lockRows(found, e.Txn.Pessimistic)
 }

@@ -58,9 +58,12 @@ type Column struct {
 	Source int
 }
 
+// In reports whether a stored row was written with the column.
+func (c *Column) In(row datum.Row) bool { return c.ID < len(row) && row[c.ID].Kind != datum.Absent }
+
 // Of returns the column's value in a stored row.
 func (c *Column) Of(row datum.Row) datum.Value {
-	if c.ID < len(row) && row[c.ID].Kind != datum.Absent {
+	if c.In(row) {
 		return row[c.ID]
 	}
 	return c.Origin

@@ -68,7 +68,7 @@ func (a Access) echoEntry(x *meta.Index, row *kv.Value) {
 func (a Access) doubts(x *meta.Index) bool {
 	if x.Replaces != 0 {
 		// A rollback takes a rebuilt index away in one version, and newer writers leave its entries behind.
-		return true
+		return !a.Defects.Has(defect.RollbackAbandonsIndex)
 	}
 	// A snapshot from before the merge shows the index as the backfill left it. The commit will conflict with the merge.
 	return x.State != meta.Public && !a.Txn.Pessimistic

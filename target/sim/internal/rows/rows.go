@@ -80,14 +80,49 @@ func (a Access) Convert(row datum.Row) error {
 // indexed returns a stored row with the values under which a rebuilt index would hold it.
 func (a Access) indexed(stored *kv.Value) *kv.Value {
 	for i := range a.Table.Columns {
-		if c := &a.Table.Columns[i]; c.Source != 0 {
-			row := make(datum.Row, max(len(stored.Row), a.Table.LastColumn+1))
-			copy(row, stored.Row)
-			var err error
-			if row[c.ID], err = datum.Cast(a.Table.ColumnByID(c.Source).Of(row), c.Type, c.Name); err != nil {
-				row[c.ID] = datum.Value{Kind: datum.Null} // it has no entry, and must not remove another row's
+		if c := &a.Table.Columns[i]; c.Source != 0 && !c.In(stored.Row) {
+			v, err := a.converted(c, stored)
+			if err != nil {
+				v = datum.Value{Kind: datum.Null} // it has no entry, and must not remove another row's
 			}
-			stored = &kv.Value{Handle: stored.Handle, Row: row}
+			stored = with(stored, c, v)
+		}
+	}
+	return stored
+}
+
+func (a Access) converted(c *meta.Column, stored *kv.Value) (datum.Value, error) {
+	v, err := datum.Cast(a.Table.ColumnByID(c.Source).Of(stored.Row), c.Type, c.Name)
+	return v, sqlerr.Recode(err, trace.OutOfRange, trace.Overflow)
+}
+
+func with(stored *kv.Value, c *meta.Column, v datum.Value) *kv.Value {
+	row := make(datum.Row, max(len(stored.Row), c.ID+1))
+	copy(row, stored.Row)
+	row[c.ID] = v
+	return &kv.Value{Handle: stored.Handle, Row: row}
+}
+
+// Convertible refuses a stored row that does not fit a column which is being converted, among the writable ones or the others.
+func (a Access) Convertible(stored *kv.Value, writable bool) error {
+	for i := range a.Table.Columns {
+		if c := &a.Table.Columns[i]; c.Source != 0 && c.State.Writable() == writable {
+			if _, err := a.converted(c, stored); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Scanned returns a stored row as the scan of an UPDATE, or of a DELETE, hands it on.
+func (a Access) Scanned(stored *kv.Value, deleting bool) *kv.Value {
+	if !a.Defects.Has(defect.UnconvertedRowDefault) {
+		return stored
+	}
+	for i := range a.Table.Columns {
+		if c := &a.Table.Columns[i]; c.Source != 0 && (deleting || c.State.Writable()) {
+			stored = with(stored, c, c.Of(stored.Row))
 		}
 	}
 	return stored

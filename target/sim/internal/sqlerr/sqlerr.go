@@ -13,6 +13,7 @@ import (
 const (
 	WrongIndexName   trace.Code = 1280
 	InvisiblePrimary trace.Code = 3522
+	KeyNotFound      trace.Code = 8021
 	DanglingEntry    trace.Code = 8133
 	ColumnInChange   trace.Code = 8245
 	AlreadyPaused    trace.Code = 8262
