@@ -213,10 +213,13 @@ func (dropIndex) path(Settings) []script.Phase { return dropPath() }
 
 func (a dropIndex) apply(w *work, p *progress) error {
 	// By name, since another change of the same ALTER may have rebuilt or removed the index.
-	if p.indexes = nil; w.table.Index(a.name) != nil {
-		p.indexes = []int64{w.table.Index(a.name).ID}
+	from := stateAt(p.phase)
+	p.indexes = nil
+	if x := w.table.Index(a.name); x != nil {
+		// A rebuilt index is public again, and its drop starts over.
+		p.indexes, from = []int64{x.ID}, max(from, x.State)
 	}
-	w.retireIndexes(p, stateAt(p.phase))
+	w.retireIndexes(p, from)
 	return nil
 }
 

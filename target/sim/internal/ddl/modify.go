@@ -237,7 +237,7 @@ func (w *work) swapIndexes(oldID int, c *meta.Column) {
 		t.Indexes = slices.DeleteFunc(t.Indexes, func(y meta.Index) bool { return y.ID == x.ID })
 		if original := t.IndexByID(x.Replaces); original != nil {
 			w.discard(t.Entries(original))
-			original.ID, original.Parts = x.ID, x.Parts
+			original.ID, original.Parts, original.State = x.ID, x.Parts, meta.Public
 		}
 	}
 	for i := range t.Indexes {

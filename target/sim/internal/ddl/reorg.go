@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -108,12 +109,14 @@ func (w *work) merge(indexes []*meta.Index) error {
 // replay applies the last write of each row under one key.
 func (w *work) replay(a rows.Access, x *meta.Index, key string, log []kv.Op, unchecked bool) error {
 	cell := a.Entry(x, key)
+	// cleared is an entry that another row's delete took away. It counts as a duplicate until its own row's delete.
+	var cleared *kv.Value
 	for i, op := range log {
 		handle := op.Entry.Handle
 		if !op.Replay || slices.ContainsFunc(log[i+1:], func(later kv.Op) bool { return later.Entry.Handle == handle }) {
 			continue
 		}
-		entry := a.Txn.Get(cell)
+		entry := cmp.Or(a.Txn.Get(cell), cleared)
 		if entry == nil && !op.Delete && w.Defects.Has(defect.MergeKeepsDeletedKey) {
 			entry = a.Txn.Committed(cell)
 		}
@@ -122,9 +125,12 @@ func (w *work) replay(a rows.Access, x *meta.Index, key string, log []kv.Op, unc
 		}
 		other := entry != nil && entry.Handle != handle
 		write := kv.Write{}
+		cleared = nil
 		switch {
 		case op.Delete && other && a.Txn.Get(a.Cell(entry.Handle)) != nil && !w.Defects.Has(defect.MergeIgnoresHandle):
 			continue
+		case op.Delete && other:
+			cleared = entry
 		case op.Delete:
 		case other && !givenUp(log[i+1:], entry.Handle, op.Statement):
 			return x.DuplicateError(op.Entry)
