@@ -21,6 +21,7 @@ func ReferenceBugs() []string {
 		"rollback-clears-not-null",
 		"unconverted-row-default",
 		"rollback-abandons-index",
+		"lookup-mixes-versions",
 	}
 }
 

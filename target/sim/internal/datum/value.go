@@ -39,6 +39,14 @@ type Value struct {
 // Row holds a row's values by column id.
 type Row []Value
 
+// With returns a copy of the row that has v for one column.
+func (r Row) With(column int, v Value) Row {
+	row := make(Row, max(len(r), column+1))
+	copy(row, r)
+	row[column] = v
+	return row
+}
+
 // Int returns an integer.
 func Int(n int64) Value { return Value{Kind: Number, N: n} }
 

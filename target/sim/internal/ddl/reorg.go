@@ -166,14 +166,12 @@ func (w *work) sameEntry(x *meta.Index, a, b datum.Row) bool {
 // convertRows gives a changing column its value in each row that no writer has.
 func (w *work) convertRows(c *meta.Column) error {
 	source := w.table.ColumnByID(c.Source)
-	return inBatches(w, w.access().Scan(), func(a rows.Access, old *kv.Value) (err error) {
+	return inBatches(w, w.access().Scan(), func(a rows.Access, old *kv.Value) error {
 		if c.In(old.Row) {
 			return nil
 		}
-		row := make(datum.Row, max(len(old.Row), c.ID+1))
-		copy(row, old.Row)
-		row[c.ID], err = datum.Cast(source.Of(row), c.Type, source.Name)
-		a.Txn.Put(a.Cell(old.Handle), kv.Write{Value: &kv.Value{Handle: old.Handle, Row: row}})
+		v, err := datum.Cast(source.Of(old.Row), c.Type, source.Name)
+		a.Txn.Put(a.Cell(old.Handle), kv.Write{Value: &kv.Value{Handle: old.Handle, Row: old.Row.With(c.ID, v)}})
 		return sqlerr.Recode(sqlerr.Recode(err, trace.OutOfRange, trace.Overflow), trace.TooLong, trace.Truncated)
 	})
 }

@@ -43,6 +43,7 @@ const (
 	RollbackClearsNotNull
 	UnconvertedRowDefault
 	RollbackAbandonsIndex
+	LookupMixesVersions
 
 	// Count is the number of defects.
 	Count
@@ -140,6 +141,8 @@ var catalogue = [Count]Entry{
 		"During MODIFY COLUMN, a write seeks the new entry of a row that lacks the new column under that column's default", protocol + "a write removes the entry that its row has"},
 	RollbackAbandonsIndex: {"rollback-abandons-index",
 		"A transaction from before MODIFY COLUMN was rolled back checks the rebuilt index, which newer writers have left out", protocol + "what is checked in one version is written in the next"},
+	LookupMixesVersions: {"lookup-mixes-versions",
+		"A lookup by unique key follows its snapshot's entry to a row that the transaction has since rewritten under another key", protocol + "an entry and its row are read at one version"},
 }
 
 // Entry returns the defect's description.

@@ -97,10 +97,7 @@ func (a Access) converted(c *meta.Column, stored *kv.Value) (datum.Value, error)
 }
 
 func with(stored *kv.Value, c *meta.Column, v datum.Value) *kv.Value {
-	row := make(datum.Row, max(len(stored.Row), c.ID+1))
-	copy(row, stored.Row)
-	row[c.ID] = v
-	return &kv.Value{Handle: stored.Handle, Row: row}
+	return &kv.Value{Handle: stored.Handle, Row: stored.Row.With(c.ID, v)}
 }
 
 // Convertible refuses a stored row that does not fit a column which is being converted, among the writable ones or the others.

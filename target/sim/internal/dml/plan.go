@@ -1,0 +1,114 @@
+package dml
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
+)
+
+// points returns a unique index whose keys the condition spells out, and those keys.
+func (e Executor) points(q query) (best *meta.Index, keys []string) {
+	for i := range e.Table.Indexes {
+		x := &e.Table.Indexes[i]
+		if !x.Unique() || x.State != meta.Public || x.Invisible || q.index != "" && q.index != x.Name ||
+			slices.ContainsFunc(x.Parts, func(p meta.Part) bool { return p.Prefix > 0 }) {
+			continue
+		}
+		if found := e.keys(x.Parts, q.where); found != nil && (best == nil || x.Clustered) {
+			best, keys = x, found
+		}
+	}
+	return best, keys
+}
+
+// keys returns every key of those parts that a condition allows, or nil if it leaves a part open.
+func (e Executor) keys(parts []meta.Part, where ast.Expr) []string {
+	keys := []string{""}
+	for _, p := range parts {
+		c := e.Table.ColumnByID(p.Column)
+		var longer []string
+		for _, item := range pinned(where, c.Name) {
+			literal, ok := item.(ast.Literal)
+			given, _ := datum.Of(literal)
+			if !ok || c.Type.Kind.IsString() && given.Kind == datum.Number {
+				return nil
+			}
+			v, err := datum.Cast(given, c.Type, c.Name)
+			if sqlerr.Is(err, trace.BadValue) {
+				return nil
+			}
+			if err != nil || v.Kind == datum.Null {
+				continue
+			}
+			for _, key := range keys {
+				longer = append(longer, string(datum.AppendKey([]byte(key), v.Prefix(p.Prefix), c.Type.Collation)))
+			}
+		}
+		slices.Sort(longer)
+		keys = slices.Compact(longer)
+	}
+	return keys
+}
+
+// pinned returns the values that a condition confines a column to, or nil.
+func pinned(where ast.Expr, column string) []ast.Expr {
+	named := func(e ast.Expr) bool {
+		ref, ok := e.(ast.ColumnRef)
+		return ok && ref.Name == column
+	}
+	switch e := where.(type) {
+	case ast.In:
+		if named(e.X) {
+			return e.List
+		}
+	case ast.Binary:
+		if e.Op == ast.Eq && named(e.Left) {
+			return []ast.Expr{e.Right}
+		}
+		left, right := pinned(e.Left, column), pinned(e.Right, column)
+		switch {
+		case e.Op == ast.And && left != nil:
+			return left
+		case e.Op == ast.And:
+			return right
+		case e.Op == ast.Or && left != nil && right != nil:
+			return slices.Concat(left, right)
+		}
+	}
+	return nil
+}
+
+// rangeIndex returns the index that is forced, or else one whose first column the condition confines, or nil.
+func (e Executor) rangeIndex(q query) *meta.Index {
+	if q.index != "" {
+		return e.Table.Index(q.index)
+	}
+	var best *meta.Index
+	for i := range e.Table.Indexes {
+		x := &e.Table.Indexes[i]
+		if x.State == meta.Public && !x.Invisible && (best == nil || x.Clustered) && e.keys(x.Parts[:1], q.where) != nil {
+			best = x
+		}
+	}
+	return best
+}
+
+// covers reports whether the entries of an index hold every value that a plain read needs.
+func (e Executor) covers(x *meta.Index, s *ast.Select) bool {
+	if s == nil || s.ForUpdate || slices.ContainsFunc(x.Parts, func(p meta.Part) bool { return p.Prefix > 0 }) {
+		return false
+	}
+	var held meta.Table
+	for _, c := range covered(e.Table, x) {
+		held.Columns = append(held.Columns, *c)
+	}
+	r := resolver{&held}
+	whole := s.Columns == nil && !s.Count
+	return cmp.Or(r.names(s.Columns...), r.exprs(s.Where), r.names(s.OrderBy...)) == nil &&
+		(!whole || len(held.Columns) == len(e.Table.PublicColumns()))
+}
