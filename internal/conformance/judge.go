@@ -22,6 +22,7 @@ func ReferenceBugs() []string {
 		"unconverted-row-default",
 		"rollback-abandons-index",
 		"lookup-mixes-versions",
+		"merge-overtakes-delete",
 	}
 }
 

@@ -44,6 +44,7 @@ const (
 	UnconvertedRowDefault
 	RollbackAbandonsIndex
 	LookupMixesVersions
+	MergeOvertakesDelete
 
 	// Count is the number of defects.
 	Count
@@ -143,6 +144,8 @@ var catalogue = [Count]Entry{
 		"A transaction from before MODIFY COLUMN was rolled back checks the rebuilt index, which newer writers have left out", protocol + "what is checked in one version is written in the next"},
 	LookupMixesVersions: {"lookup-mixes-versions",
 		"A lookup by unique key follows its snapshot's entry to a row that the transaction has since rewritten under another key", protocol + "an entry and its row are read at one version"},
+	MergeOvertakesDelete: {"merge-overtakes-delete",
+		"An optimistic delete spares another row's stale entry, and commits after the merge has given that entry to the deleted row", protocol + "a delete conflicts with the merge of its own entry"},
 }
 
 // Entry returns the defect's description.

@@ -113,7 +113,7 @@ func (a Access) removeEntry(x *meta.Index, row *kv.Value) {
 		entry := a.Txn.Get(cell)
 		if x.Route == meta.Direct || entry == nil || entry.Handle == row.Handle || a.Defects.Has(defect.DeleteIgnoresHandle) {
 			a.Txn.Put(cell, kv.Write{Lock: distinct, Present: x.State == meta.Public})
-		} else if !a.Txn.Pessimistic {
+		} else if !a.Txn.Pessimistic && !a.Defects.Has(defect.MergeOvertakesDelete) {
 			a.Txn.Guard(cell) // the merge may yet give the key to this row
 		}
 	}
