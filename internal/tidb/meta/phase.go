@@ -86,7 +86,8 @@ func (j *Job) changes() []Change {
 func (j *Job) current(changes []Change) int {
 	if j.Multi != nil && j.Multi.Revertible {
 		for i, c := range slices.Backward(changes) {
-			if c.SchemaState != Absent && c.SchemaState != Public {
+			// A column that is to be NOT NULL has begun, and shows no state.
+			if c.State == Running || c.SchemaState != Absent && c.SchemaState != Public {
 				return i
 			}
 		}
