@@ -30,7 +30,7 @@ func (c *Cluster) Control(_ context.Context, op script.Op) (driver.Reply, error)
 	case script.Release:
 		return c.release(c.job(op.Job)), nil
 	case script.FlipOwner:
-		c.flipOwner()
+		return c.flipOwner(), nil
 	case script.Lag, script.Sync:
 		c.nodes[op.Node].lagging = op.Verb == script.Lag
 		c.load(&c.nodes[op.Node])
@@ -100,7 +100,10 @@ func (c *Cluster) release(j *job) driver.Reply {
 	return driver.Reply{}
 }
 
-func (c *Cluster) flipOwner() {
+func (c *Cluster) flipOwner() driver.Reply {
+	if i := slices.IndexFunc(c.jobs, (*job).stalled); i >= 0 {
+		return blocked("the owner cannot retire while " + c.jobs[i].name + " waits for a row lock")
+	}
 	old := &c.nodes[c.owner]
 	c.owner = 1 - c.owner // only the first two nodes stand for election
 	for _, j := range c.jobs {
@@ -108,4 +111,5 @@ func (c *Cluster) flipOwner() {
 			j.record, old.reorgs = record, append(old.reorgs, j)
 		}
 	}
+	return driver.Reply{}
 }

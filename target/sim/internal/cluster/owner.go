@@ -28,6 +28,8 @@ type job struct {
 	// owed is set if the job was told to move and could not; adrift if a row lock was the reason.
 	owed, adrift   bool
 	ended, changed bool
+	// stall is the row lock that last stopped the job.
+	stall *kv.LockedError
 }
 
 // pending is a step that has run and is yet to be committed.
@@ -142,6 +144,10 @@ func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
 	if j.owed = reply.Outcome != trace.Ran; j.owed {
 		return nil, reply, nil
 	}
+	// A worker that waits for a lock hears of no cancel and no pause.
+	if j.owed = j.stalled(); j.owed {
+		return nil, blocked(j.stall.Error()), nil
+	}
 	p := &pending{job: j, from: j.record, to: j.record.Clone()}
 	if p.to.Status == ddl.Pausing || p.to.Status == ddl.Paused {
 		p.to.Status = ddl.Paused
@@ -151,7 +157,7 @@ func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
 	env := c.env(c.schema)
 	env.ReorgDone = slices.Contains(c.nodes[c.owner].reorgs, j)
 	diff, err := p.to.Step(env)
-	if locked := lockHolder(err); locked != nil {
+	if j.stall = lockMet(err); j.stall != nil {
 		j.changed = j.changed || !j.adrift
 		j.owed, j.adrift = true, true
 		return nil, blocked(err.Error()), nil
@@ -170,12 +176,19 @@ func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
 	return p, reply, nil
 }
 
-func lockHolder(err error) *kv.Txn {
+func (j *job) stalled() bool { return j.adrift && j.stall != nil && j.stall.Held() }
+
+func lockMet(err error) *kv.LockedError {
 	if err == nil {
 		return nil
 	}
 	var locked *kv.LockedError
-	if errors.As(err, &locked) {
+	errors.As(err, &locked)
+	return locked
+}
+
+func lockHolder(err error) *kv.Txn {
+	if locked := lockMet(err); locked != nil {
 		return locked.Holder
 	}
 	return nil

@@ -8,7 +8,13 @@ import (
 )
 
 // LockedError says that another transaction's lock is in the way. The caller may try again later.
-type LockedError struct{ Holder *Txn }
+type LockedError struct {
+	Holder *Txn
+	cell   *Cell
+}
+
+// Held reports whether the lock has not been released since.
+func (e *LockedError) Held() bool { return e.cell.lock == e.Holder }
 
 func (e *LockedError) Error() string { return e.Holder.Owner + " holds a row lock" }
 
@@ -55,9 +61,8 @@ type Txn struct {
 	locks  []*Cell
 	// retained is how many of the locks outlast a failure of the current statement.
 	retained int
-	// awaited is the cell whose lock last stopped the transaction, and holder who had it.
-	awaited *Cell
-	holder  *Txn
+	// awaited is the lock that last stopped the transaction.
+	awaited *LockedError
 }
 
 // Begin starts a transaction at the present time.
@@ -167,12 +172,12 @@ func (t *Txn) Await(c *Cell) error {
 	if c.lock == nil || c.lock == t {
 		return nil
 	}
-	t.awaited, t.holder = c, c.lock
-	return &LockedError{c.lock}
+	t.awaited = &LockedError{c.lock, c}
+	return t.awaited
 }
 
 // StillWaits reports whether the lock of the last LockedError has not been released.
-func (t *Txn) StillWaits() bool { return t.awaited.lock == t.holder }
+func (t *Txn) StillWaits() bool { return t.awaited.Held() }
 
 // Retain keeps the locks taken so far until the transaction ends.
 func (t *Txn) Retain() { t.retained = len(t.locks) }
