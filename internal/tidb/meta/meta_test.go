@@ -72,6 +72,9 @@ func TestProgress(t *testing.T) {
 		{"the second of three changes", `{"type": 61, "state": 1, "multi_schema_info": {"revertible": true, "sub_jobs": [
 			{"type": 5, "state": 1, "schema_state": 3}, {"type": 5, "state": 1, "schema_state": 2}, {"type": 8, "schema_state": 5}]}}`, script.DeleteOnly,
 			Progress{Phase: script.WriteOnly, Ahead: of(script.Backfill, script.Public, script.WriteOnly, script.DeleteOnly, script.DeleteReorg)}},
+		{"NOT NULL after a drop that is ready", `{"type": 61, "state": 1, "multi_schema_info": {"revertible": true, "sub_jobs": [
+			{"type": 8, "state": 1, "schema_state": 5}, {"type": 12, "state": 1, "revertible": true}]}}`, script.Queued,
+			Progress{Phase: script.WriteOnly, Ahead: of(script.Public, script.WriteOnly, script.DeleteOnly, script.DeleteReorg)}},
 		{"a merged index waits for the other changes", `{"type": 61, "state": 1, ` + fast + `, "multi_schema_info": {"revertible": true, "sub_jobs": [
 			{"type": 7, "state": 1, "schema_state": 3}]}}`, script.Merge, Progress{Phase: script.Merge, Ahead: of(script.Public)}},
 		{"a drop after the rest is published", `{"type": 61, "state": 1, "multi_schema_info": {"sub_jobs": [

@@ -274,7 +274,7 @@ func (a hideIndex) apply(w *work, p *progress) error {
 	if x == nil {
 		return sqlerr.NoIndex(a.Name, w.table.Name)
 	}
-	if x.Invisible == a.Invisible && !w.job.multi {
+	if x.Invisible == a.Invisible {
 		p.done = true
 		return nil
 	}
