@@ -83,19 +83,39 @@ func pinned(where ast.Expr, column string) []ast.Expr {
 	return nil
 }
 
-// rangeIndex returns the index that is forced, or else one whose first column the condition confines, or nil.
+// rangeIndex returns the index that is forced, or else one whose first column the
+// condition confines, or else the narrowest that spares the read a scan of the table.
 func (e Executor) rangeIndex(q query) *meta.Index {
 	if q.index != "" {
 		return e.Table.Index(q.index)
 	}
-	var best *meta.Index
+	var sought, covering *meta.Index
 	for i := range e.Table.Indexes {
-		x := &e.Table.Indexes[i]
-		if x.State == meta.Public && !x.Invisible && (best == nil || x.Clustered) && e.keys(x.Parts[:1], q.where) != nil {
-			best = x
+		switch x := &e.Table.Indexes[i]; {
+		case x.State != meta.Public || x.Invisible:
+		case e.keys(x.Parts[:1], q.where) != nil:
+			if sought == nil || x.Clustered {
+				sought = x
+			}
+		case !x.Clustered && (covering == nil || len(x.Parts) < len(covering.Parts)) && e.covers(x, q.read) && !e.bounded(q.where):
+			covering = x
 		}
 	}
-	return best
+	return cmp.Or(sought, covering)
+}
+
+// bounded reports whether a condition gives a range of the clustered primary key.
+func (e Executor) bounded(where ast.Expr) bool {
+	primary := e.Table.Handle()
+	b, ok := where.(ast.Binary)
+	if !ok || primary == nil {
+		return false
+	}
+	if b.Op == ast.And {
+		return e.bounded(b.Left) || e.bounded(b.Right)
+	}
+	ref, ok := b.Left.(ast.ColumnRef)
+	return ok && e.Table.Column(ref.Name).ID == primary.Parts[0].Column
 }
 
 // covers reports whether the entries of an index hold every value that a plain read needs.
