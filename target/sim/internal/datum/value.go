@@ -130,7 +130,10 @@ func AppendKey(key []byte, v Value, collation ast.Collation) []byte {
 	case Number:
 		return binary.BigEndian.AppendUint64(append(key, 1), uint64(v.N)^1<<63)
 	case String, Time:
-		key = append(key, 2)
+		// As in TiDB, a key that was made under one collation is not found under the other.
+		if key = append(key, 2); collation == ast.GeneralCI {
+			key = append(key, 1)
+		}
 		for _, c := range []byte(weights(v.S, collation)) {
 			if key = append(key, c); c == 0 {
 				key = append(key, 0xFF)
