@@ -34,8 +34,10 @@ type client struct {
 	// for each table's id, the session's newest schema version when it was taken.
 	txn    string
 	tables map[int64]int64
-	// waiting: the server last showed its statement taking locks. blockedAt is Session.releases when it was found blocked.
-	waiting   bool
+	// waiting: the server last showed its statement taking locks. committing: it did so in a commit.
+	waiting, committing bool
+	// sent is when the statement was sent, and blockedAt is Session.releases when it was found blocked.
+	sent      time.Time
 	blockedAt int
 }
 
@@ -61,7 +63,7 @@ func (s *Session) client(ctx context.Context, name string, on script.Node) (*cli
 }
 
 func (s *Session) start(c *client, statement ast.Statement) {
-	c.statement = statement
+	c.statement, c.sent = statement, time.Now()
 	if run, ok := statement.(*ast.Execute); ok && c.prepared[run.Name].body != nil {
 		c.statement = c.prepared[run.Name].body
 	}
@@ -72,7 +74,7 @@ func (s *Session) start(c *client, statement ast.Statement) {
 func (s *Session) finish(c *client) (trace.Result, error) {
 	result, err := c.call.result, c.call.err
 	hadLocks := c.locking || c.waiting
-	c.call, c.waiting, s.locksStale = nil, false, true
+	c.call, c.waiting, c.committing, s.locksStale = nil, false, false, true
 	switch statement := c.statement.(type) {
 	case *ast.Begin:
 		c.open, c.optimistic, c.locking = result.Err == nil, statement.Mode == ast.Optimistic, false

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
@@ -42,9 +43,10 @@ type Job struct {
 	cancelled bool
 	// working: the job counts against the session's share of reorg workers.
 	working bool
-	// adrift: it stalled on a row lock when Session.releases was stalledAt.
-	adrift    bool
-	stalledAt int
+	// adrift: it has stood on a row lock from stalledSince, and still did when Session.releases was stalledAt.
+	adrift       bool
+	stalledSince time.Time
+	stalledAt    int
 	// stuck says why the job is given up.
 	stuck string
 }

@@ -23,6 +23,13 @@ const (
 	deadlockGrace = 3 * time.Second
 )
 
+// longestSleep returns how long an optimistic commit that has waited so long may take to
+// notice that a lock has gone. It is not woken, but tries again after pauses that double.
+func longestSleep(waited time.Duration) time.Duration {
+	const first, most = 100 * time.Millisecond, 3 * time.Second
+	return min(2*waited+first, most) + first
+}
+
 // Exec runs a client's statement until it returns or is blocked.
 func (s *Session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) {
 	if set, ok := op.SQL.(*ast.SetGlobal); ok {
@@ -45,7 +52,10 @@ func (s *Session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) 
 
 // await waits until c's statement has returned, or is blocked.
 func (s *Session) await(ctx context.Context, c *client) error {
-	began := time.Now()
+	began, asleep := time.Now(), time.Duration(0)
+	if c.committing {
+		asleep = longestSleep(began.Sub(c.sent))
+	}
 	for sightings := 0; ; {
 		idle, waiting := s.suspects(c)
 		if !idle && !waiting || time.Since(began) > statementLimit {
@@ -61,7 +71,7 @@ func (s *Session) await(ctx context.Context, c *client) error {
 		if sightings++; !c.waiting {
 			sightings = 0
 		}
-		if sightings >= blockedSightings && (idle || time.Since(began) > deadlockGrace) {
+		if sightings >= blockedSightings && (!c.committing || time.Since(began) >= asleep) && (idle || time.Since(began) > deadlockGrace) {
 			c.blockedAt = s.releases
 			return nil
 		}
@@ -153,13 +163,14 @@ func (s *Session) refreshLocks(ctx context.Context) error {
 func (c *client) note(rows []trace.Row, version int64) {
 	i := slices.IndexFunc(rows, func(row trace.Row) bool { return row[0].Text == strconv.FormatUint(c.conn.ID, 10) })
 	if i < 0 {
-		c.txn, c.tables, c.waiting = "", nil, false
+		c.txn, c.tables, c.waiting, c.committing = "", nil, false, false
 		c.locking = c.locking && c.call != nil
 		return
 	}
 	txn, state, related := rows[i][1].Text, rows[i][2].Text, parseIDs(rows[i][3].Text)
 	// A statement that commits by itself shows only as committing.
-	c.waiting = c.call != nil && (state == "LockWaiting" || state == "Committing")
+	c.committing = c.call != nil && state == "Committing"
+	c.waiting = c.committing || c.call != nil && state == "LockWaiting"
 	tables := make(map[int64]int64, len(related))
 	for _, id := range related {
 		tables[id] = version

@@ -191,8 +191,10 @@ func (s *Session) examine(ctx context.Context, q *meta.Job, still clock, rowLock
 				return err
 			}
 			rowLocked[q.ID] = locked
-		} else if rowLocked[q.ID] || j.adrift || still.past(stallOnKey) {
-			j.adrift, j.stalledAt = true, s.releases
+		} else if !j.adrift && (rowLocked[q.ID] || still.past(stallOnKey)) {
+			j.adrift, j.stalledSince, j.stalledAt = true, still.since, s.releases
+		} else if j.adrift && still.past(longestSleep(still.since.Sub(j.stalledSince))) {
+			j.stalledAt = s.releases
 		}
 		return nil
 	}
