@@ -17,12 +17,8 @@ func ReferenceBugs() []string {
 		"any-row-holds-key", "dropped-column-stays-unique", "old-column-abandoned", "marker-outlives-update",
 		"ignore-counts-marker", "update-checks-stale-entry", "check-at-old-snapshot", "temp-entry-trusted",
 		"merge-checks-last-index", "renamed-column-old-snapshot", "stale-marker-trusted",
-		"definition-from-submit",
-		"rollback-clears-not-null",
-		"unconverted-row-default",
-		"rollback-abandons-index",
-		"lookup-mixes-versions",
-		"merge-overtakes-delete",
+		"definition-from-submit", "rollback-clears-not-null", "unconverted-row-default", "rollback-abandons-index",
+		"lookup-mixes-versions", "merge-overtakes-delete",
 	}
 }
 
