@@ -17,6 +17,8 @@ func ReferenceBugs() []string {
 		"any-row-holds-key", "dropped-column-stays-unique", "old-column-abandoned", "marker-outlives-update",
 		"ignore-counts-marker", "update-checks-stale-entry", "check-at-old-snapshot", "temp-entry-trusted",
 		"merge-checks-last-index", "renamed-column-old-snapshot", "stale-marker-trusted",
+		"definition-from-submit", "rollback-clears-not-null", "unconverted-row-default", "rollback-abandons-index",
+		"lookup-mixes-versions", "merge-overtakes-delete",
 	}
 }
 
@@ -73,8 +75,7 @@ func Classify(ctx context.Context, server *trace.Trace) (Verdict, error) {
 	return v, nil
 }
 
-// raced reports whether a lock was released while two or more waited, since nothing
-// says who then goes first, or a job's own error was reported as 8028, which happens only now and then.
+// raced reports whether a lock was released while two or more waited, since nothing says who then goes first.
 func raced(steps []trace.Step) bool {
 	waiting := map[string]bool{}
 	for _, step := range steps {
@@ -88,9 +89,6 @@ func raced(steps []trace.Step) bool {
 				woke = true
 			}
 			for _, j := range u.Jobs {
-				if j.Err != nil && j.Err.Code == trace.SchemaChanged {
-					return true
-				}
 				if j.Adrift {
 					waiting["job "+j.Name] = true
 				} else {

@@ -105,7 +105,7 @@ func (c *Cluster) statement(cl *client, s ast.Statement, planned *meta.Table) (t
 }
 
 func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table) (trace.Result, error) {
-	table, err := c.lockTable(cl, ast.Table(s))
+	table, err := c.planOn(cl, s)
 	if err != nil {
 		return trace.Result{}, err
 	}
@@ -115,11 +115,11 @@ func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table
 	txn := cl.txn
 	c.statements++
 	e := dml.Executor{
-		Access: rows.Access{Txn: txn, Table: table, Defects: c.defects, Statement: c.statements},
-		RowIDs: &c.lastRowID, ReadCommitted: cl.readCommitted, Autocommit: cl.autocommit,
+		Access: rows.Access{Txn: txn, Table: table, Defects: c.defects, Statement: c.statements, Autocommit: cl.autocommit},
+		RowIDs: &c.lastRowID, ReadCommitted: cl.readCommitted,
 	}
 	if cl.waiting == nil {
-		cl.locksBefore = txn.Locks()
+		txn.Retain()
 	}
 	read, isRead := s.(*ast.Select)
 	if !cl.readCommitted && (!txn.Pessimistic || isRead && !read.ForUpdate) {
@@ -146,7 +146,7 @@ func (c *Cluster) runAt(cl *client, e dml.Executor, s ast.Statement, at kv.Time)
 	if err == nil && txn.Pessimistic {
 		err = txn.LockWrites(mark)
 	} else if sqlerr.From(err) != nil {
-		txn.Unlock(cl.locksBefore)
+		txn.Release()
 	}
 	if err != nil {
 		txn.Undo(mark)
@@ -160,7 +160,7 @@ func (c *Cluster) prepare(cl *client, s *ast.Prepare) error {
 		defer cl.end()
 	}
 	delete(cl.prepared, s.Name)
-	table, err := c.lockTable(cl, ast.Table(s.Body))
+	table, err := c.planOn(cl, s.Body)
 	if err == nil {
 		err = dml.Resolve(table, s.Body)
 	}

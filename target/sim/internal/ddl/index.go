@@ -84,6 +84,10 @@ func (a addIndexes) prepare(w *work, p *progress) error {
 	case script.DeleteOnly, script.WriteOnly:
 		if p.phase == script.DeleteOnly || !w.Defects.Has(defect.NullsCheckedOnce) {
 			if err := w.refuseNulls(a.primaryColumns(w), trace.NullInColumn); err != nil {
+				// This rollback does not stop at delete-only, where writers do the same as in the state after it.
+				for _, x := range w.indexes(p) {
+					x.State = meta.DeleteOnly
+				}
 				return err
 			}
 		}
@@ -209,10 +213,13 @@ func (dropIndex) path(Settings) []script.Phase { return dropPath() }
 
 func (a dropIndex) apply(w *work, p *progress) error {
 	// By name, since another change of the same ALTER may have rebuilt or removed the index.
-	if p.indexes = nil; w.table.Index(a.name) != nil {
-		p.indexes = []int64{w.table.Index(a.name).ID}
+	from := stateAt(p.phase)
+	p.indexes = nil
+	if x := w.table.Index(a.name); x != nil {
+		// A rebuilt index is public again, and its drop starts over.
+		p.indexes, from = []int64{x.ID}, max(from, x.State)
 	}
-	w.retireIndexes(p, stateAt(p.phase))
+	w.retireIndexes(p, from)
 	return nil
 }
 
@@ -267,7 +274,7 @@ func (a hideIndex) apply(w *work, p *progress) error {
 	if x == nil {
 		return sqlerr.NoIndex(a.Name, w.table.Name)
 	}
-	if x.Invisible == a.Invisible && !w.job.multi {
+	if x.Invisible == a.Invisible {
 		p.done = true
 		return nil
 	}

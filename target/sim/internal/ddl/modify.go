@@ -6,6 +6,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
@@ -19,6 +20,10 @@ type modifyColumn struct {
 	id int
 	// rewrite is whether values had to be converted then. A job ahead may change that.
 	rewrite bool
+	// tighten is whether the change made the column NOT NULL then.
+	tighten bool
+	// planned, if set, is the new definition as it was worked out then.
+	planned *meta.Column
 }
 
 func (w *work) planModify(c ast.ModifyColumn) (action, error) {
@@ -26,12 +31,35 @@ func (w *work) planModify(c ast.ModifyColumn) (action, error) {
 	if err := a.check(w); err != nil {
 		return nil, err
 	}
-	old := w.table.Column(c.Name)
+	old, target, err := a.columns(w)
+	if err != nil {
+		return nil, err
+	}
 	a.id, a.rewrite = old.ID, rewrites(old.Type, c.Column.Type)
-	if c.Column.NotNull && !old.NotNull {
+	if w.Defects.Has(defect.DefinitionFromSubmit) {
+		a.planned = &target
+	}
+	if a.tighten = c.Column.NotNull && !old.NotNull; a.tighten {
 		return a, w.checkNoNulls(old, trace.Truncated)
 	}
 	return a, nil
+}
+
+func (w *work) planRename(c ast.RenameColumn) (action, error) {
+	old := w.table.Column(c.Name)
+	if old == nil {
+		return nil, sqlerr.NoColumn(c.Name)
+	}
+	planned := *old
+	planned.Name = c.To
+	if !w.Defects.Has(defect.DefinitionFromSubmit) {
+		return renameColumn{RenameColumn: c, was: planned}, nil
+	}
+	return modifyColumn{ModifyColumn: ast.ModifyColumn{Name: c.Name, Column: ast.ColumnDef{Name: c.To}}, id: old.ID, planned: &planned}, nil
+}
+
+func errColumnReplaced(name string, id int) error {
+	return sqlerr.New(sqlerr.ColumnInChange, "column %s id %d does not exist, this column may have been updated by other DDL ran in parallel", name, id)
 }
 
 // rewrites reports whether values must be converted.
@@ -50,8 +78,12 @@ func (a modifyColumn) columns(w *work) (old *meta.Column, target meta.Column, er
 	if old = w.table.Column(a.Name); old == nil {
 		return nil, target, sqlerr.NoColumn(a.Name)
 	}
-	target, err = w.table.DefineColumn(a.Column)
-	target.NotNull = target.NotNull || w.table.InPrimaryKey(old.ID)
+	if a.planned != nil {
+		target = *a.planned
+	} else {
+		target, err = w.table.DefineColumn(a.Column)
+		target.NotNull = target.NotNull || w.table.InPrimaryKey(old.ID)
+	}
 	target.ID, target.Lineage, target.State, target.Origin = old.ID, old.Lineage, meta.Public, old.Origin
 	return old, target, err
 }
@@ -77,7 +109,7 @@ func (a modifyColumn) check(w *work) error {
 	case recollated && (a.id == 0 || !rewrite && !w.Defects.Has(defect.CollationNotRechecked)):
 		return errIndexedCollation(a.Name)
 	case !rewrite && a.id != 0 && a.id != old.ID && !w.Defects.Has(defect.StaleColumnID):
-		return sqlerr.New(sqlerr.ColumnInChange, "column %s id %d does not exist, this column may have been updated by other DDL ran in parallel", a.Name, a.id)
+		return errColumnReplaced(a.Name, a.id)
 	}
 	return nil
 }
@@ -140,6 +172,9 @@ func (a modifyColumn) prepare(w *work, p *progress) error {
 func (w *work) addChanging(p *progress, old, target meta.Column) {
 	t := w.table
 	target.Name, target.Source, target.Origin = "_col$_"+old.Name, old.ID, origin(&target)
+	if v, err := datum.Cast(old.Origin, target.Type, target.Name); err == nil && v.Kind != datum.Null {
+		target.Origin = v
+	}
 	p.column = t.AddColumn(target)
 	for _, x := range slices.Clone(t.Indexes) {
 		// An earlier change of the same ALTER may have made a copy already, which is then copied in turn.
@@ -174,7 +209,8 @@ func (a modifyColumn) apply(w *work, p *progress) error {
 	if p.column != 0 {
 		changing := w.removeColumn(p.column)
 		old = w.table.Column(a.Name)
-		target.ID, target.Type, target.Origin = changing.ID, changing.Type, changing.Origin
+		// Every row has the column by now, so it needs no value for those that lack it.
+		target.ID, target.Type, target.Origin = changing.ID, changing.Type, datum.Value{Kind: datum.Null}
 	} else if a.id != old.ID {
 		target.ID = a.id
 	}
@@ -201,7 +237,7 @@ func (w *work) swapIndexes(oldID int, c *meta.Column) {
 		t.Indexes = slices.DeleteFunc(t.Indexes, func(y meta.Index) bool { return y.ID == x.ID })
 		if original := t.IndexByID(x.Replaces); original != nil {
 			w.discard(t.Entries(original))
-			original.ID, original.Parts = x.ID, x.Parts
+			original.ID, original.Parts, original.State = x.ID, x.Parts, meta.Public
 		}
 	}
 	for i := range t.Indexes {
@@ -211,13 +247,23 @@ func (w *work) swapIndexes(oldID int, c *meta.Column) {
 	}
 }
 
+// undoneFromQueue reports whether a cancel undoes the change though it has not
+// begun. Refusing NULLs is no schema state, so the job's record does not tell.
+func (a modifyColumn) undoneFromQueue(w *work) bool {
+	old := w.table.Column(a.Name)
+	return a.tighten && old != nil && old.ID == a.id && !rewrites(old.Type, a.Column.Type)
+}
+
 func (a modifyColumn) undo(w *work, p *progress) {
 	if old := w.table.Column(a.Name); old != nil {
 		old.RefuseNull = false
+		if a.tighten && w.Defects.Has(defect.RollbackClearsNotNull) {
+			old.NotNull = false
+		}
 	}
 	if p.column != 0 {
 		w.removeIndexes(func(x *meta.Index) bool { return x.Covers(p.column) })
 		w.removeColumn(p.column)
 	}
-	p.done, w.published = true, p.phase != script.Queued
+	p.done, w.published = true, p.phase != script.Queued || a.tighten
 }

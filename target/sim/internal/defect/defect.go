@@ -39,6 +39,12 @@ const (
 	MergeChecksLastIndex
 	RenamedColumnOldSnapshot
 	StaleMarkerTrusted
+	DefinitionFromSubmit
+	RollbackClearsNotNull
+	UnconvertedRowDefault
+	RollbackAbandonsIndex
+	LookupMixesVersions
+	MergeOvertakesDelete
 
 	// Count is the number of defects.
 	Count
@@ -128,6 +134,18 @@ var catalogue = [Count]Entry{
 		"A transaction reads a column that was renamed and rewritten after its snapshot, and finds no values", protocol + "a column is read only at a snapshot in which it is complete"},
 	StaleMarkerTrusted: {"stale-marker-trusted",
 		"A delete marker from before the scan hides the entry of a row that has its key again", protocol + "a double write never replaces the entry of a row that holds its key"},
+	DefinitionFromSubmit: {"definition-from-submit",
+		"A queued column change keeps the definition that it worked out at its submit, and undoes the job ahead", protocol + "a job changes the schema as the jobs ahead left it"},
+	RollbackClearsNotNull: {"rollback-clears-not-null",
+		"A cancelled change to NOT NULL makes the column nullable, though another job made it NOT NULL", protocol + "a failed job undoes only what it did"},
+	UnconvertedRowDefault: {"unconverted-row-default",
+		"During MODIFY COLUMN, a write seeks the new entry of a row that lacks the new column under that column's default", protocol + "a write removes the entry that its row has"},
+	RollbackAbandonsIndex: {"rollback-abandons-index",
+		"A transaction from before MODIFY COLUMN was rolled back checks the rebuilt index, which newer writers have left out", protocol + "what is checked in one version is written in the next"},
+	LookupMixesVersions: {"lookup-mixes-versions",
+		"A lookup by unique key follows its snapshot's entry to a row that the transaction has since rewritten under another key", protocol + "an entry and its row are read at one version"},
+	MergeOvertakesDelete: {"merge-overtakes-delete",
+		"An optimistic delete spares another row's stale entry, and commits after the merge has given that entry to the deleted row", protocol + "a delete conflicts with the merge of its own entry"},
 }
 
 // Entry returns the defect's description.

@@ -8,7 +8,13 @@ import (
 )
 
 // LockedError says that another transaction's lock is in the way. The caller may try again later.
-type LockedError struct{ Holder *Txn }
+type LockedError struct {
+	Holder *Txn
+	cell   *Cell
+}
+
+// Held reports whether the lock has not been released since.
+func (e *LockedError) Held() bool { return e.cell.lock == e.Holder }
 
 func (e *LockedError) Error() string { return e.Holder.Owner + " holds a row lock" }
 
@@ -31,8 +37,10 @@ type Write struct {
 type draft struct {
 	txn *Txn
 	Write
-	// guard is a key that takes part in conflict checks and keeps its value.
-	guard    bool
+	// guard is a key that keeps its value. With Lock, it takes part in conflict checks.
+	guard bool
+	// echo is a value that the transaction reads back, and does not commit.
+	echo     *Value
 	inserted *Value // what was presumed new
 }
 
@@ -51,9 +59,10 @@ type Txn struct {
 	ReadAt Time
 	undo   []undo
 	locks  []*Cell
-	// awaited is the cell whose lock last stopped the transaction, and holder who had it.
-	awaited *Cell
-	holder  *Txn
+	// retained is how many of the locks outlast a failure of the current statement.
+	retained int
+	// awaited is the lock that last stopped the transaction.
+	awaited *LockedError
 }
 
 // Begin starts a transaction at the present time.
@@ -73,10 +82,14 @@ func (t *Txn) draft(c *Cell) *draft {
 
 // Own returns what the transaction itself has written to a key, if anything.
 func (t *Txn) Own(c *Cell) (value *Value, written bool) {
-	if d := t.draft(c); d != nil && !d.guard {
+	switch d := t.draft(c); {
+	case d == nil:
+		return nil, false
+	case d.guard:
+		return d.echo, d.echo != nil
+	default:
 		return d.Value, true
 	}
-	return nil, false
 }
 
 // Get reads a key: the transaction's own write, or else its snapshot.
@@ -117,6 +130,9 @@ func (t *Txn) Put(c *Cell, w Write) {
 // Guard makes the transaction depend on a key that it does not change.
 func (t *Txn) Guard(c *Cell) { t.touch(c).Lock = true }
 
+// Echo makes a key read as a value in this transaction alone, unless it has written the key.
+func (t *Txn) Echo(c *Cell, v *Value) { t.touch(c).echo = v }
+
 // Mark returns a point that Undo and LockWrites can go back to.
 func (t *Txn) Mark() int { return len(t.undo) }
 
@@ -136,8 +152,8 @@ func (t *Txn) Undo(mark int) {
 // error 9007 if one has changed since the statement's snapshot.
 func (t *Txn) Lock(cells ...*Cell) error {
 	for _, c := range cells {
-		if c.lock != nil && c.lock != t {
-			return t.await(c)
+		if err := t.Await(c); err != nil {
+			return err
 		}
 	}
 	if slices.ContainsFunc(cells, func(c *Cell) bool { return c.changedSince(t.ReadAt) }) {
@@ -151,23 +167,30 @@ func (t *Txn) Lock(cells ...*Cell) error {
 	return nil
 }
 
-func (t *Txn) await(c *Cell) error {
-	t.awaited, t.holder = c, c.lock
-	return &LockedError{c.lock}
+// Await returns a LockedError if another transaction has locked the cell.
+func (t *Txn) Await(c *Cell) error {
+	if c.lock == nil || c.lock == t {
+		return nil
+	}
+	t.awaited = &LockedError{c.lock, c}
+	return t.awaited
 }
 
 // StillWaits reports whether the lock of the last LockedError has not been released.
-func (t *Txn) StillWaits() bool { return t.awaited.lock == t.holder }
+func (t *Txn) StillWaits() bool { return t.awaited.Held() }
 
-// Locks returns how many locks the transaction holds, as a mark for Unlock.
-func (t *Txn) Locks() int { return len(t.locks) }
+// Retain keeps the locks taken so far until the transaction ends.
+func (t *Txn) Retain() { t.retained = len(t.locks) }
 
-// Unlock releases the locks taken since the mark.
-func (t *Txn) Unlock(mark int) {
+// Release gives up the locks taken since Retain.
+func (t *Txn) Release() { t.unlock(t.retained) }
+
+// unlock releases the locks taken since the mark.
+func (t *Txn) unlock(mark int) {
 	for _, c := range t.locks[mark:] {
 		c.lock = nil
 	}
-	t.locks = t.locks[:mark]
+	t.locks, t.retained = t.locks[:mark], min(t.retained, mark)
 }
 
 // LockWrites ends a pessimistic statement: it locks what was buffered since the
@@ -180,13 +203,13 @@ func (t *Txn) LockWrites(mark int) error {
 			cells = append(cells, u.cell)
 		}
 	}
-	held := t.Locks()
+	held := len(t.locks)
 	if err := t.Lock(cells...); err != nil {
 		return err
 	}
 	for _, c := range cells {
 		if d := t.draft(c); d.Absent != nil && c.committed(Latest) != nil {
-			t.Unlock(held)
+			t.unlock(held)
 			return d.Absent.DuplicateError(d.inserted)
 		}
 	}
@@ -219,14 +242,15 @@ func (t *Txn) Commit() error {
 func (t *Txn) prewrite() error {
 	conflict := false
 	for _, u := range t.undo {
+		if d := t.draft(u.cell); d.guard && !d.Lock {
+			continue
+		}
 		// A younger holder would commit above this snapshot, so waiting for it is of no use.
 		if holder := u.cell.lock; holder != nil && holder.Start < t.Start {
-			return t.await(u.cell)
+			return t.Await(u.cell)
 		} else if holder != nil {
 			conflict = true
 		}
-	}
-	for _, u := range t.undo {
 		conflict = conflict || u.cell.changedSince(t.Start)
 	}
 	if conflict {
@@ -243,5 +267,5 @@ func (t *Txn) prewrite() error {
 // Rollback drops the writes and releases the locks.
 func (t *Txn) Rollback() {
 	t.Undo(0)
-	t.Unlock(0)
+	t.unlock(0)
 }
