@@ -106,6 +106,10 @@ func (g *generator) traffic(t *table, count int) {
 			continue
 		}
 		c := oneOf(g.dice, open...)
+		if g.chance(g.crosses) {
+			g.cross(c, t)
+			continue
+		}
 		if g.chance(20) || !g.act(c, t, g.on) || g.chance(40) {
 			g.finish(c)
 			if g.phaseOf(t) != script.Queued {
@@ -113,6 +117,25 @@ func (g *generator) traffic(t *table, count int) {
 			}
 		}
 	}
+}
+
+// cross has another client write a row, and then c's open transaction meet that row or its key.
+func (g *generator) cross(c *client, t *table) {
+	writes := g.on.Without(feature.Select)
+	g.act(g.idleClient(), t, oneOf(g.dice, writes, g.able.Intersect(feature.Of(feature.Update, feature.Delete))))
+	g.chasing = true
+	for range oneOf(g.dice, 1, 1, 2) {
+		g.act(c, t, oneOf(g.dice, writes, g.able.Intersect(feature.Of(feature.Insert, feature.Update, feature.Delete))))
+	}
+	if g.chance(40) {
+		g.act(c, t, g.able.Intersect(feature.Of(feature.Select)))
+	}
+	if g.chance(50) {
+		if g.finish(c); g.chance(80) {
+			g.act(g.idleClient(), t, g.on)
+		}
+	}
+	g.chasing = false
 }
 
 func (g *generator) open(c *client) {

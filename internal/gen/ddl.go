@@ -253,7 +253,7 @@ func (g *generator) modifyColumn(t *table, old ast.ColumnDef) ast.Change {
 	for range attempts {
 		to := g.otherType(t, old)
 		recollates := to.Collation != old.Type.Collation && to.Kind.IsString() && old.Type.Kind.IsString()
-		if (!rewrites(old.Type, to) || !keyed && def.Partitioning == nil) && (!recollates || !indexed(def, c.Name, anyIndex)) {
+		if (!Rewrites(old.Type, to) || !keyed && def.Partitioning == nil) && (!recollates || !indexed(def, c.Name, anyIndex)) {
 			c.Type = to
 			break
 		}

@@ -20,7 +20,7 @@ type aim struct {
 
 func (g *generator) aimAt(c *client, t *table) aim {
 	a := aim{g, t, c.sees(t), g.inPlay(t)}
-	if len(a.def.Indexes) > 0 && (len(a.hot) == 0 || g.chance(15)) {
+	if len(a.def.Indexes) > 0 && (len(a.hot) == 0 || g.chance(15) || g.bold && g.chance(20)) {
 		a.hot = sources(a.def, oneOf(g.dice, a.def.Indexes...))
 	}
 	if p := a.def.Partitioning; p != nil && g.chance(20) {
@@ -68,6 +68,8 @@ func (a aim) someRow() row {
 		rows = active
 	}
 	switch n := a.IntN(100); {
+	case a.chasing:
+		return slices.MaxFunc(a.table.rows, func(x, y row) int { return x.written - y.written })
 	case n < 30:
 		return slices.MaxFunc(rows, func(x, y row) int { return x.written - y.written })
 	case n < 60 && slices.ContainsFunc(rows, a.untouched):
@@ -94,7 +96,10 @@ func (g *generator) active(t *table) []row {
 // keyInPlay returns a row, present or lately gone, whose values are worth taking over.
 func (a aim) keyInPlay() (row, bool) {
 	switch gone := a.table.gone; {
-	case len(gone) > 0 && a.chance(50):
+	case len(gone) > 0 && (a.chance(50) || a.chasing && a.chance(50)):
+		if a.chasing {
+			return gone[max(len(gone)-a.between(1, 2), 0)], true
+		}
 		return gone[oneOf(a.dice, len(gone)-1, a.IntN(len(gone)))], true
 	case len(a.table.rows) > 0:
 		return a.someRow(), true
@@ -209,7 +214,7 @@ func (a aim) assignments(old row, inserted []ast.ColumnDef) (set []ast.Assignmen
 			value = ast.Binary{Op: ast.Add, Left: ast.Col(c.Name), Right: ast.Int(int64(oneOf(a.dice, 1, 1, 10)))}
 		case c.Default != nil && a.chance(5):
 			value = ast.Default{}
-		case a.former(old).exists() && a.chance(30):
+		case a.former(old).exists() && (a.chance(30) || a.chasing && a.chance(50)):
 			value = a.fitted(c, a.former(old).get(c.Name))
 		case next.get(c.Name) == old.get(c.Name):
 			value = a.unused(a.table, c)
@@ -239,7 +244,7 @@ func (a aim) update(old row) *ast.Update {
 
 func (a aim) readable() (ast.IndexDef, bool) {
 	visible := where(a.def.Indexes, func(x ast.IndexDef) bool { return !x.Invisible && !isHandle(x) })
-	if len(visible) == 0 || !a.on.Has(feature.IndexRead) {
+	if len(visible) == 0 || !a.on.Has(feature.IndexRead) && (!a.chasing || !a.able.Has(feature.IndexRead)) {
 		return ast.IndexDef{}, false
 	}
 	// The newest index is the likeliest to be wrong.
@@ -250,8 +255,8 @@ func (a aim) read() *ast.Select {
 	read := &ast.Select{Table: a.def.Table, ForUpdate: a.on.Has(feature.ForUpdate) && a.chance(40)}
 	if x, ok := a.readable(); ok && a.chance(75) {
 		read.Index = x.Name
-		if a.chance(60) {
-			read.Where = a.lookup(x, a.victim())
+		if old, ok := a.keyInPlay(); ok && (a.chasing || a.chance(60)) {
+			read.Where = a.lookup(x, old)
 		}
 		if p := x.Parts[0]; p.Expr == nil && a.chance(50) {
 			read.Columns = []string{p.Column}

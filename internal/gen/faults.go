@@ -13,6 +13,9 @@ func (g *generator) fault(j *job) {
 	if !ok {
 		return
 	}
+	if ahead := g.before(j); len(ahead) > 0 && kind != feature.Cancel && kind != feature.Kill {
+		j = ahead[0]
+	}
 	op := script.Op{Job: j.name}
 	undo := op
 	switch kind {

@@ -12,36 +12,41 @@ func Forecast(s *script.Script) (*trace.Trace, []model.StepFacts) {
 	p := picture{ops: make([]script.Op, 0, len(s.Ops))}
 	record := &trace.Trace{Steps: make([]trace.Step, len(s.Ops)), Finished: true}
 	facts := make([]model.StepFacts, len(s.Ops))
-	var reported []trace.Job
 	for i, op := range s.Ops {
 		op.SQL = s.Resolved(i)
-		e, step := p.add(op), &record.Steps[i]
-		step.Op, facts[i].Judged = op, true
-		if e.refusal != 0 {
-			step.Result = &trace.Result{Err: &trace.Error{Code: e.refusal}}
-		} else if len(e.changes) > 0 {
-			facts[i].Changes = rowChanges(e)
-		}
-		var update trace.Update
-		for n, j := range p.jobs {
-			state := trace.Job{Name: j.name, Phase: j.phase, RollingBack: j.rollingBack && !j.ended()}
-			if n == len(reported) {
-				reported = append(reported, state)
-			}
-			if reported[n] == state {
-				continue
-			}
-			reported[n] = state
-			if j.ended() && j.failing {
-				state.Err = &trace.Error{Code: trace.Cancelled}
-			}
-			update.Jobs = append(update.Jobs, state)
-		}
-		if !update.Empty() {
-			step.Updates = []trace.Update{update}
-		}
+		record.Steps[i], facts[i] = p.foretell(op)
 	}
 	return record, facts
+}
+
+// foretell adds an operation, and returns the step that a history is expected to have for it.
+func (p *picture) foretell(op script.Op) (trace.Step, model.StepFacts) {
+	e := p.add(op)
+	step, facts := trace.Step{Op: p.ops[len(p.ops)-1]}, model.StepFacts{Judged: true}
+	if j := p.job(op.Job); e.waits || j != nil && j.owed && moves(op) {
+		step.Outcome = trace.Blocked
+	}
+	if e.refusal != 0 {
+		step.Result = &trace.Result{Err: &trace.Error{Code: e.refusal}}
+	} else if len(e.changes) > 0 {
+		facts.Changes = rowChanges(e)
+	}
+	var update trace.Update
+	for _, j := range p.jobs {
+		state := trace.Job{Name: j.name, Phase: j.phase, RollingBack: j.rollingBack && !j.ended()}
+		if j.reported.Phase == state.Phase && j.reported.RollingBack == state.RollingBack {
+			continue
+		}
+		j.reported = state
+		if j.ended() && j.failing {
+			state.Err = &trace.Error{Code: trace.Cancelled}
+		}
+		update.Jobs = append(update.Jobs, state)
+	}
+	if !update.Empty() {
+		step.Updates = []trace.Update{update}
+	}
+	return step, facts
 }
 
 func rowChanges(e effect) []model.RowChange {

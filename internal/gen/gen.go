@@ -29,10 +29,13 @@ const (
 )
 
 // Scenario returns a random scenario that the target can run.
-func Scenario(rng *rand.Rand, info driver.Info) *script.Script {
-	g := newGenerator(rng, info)
-	g.setUp()
-	if g.round(); len(g.ops) < 12 || g.chance(6) {
+func Scenario(rng *rand.Rand, info driver.Info) *script.Script { return Steered(rng, info, nil) }
+
+// Steered is Scenario, with each part chosen among a few drafts by the critic, if there is one.
+func Steered(rng *rand.Rand, info driver.Info, critic Critic) *script.Script {
+	g := newGenerator(rng, info, critic)
+	g.opening(info)
+	if g.proceed(); len(g.ops) < 12 || g.chance(6) {
 		g.round()
 	}
 	return g.script()
@@ -42,11 +45,16 @@ type generator struct {
 	dice
 	style
 	picture
-	names int // the last number given to a job, table, index, column or statement
+	critic Critic // or nil
+	// drafting is set within a part that is being chosen as a whole.
+	drafting bool
+	// chasing is set while statements aim at the row that was written last.
+	chasing bool
+	names   int // the last number given to a job, table, index, column or statement
 }
 
-func newGenerator(rng *rand.Rand, info driver.Info) *generator {
-	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info), picture: picture{ops: make([]script.Op, 0, MaxOps/2)}}
+func newGenerator(rng *rand.Rand, info driver.Info, critic Critic) *generator {
+	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info), picture: picture{ops: make([]script.Op, 0, MaxOps)}, critic: critic}
 }
 
 func (g *generator) script() *script.Script {
@@ -85,6 +93,11 @@ func (g *generator) setUp() {
 
 // round submits a job, perhaps with others behind it, and walks them all to their ends.
 func (g *generator) round() {
+	g.choose(jobDrafts, nil, func(g *generator, _ *job) { g.submitFirst() })
+	g.proceed()
+}
+
+func (g *generator) submitFirst() {
 	if len(g.tables) == 0 {
 		return
 	}
@@ -94,9 +107,19 @@ func (g *generator) round() {
 	}
 	g.doze()
 	g.submitOn(t)
-	if g.chance(g.queues) {
-		g.submitOn(g.someTable(t))
-	}
+}
+
+// proceed goes on from a round's first job.
+func (g *generator) proceed() {
+	g.choose(jobDrafts, nil, func(g *generator, _ *job) {
+		if len(g.tables) > 0 && g.chance(g.queues) {
+			g.submitOn(g.someTable(g.tables[0]))
+		}
+		// What befalls two queued jobs is chosen with the second of them.
+		if j := g.runnable(); j != nil && g.critic != nil && g.chance(50) {
+			g.disturb(j)
+		}
+	})
 	g.walk()
 }
 
@@ -134,28 +157,22 @@ func (g *generator) runnable() *job {
 
 // walk takes the jobs to their ends one phase at a time, with traffic and faults in between.
 func (g *generator) walk() {
-	var t *table
+	var last *job
 	for j := g.runnable(); j != nil && len(g.ops) < MaxOps-20; j = g.runnable() {
-		t = g.tableOf(j)
-		if g.chance(10) {
-			g.doze()
-		}
+		last = j
 		// Two jobs in a row are there for how they meet, and need less traffic.
 		if j.started() && (len(g.jobs) == 1 || g.chance(50)) || g.chance(2) {
 			g.busy(j)
 		}
-		if g.chance(g.faults) || len(g.live()) > 1 && !j.started() && g.chance(50) {
-			g.fault(oneOf(g.dice, g.live()...))
-		}
-		if j.started() && g.chance(g.queues/8) {
-			g.submitOn(g.someTable(t))
-		}
-		g.move(j)
+		g.choose(faultDrafts, j, (*generator).disturb)
+		g.choose(moveDrafts, j, (*generator).move)
 	}
-	if t = g.someTable(t); t != nil {
-		g.wake(t)
-		g.traffic(t, oneOf(g.dice, 0, 0, 0, 1))
-	}
+	g.choose(moveDrafts, last, func(g *generator, last *job) {
+		if t := g.someTable(g.tableOf(last)); t != nil {
+			g.wake(t)
+			g.traffic(t, oneOf(g.dice, 0, 0, 0, 1))
+		}
+	})
 	for _, c := range g.clients {
 		if c.open {
 			g.finish(c)
@@ -163,9 +180,19 @@ func (g *generator) walk() {
 	}
 }
 
+// disturb now and then strikes a job with a fault, or queues another behind j.
+func (g *generator) disturb(j *job) {
+	if live := g.live(); len(live) > 0 && (g.chance(g.faults) || len(live) > 1 && !j.started() && g.chance(50)) {
+		g.fault(oneOf(g.dice, live...))
+	}
+	if j.started() && g.chance(g.queues/8) {
+		g.submitOn(g.someTable(g.tableOf(j)))
+	}
+}
+
 // tableOf returns a table for the traffic that goes with j, or nil if none is left.
 func (g *generator) tableOf(j *job) *table {
-	if len(j.tables) > 0 {
+	if j != nil && len(j.tables) > 0 {
 		if t := oneOf(g.dice, j.tables...); slices.Contains(g.tables, t) {
 			return t
 		}
@@ -179,17 +206,26 @@ func (g *generator) busy(j *job) {
 		g.add(script.Op{Verb: script.Check})
 	}
 	// A rollback may be shorter than the picture has it.
-	if g.quiet.Has(j.phase) || j.rollingBack && g.chance(50) {
+	if g.quiet.Has(j.phase) || j.rollingBack && g.chance(50) && !slices.ContainsFunc(g.clients, (*client).stale) {
 		return
 	}
 	// The longer the scenario, the less is said in each phase, so that every job has its turn.
 	for range g.between(1, max(g.burst-len(g.ops)/20, 2)) {
-		if t := g.tableOf(j); t != nil {
-			g.traffic(t, 1)
-		}
+		g.choose(trafficDrafts, j, func(g *generator, j *job) {
+			if t := g.tableOf(j); t != nil {
+				g.traffic(t, 1)
+				if g.bold && g.chance(30) {
+					g.traffic(t, 1)
+				}
+			}
+		})
 	}
-	if t := g.tableOf(j); t != nil && (j.phase == script.Public && g.chance(50) || g.chance(5)) {
-		g.wake(t)
+	if slices.ContainsFunc(g.clients, (*client).asleep) {
+		g.choose(moveDrafts, j, func(g *generator, j *job) {
+			if t := g.tableOf(j); t != nil && (j.phase == script.Public && g.chance(50) || g.chance(5)) {
+				g.wake(t)
+			}
+		})
 	}
 }
 
@@ -198,7 +234,12 @@ func (g *generator) move(j *job) {
 	if g.letGo(j); j.ended() {
 		return
 	}
-	g.clearWay(j)
+	if g.chance(g.dozes) {
+		g.doze()
+	}
+	if g.clearWay(j); j.ended() {
+		return
+	}
 	g.mend(j)
 	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(j.straddling(g.straddles)) && (j.started() || g.chance(40)) {
 		kinds := g.on
@@ -210,6 +251,9 @@ func (g *generator) move(j *job) {
 		}
 		g.begin(t, kinds)
 		g.clearWay(j)
+		if g.bold && j.started() && g.on.Has(feature.Cancel) && g.chance(30) {
+			g.add(script.Op{Verb: script.Cancel, Job: j.name})
+		}
 	}
 	g.advance(j)
 }

@@ -74,7 +74,7 @@ func TestMutantsAreValidAndRoundTrip(t *testing.T) {
 		rng := seeded(seed)
 		info, parent := someTarget(rng), pool[rng.IntN(len(pool))]
 		before := parent.String()
-		mutant := gen.Mutate(rng, info, parent, rng.IntN(40)-5, pool[rng.IntN(len(pool))])
+		mutant := gen.Mutate(rng, info, parent, rng.IntN(40)-5, pool[rng.IntN(len(pool))], nil)
 		requireRunnable(t, mutant, info)
 		require.Equal(t, before, parent.String(), "the parent must not change")
 		if mutant.String() != parent.Fit(info.Abilities, info.Nodes).String() {

@@ -6,6 +6,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
 
 // job is the picture of a schema change.
@@ -17,8 +18,10 @@ type job struct {
 	phase                script.Phase
 	failing, rollingBack bool
 	paused, shown        bool
-	writable             int // the operation that took it to write-only
-	moved                int // the operation that last moved it
+	owed                 bool // a step, once a transaction or a node has caught up
+	writable             int  // the operation that took it to write-only
+	moved                int  // the operation that last moved it
+	reported             trace.Job
 }
 
 // course is the way that a job is expected to go.
@@ -96,6 +99,9 @@ func (p *picture) submit(op script.Op) {
 		}
 	}
 	j.course = p.courseOf(j)
+	if j.ahead == nil {
+		j.ahead = []script.Phase{script.Public}
+	}
 	j.ahead = append(j.ahead, script.Done)
 	p.jobs = append(p.jobs, j)
 }
@@ -154,10 +160,10 @@ func (p *picture) courseOfChange(def *ast.CreateTable, change ast.Change) course
 	case ast.DropIndex, ast.DropColumn:
 		return course{ahead: drop, named: true, early: true}
 	case ast.ModifyColumn:
-		if old := column(def, c.Name); old != nil && rewrites(old.Type, c.Column.Type) {
+		if old := column(def, c.Name); old != nil && Rewrites(old.Type, c.Column.Type) {
 			return course{ahead: fill}
 		} else if old != nil && !old.NotNull && c.Column.NotNull {
-			return course{ahead: fill[:1]}
+			return course{ahead: []script.Phase{script.WriteOnly, script.Public}}
 		}
 	case ast.DropPartition, ast.TruncatePartition:
 		return course{ahead: drop, early: true}
@@ -174,8 +180,8 @@ func (p *picture) courseOfChange(def *ast.CreateTable, change ast.Change) course
 	return course{}
 }
 
-// rewrites reports whether a change of type has to convert the stored values.
-func rewrites(from, to ast.Type) bool {
+// Rewrites reports whether a change of type has to convert the stored values.
+func Rewrites(from, to ast.Type) bool {
 	if from.Kind.IsInteger() && to.Kind.IsInteger() {
 		return to.Kind < from.Kind || to.Unsigned != from.Unsigned
 	}
@@ -198,7 +204,7 @@ func (p *picture) control(j *job, op script.Op) {
 	case script.Advance:
 		p.advance(j, op.Phase)
 	case script.Cancel:
-		if j.phase != script.Public && (!j.early || !j.started()) {
+		if j.paused = false; j.phase != script.Public && (!j.early || !j.started()) {
 			j.fail()
 		}
 	case script.Pause, script.Resume:
@@ -225,9 +231,24 @@ func (j *job) imports() bool {
 	return j.phase == script.Backfill && !j.failing && (builds.Has(feature.OfJob(j.sql)) || j.ahead[0] == script.BeforeMerge)
 }
 
-// free reports whether j can make a step. Behind a lagging node it makes one, and no more.
+// free reports whether j can make a step now. Behind a lagging node or a transaction it makes one, and owes the next.
 func (p *picture) free(j *job) bool {
-	return p.held == nil && !j.paused && (p.lagging == 0 || j.moved < p.lagging)
+	if p.held != nil || j.paused {
+		return false
+	}
+	j.owed = p.lagging != 0 && j.moved > p.lagging || slices.ContainsFunc(p.clients, func(c *client) bool {
+		return slices.ContainsFunc(c.pins, func(held pin) bool { return held.stale && slices.Contains(j.tables, held.table) })
+	})
+	return !j.owed
+}
+
+// catchUp makes the steps that are owed.
+func (p *picture) catchUp() {
+	for _, j := range p.jobs {
+		if j.owed && p.free(j) {
+			p.step(j)
+		}
+	}
 }
 
 func (j *job) fail() {
@@ -235,7 +256,9 @@ func (j *job) fail() {
 		return
 	}
 	j.failing, j.named, j.ahead = true, false, []script.Phase{script.Done}
-	if j.started() && !feature.OfStatement(j.sql).Has(feature.ModifyColumn) {
+	if j.started() && feature.OfStatement(j.sql).Has(feature.ModifyColumn) {
+		j.ahead = []script.Phase{j.phase, script.Done}
+	} else if j.started() {
 		j.ahead = []script.Phase{script.DeleteOnly, script.DeleteReorg, script.Done}
 	}
 }

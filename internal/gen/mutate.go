@@ -14,10 +14,13 @@ import (
 
 // Mutate returns a variant of s that the target can run. It mostly changes s
 // near operation focus, unless that is negative, and may splice in the end of donor.
-func Mutate(rng *rand.Rand, info driver.Info, s *script.Script, focus int, donor *script.Script) *script.Script {
+func Mutate(rng *rand.Rand, info driver.Info, s *script.Script, focus int, donor *script.Script, critic Critic) *script.Script {
 	s = s.Fit(info.Abilities, info.Nodes).Filter(func(_ int, op script.Op) bool { return op.Verb != script.Expect })
 	for range oneOf(dice{rng}, 1, 1, 2) {
-		g := newGenerator(rng, info)
+		g := newGenerator(rng, info, nil)
+		if critic != nil {
+			g.critic = critic.Fork()
+		}
 		g.adopt(s)
 		start := slices.IndexFunc(s.Ops, func(op script.Op) bool { return op.Verb != script.Setup })
 		if start < 0 {

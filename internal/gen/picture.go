@@ -80,6 +80,11 @@ func (c *client) pin(t *table) *pin {
 	return nil
 }
 
+// stale reports whether c's transaction uses a schema that a job has moved on from.
+func (c *client) stale() bool {
+	return slices.ContainsFunc(c.pins, func(held pin) bool { return held.stale })
+}
+
 // sees returns the definition under which c's next statement on t runs.
 func (c *client) sees(t *table) *ast.CreateTable {
 	if held := c.pin(t); held != nil {
@@ -122,6 +127,7 @@ func (p *picture) add(op script.Op) effect {
 			p.control(j, op)
 		}
 	}
+	p.catchUp()
 	p.ops = append(p.ops, op)
 	return e
 }

@@ -2,6 +2,7 @@ package gen
 
 import (
 	"math/rand/v2"
+	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
@@ -110,9 +111,12 @@ type style struct {
 	waits     int // that a statement that will wait for a lock is kept
 	straddles int // that a transaction stays open across a phase
 	faults    int // of a fault in some phase
+	crosses   int // that an open transaction meets what another client has just written
+	dozes     int // that a sleeper begins in some phase
 	retires   int // that a row is not aimed at again after a write
 	queues    int // that a job is submitted behind another
 
+	bold      bool // it has departed from the scenario's style
 	reserves  bool // some of the first rows are left alone until a late phase
 	mends     bool // doubled keys are taken apart in time
 	sleeps    bool // a transaction begins early, and touches its table late
@@ -126,7 +130,7 @@ func newStyle(d dice, info driver.Info) style {
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 2, 3, 3, 5, 6), burst: oneOf(d, 2, 2, 3, 4),
 		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 4, 8, 20),
 		twins: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
-		retires: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), mends: d.chance(80), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
+		dozes: 10, crosses: 5, retires: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), mends: d.chance(80), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
 	}
 	for phase := script.DeleteOnly; phase < script.Done; phase++ {
 		if d.chance(15) || phase == script.Public && d.chance(40) {
@@ -181,3 +185,38 @@ func (s *style) complete(d dice) {
 
 // smallestBatch is the least number of rows that TiDB backfills at a time.
 const smallestBatch = 32
+
+// changes holds the kinds of job.
+func changes() feature.Set {
+	kinds := feature.Of(feature.MultiChange)
+	for _, o := range changeOdds() {
+		kinds = kinds.With(o.feature)
+	}
+	return kinds
+}
+
+// widen switches on a few more features, each as likely as any other.
+func (s *style) widen(d dice, info driver.Info, count int) {
+	all := swarmOdds(info.Deterministic)
+	for range count {
+		if f := oneOf(d, all...).feature; f != feature.MultiChange {
+			s.on = s.on.With(f)
+		}
+		s.sleeps = s.sleeps || d.chance(4)
+	}
+	s.complete(d)
+}
+
+// depart makes what is rare likely, and switches on about half of the statements and faults. It is
+// for drafts that a critic will judge: taken blindly, it would spoil most scenarios.
+func (s *style) depart(d dice) {
+	s.bold, s.sleeps, s.reserves = true, true, false
+	s.refusals, s.twins, s.retires, s.waits, s.nulls = 60, 100, 0, oneOf(d, 0, 50, 200), max(s.nulls, oneOf(d, 0, 20))
+	s.straddles, s.crosses, s.dozes, s.faults, s.queues = 90, 50, 30, 60, 90
+	manners := []odds{{feature: feature.Transaction}, {feature: feature.Optimistic}, {feature: feature.IndexRead}, {feature: feature.SeveralNodes}}
+	for _, o := range slices.Concat(statementOdds(), faultOdds(), manners) {
+		if s.able.Has(o.feature) && d.chance(50) {
+			s.on = s.on.With(o.feature)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
-	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/gen"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -30,9 +29,9 @@ type pattern struct {
 	utmost float64
 }
 
-func (p *pattern) matches(r reading) bool {
+func (p *pattern) matches(r *reading) bool {
 	for _, mark := range p.marks {
-		if _, found := slices.BinarySearch(r.marks[p.detail], mark); !found {
+		if !slices.Contains(r.marks[p.detail], mark) {
 			return false
 		}
 	}
@@ -48,12 +47,12 @@ func (g *Guide) Avoid(s *script.Script) {
 	var patterns []*pattern
 	for _, op := range s.Ops {
 		if op.Verb == script.Submit {
-			patterns = append(patterns, &pattern{marks: []uint64{mix(jobTuple, named(feature.OfJob(op.SQL)))}, utmost: 0.85})
+			patterns = append(patterns, &pattern{marks: []uint64{jobMark(op.SQL)}, utmost: 0.85})
 		}
 	}
 	if len(s.Ops) <= maxMinimized {
 		for detail, marks := range read(gen.Forecast(s)).marks {
-			patterns = append(patterns, &pattern{detail: detail, marks: marks, utmost: 0.97})
+			patterns = append(patterns, &pattern{detail: detail, marks: sorted(marks), utmost: 0.97})
 		}
 	}
 	g.mu.Lock()
@@ -66,14 +65,15 @@ func (g *Guide) Avoid(s *script.Script) {
 	}
 }
 
-func (g *Guide) shuns(rng *rand.Rand, forecast reading) bool {
-	aversion := 0.0
+// shunned draws the patterns that the next scenario is to keep clear of. The caller holds mu.
+func (g *Guide) shunned(rng *rand.Rand) (patterns []*pattern) {
+	draw := rng.Float64()
 	for _, p := range g.avoided {
-		if p.aversion() > aversion && p.matches(forecast) {
-			aversion = p.aversion()
+		if p.aversion() > draw {
+			patterns = append(patterns, p)
 		}
 	}
-	return rng.Float64() < aversion
+	return patterns
 }
 
 // repeatsFinding reports whether s fits a pattern and failed, and tells the pattern.
@@ -85,7 +85,7 @@ func (g *Guide) repeatsFinding(s *script.Script, t *trace.Trace) bool {
 		return false
 	}
 	forecast := read(gen.Forecast(s))
-	patterns = slices.DeleteFunc(patterns, func(p *pattern) bool { return !p.matches(forecast) })
+	patterns = slices.DeleteFunc(patterns, func(p *pattern) bool { return !p.matches(&forecast) })
 	failed := len(patterns) > 0 && len(oracle.Judge(opaque.Wrap[history.History](t))) > 0
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -7,7 +7,7 @@ import (
 )
 
 // maxEntries bounds each family's part of the corpus.
-const maxEntries = 512
+const maxEntries = 192
 
 // entry is a scenario, with a tuple that it was the first to show and the step that showed it.
 type entry struct {
@@ -33,11 +33,13 @@ func (c *corpus) add(rng *rand.Rand, s *script.Script, news []meeting) {
 	}
 }
 
-// pick prefers an entry whose tuple is still rare. It returns the zero entry if the family has none.
-func (c *corpus) pick(rng *rand.Rand, family int, tried tally) (best entry) {
-	for n := 0; n < 4 && len(c[family]) > 0; n++ {
-		if e := c[family][rng.IntN(len(c[family]))]; n == 0 || tried.rarity(e.tuple) > tried.rarity(best.tuple) {
-			best = e
+// pick prefers an entry whose tuple is still rare, and suits the taste. It returns the zero entry if it meets none.
+func (c *corpus) pick(rng *rand.Rand, t *taste) (best entry) {
+	for _, entries := range c {
+		for n := 0; n < 2 && len(entries) > 0; n++ {
+			if e := entries[rng.IntN(len(entries))]; best.script == nil || t.worth(e.tuple) > t.worth(best.tuple) {
+				best = e
+			}
 		}
 	}
 	return best

@@ -2,11 +2,12 @@
 //
 // A run is reduced to tuples, such as (kind of job, phase, kind of write, what it
 // did to a key that was written in an earlier phase). A scenario that adds one is
-// kept, and mutated later. A run costs far more than a guess, so the guide writes
-// several candidates, forecasts their tuples, and hands out the most novel.
+// kept, and mutated later. A run costs far more than a guess, so a scenario is written
+// a part at a time, and of several drafts of each part the one with the rarest tuples is taken.
 package guide
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"sync"
 
@@ -22,9 +23,10 @@ const (
 	// maxTuples bounds the guide's memory, with maxEntries.
 	maxTuples = 1 << 20
 
-	// candidates is how many scenarios are written for each that runs, and mutants their share, in a hundred, from the corpus.
-	candidates = 8
-	mutants    = 50
+	// mutants is the share, in a hundred, of the scenarios that come from the corpus.
+	mutants = 15
+	// tries is how often a scenario is written before one that looks like a finding will do.
+	tries = 4
 )
 
 // Config says what to guide.
@@ -63,7 +65,7 @@ type Guide struct {
 	mu      sync.Mutex
 	rng     *rand.Rand
 	seen    map[uint64]struct{}
-	tried   tally
+	tried   *tally
 	corpus  corpus
 	avoided []*pattern
 }
@@ -86,41 +88,31 @@ func (g *Guide) Next() *script.Script {
 	if g.config.Unguided {
 		return gen.Scenario(rng, g.config.Info)
 	}
-	var best *script.Script
-	var bestTuples []uint64
-	bestWorth, family := -1.0, rng.IntN(families)
-	for range candidates {
-		s := g.candidate(rng, family)
-		forecast := read(gen.Forecast(s))
-		g.mu.Lock()
-		worth := g.tried.novelty(forecast.tuples, family) / cost(s, g.config.Info)
-		worth *= forecast.feedback.density()
-		if g.shuns(rng, forecast) {
-			worth /= 100
-		}
-		g.mu.Unlock()
-		if worth > bestWorth {
-			best, bestTuples, bestWorth = s, forecast.tuples, worth
+	g.mu.Lock()
+	taste := g.newTaste(rng)
+	g.mu.Unlock()
+	for n := 1; ; n++ {
+		s := g.write(rng, taste)
+		if review := taste.review(s); n == tries || !review.shuns() {
+			g.mu.Lock()
+			review.aimed()
+			g.mu.Unlock()
+			return s
 		}
 	}
-	// A forecast that never comes true must not stay novel for ever.
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.tried.add(bestTuples)
-	return best
 }
 
-func (g *Guide) candidate(rng *rand.Rand, family int) *script.Script {
+func (g *Guide) write(rng *rand.Rand, taste *taste) *script.Script {
 	var parent, donor entry
 	if rng.IntN(100) < mutants {
 		g.mu.Lock()
-		parent, donor = g.corpus.pick(rng, family, g.tried), g.corpus.pick(rng, rng.IntN(families), g.tried)
+		parent, donor = g.corpus.pick(rng, taste), g.corpus.pick(rng, taste)
 		g.mu.Unlock()
 	}
-	if parent.script == nil || donor.script == nil {
-		return gen.Scenario(rng, g.config.Info)
+	if parent.script == nil {
+		return gen.Steered(rng, g.config.Info, &critic{taste: taste})
 	}
-	return gen.Mutate(rng, g.config.Info, parent.script, parent.step, donor.script)
+	return gen.Mutate(rng, g.config.Info, parent.script, parent.step, cmp.Or(donor.script, parent.script), &critic{taste: taste})
 }
 
 // Observe learns from a run of s. It also serves to feed in seeds.

@@ -13,23 +13,42 @@ import (
 // names or values, and are the same in every process.
 func Tuples(t *trace.Trace) []uint64 { return read(t, model.Facts(t)).tuples }
 
-// The families of tuple.
+// family is a sort of tuple. Each gets an equal share of the guide's effort, so a
+// small one is soon covered, and a large one does not drown it.
+type family uint8
+
 const (
-	statementTuple = iota // a statement, its result and the job that it met
-	shapeTuple            // a kind of write, a job, and one trait of the table or the job
-	storyTuple            // the last three things that befell one unique key
-	keyTuple              // the last two, or the last and the kind of write
-	rowTuple              // the last two writes to one row
-	faultTuple            // a fault, the job that it met and the faults before it
-	jobTuple              // a job's move or end
-	queueTuple            // two jobs, and how they meet
+	jobStart   family = iota // a job, and one trait of it
+	jobSetting               // what a job finds at its submit
+	jobMove                  // a job's phase, or its end
+	jobPair                  // two jobs, and how close they are
+	jobOverlap               // a trait of a job, and another that is ahead of it on the same column or index
+	pairFault                // a cancel of a job, and how close another is
+	faultPhase               // a fault, and the phase that it meets
+	faultMix                 // a fault or a move, and the faults in force
+	statement                // a statement, its result and the phase that it meets
+	manner                   // a job, and how a statement is sent
+	shape                    // a kind of write, a job, and one trait of the table or the job
+	value                    // a write, a phase, and whether it brings a NULL
+	rowPair                  // the last two writes to one row
+	keyWrite                 // a kind of statement that meets a key of a unique index under construction
+	keyState                 // the state in which it finds that key
+	keyMove                  // that state, what it does to the key, and when
+	keyEnd                   // the last such move of a key
+	crossing                 // a transaction meets a row or a key that another client has written since it began
+	aftermath                // what comes next to such a row
+	reread                   // how that transaction then looks rows up
+	straddle                 // a job moves while a transaction is open
+	outliving                // a statement of a transaction that a job has ended under
 	families
 )
 
 // familyBits is how many low bits of a tuple hold its family.
-const familyBits = 3
+const familyBits = 5
 
-func familyOf(tuple uint64) int { return int(tuple%(1<<familyBits)) % families }
+func tuple(f family, parts ...uint64) uint64 { return mix(parts...)<<familyBits | uint64(f) }
+
+func familyOf(tuple uint64) family { return family(tuple%(1<<familyBits)) % families }
 
 // mix hashes a tuple, with the finalizer of SplitMix64.
 func mix(parts ...uint64) (h uint64) {
@@ -92,53 +111,4 @@ func kindOf(st ast.Statement) (feature.Feature, bool) {
 		}
 	}
 	return 0, false
-}
-
-// jobTraits describes a job beyond its kind: its features, and what it changes of a column.
-func jobTraits(table *ast.CreateTable, job ast.Statement) (list []uint64) {
-	for _, f := range feature.OfStatement(job).Without(feature.OfJob(job)).List() {
-		list = append(list, mix(1, named(f)))
-	}
-	alter, ok := job.(*ast.AlterTable)
-	if !ok || table == nil {
-		return list
-	}
-	for _, change := range alter.Changes {
-		modify, _ := change.(ast.ModifyColumn)
-		drop, _ := change.(ast.DropColumn)
-		for _, old := range table.Columns {
-			from, to := old.Type, modify.Column.Type
-			if old.Name == modify.Name {
-				list = append(list, mix(2, bit(from.Kind.IsString()), bit(to.Kind.IsString()), bit(from.Collation != to.Collation)),
-					mix(3, bit(old.NotNull), bit(modify.Column.NotNull)))
-			}
-		}
-		for _, x := range table.Indexes {
-			if name := x.Parts[0].Column; name != "" && (name == modify.Name || name == drop.Name) {
-				list = append(list, mix(4, uint64(x.Kind)))
-			}
-		}
-	}
-	return list
-}
-
-// tableTraits describes a table: its features, and how rows are keyed and placed.
-func tableTraits(table *ast.CreateTable) (list []uint64) {
-	if table == nil {
-		return nil
-	}
-	for _, f := range feature.OfStatement(table).Without(feature.CreateTable, feature.Decimal, feature.Datetime, feature.JSON).List() {
-		list = append(list, mix(5, named(f)))
-	}
-	var handle uint64
-	for _, x := range table.Indexes {
-		if x.Kind == ast.PrimaryKey {
-			handle = mix(bit(x.Clustering == ast.NonClustered), bit(len(x.Parts) > 1))
-		}
-	}
-	list = append(list, mix(6, handle, bit(table.Partitioning != nil)))
-	if table.Partitioning != nil {
-		list = append(list, mix(7, uint64(table.Partitioning.Kind)))
-	}
-	return list
 }

@@ -58,12 +58,20 @@ func (c *call) wait(ctx context.Context) error {
 	return fmt.Errorf("a statement has not returned after %s, though no client holds a lock", statementLimit)
 }
 
+// mayHavePanicked reports whether a statement ended as it would after a panic. Its connection
+// is then not used again, or the log's entry would point at the next session as well.
+func mayHavePanicked(result trace.Result, err error) bool {
+	return err != nil || result.Err != nil && result.Err.Code == trace.Internal
+}
+
 // submission is a DDL statement that has been sent.
 type submission struct {
 	*call
 	node *node
 	conn *conn.Conn // nil once released
 	tag  string
+	// lent is the connection's id, or 0 once other sessions may use it.
+	lent uint64
 	// id is that of its job, once seen in the queue.
 	id int64
 	// single: the connection may have state left by a kill or by raw SQL.
@@ -79,9 +87,9 @@ func (s *Session) dispatch(ctx context.Context, on script.Node, tag, statement s
 	if err != nil {
 		return nil, err
 	}
-	sub := &submission{node: n, conn: c, tag: tag}
+	sub := &submission{node: n, conn: c, tag: tag, lent: c.ID}
 	sub.call = newCall(func() (trace.Result, error) { return c.Exec(s.life, tag+" "+statement) })
-	s.sent, s.connections, s.jobsStale = append(s.sent, sub), append(s.connections, c.ID), true
+	s.sent, s.jobsStale = append(s.sent, sub), true
 	return sub, nil
 }
 
@@ -117,8 +125,10 @@ func (sub *submission) release() {
 	if sub.conn == nil {
 		return
 	}
-	if sub.single {
+	if sub.single || mayHavePanicked(sub.result, sub.err) {
 		sub.conn.Spoil()
+	} else {
+		sub.lent = 0
 	}
 	sub.conn.Release()
 	sub.conn = nil

@@ -23,7 +23,7 @@ type client struct {
 	statement ast.Statement
 	prepared  map[string]preparation
 	undo      []string // puts back what it has set
-	// single: it has state that cannot be undone, left by a kill or by raw SQL.
+	// single: it has state that cannot be undone, left by a kill, a panic or raw SQL.
 	single bool
 	// raw: it has run raw SQL, which may have turned autocommit off.
 	raw bool
@@ -58,7 +58,7 @@ func (s *Session) client(ctx context.Context, name string, on script.Node) (*cli
 		return nil, err
 	}
 	c := &client{name: name, node: n, conn: connection, prepared: map[string]preparation{}}
-	s.clients, s.connections = append(s.clients, c), append(s.connections, connection.ID)
+	s.clients = append(s.clients, c)
 	return c, nil
 }
 
@@ -95,7 +95,9 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 	if _, raw := c.statement.(*ast.Raw); hadLocks && (!c.locking || raw || result.Err != nil) {
 		s.releases++
 	}
-	s.suspect = s.suspect || err != nil || result.Err != nil && result.Err.Code == trace.Internal
+	if mayHavePanicked(result, err) {
+		s.suspect, c.single = true, true
+	}
 	return result, err
 }
 

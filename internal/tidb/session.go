@@ -35,8 +35,6 @@ type Session struct {
 	jobs    []*Job
 	sent    []*submission
 	clients []*client
-	// connections holds the id of each connection that ran the scenario's SQL.
-	connections []uint64
 
 	// rows are the session's jobs, and its holder's, as the queue was last read.
 	rows []*meta.Job
@@ -106,8 +104,18 @@ func (s *Session) Wake() {
 	}
 }
 
-// Connections returns the ids of the connections that have run the scenario's SQL.
-func (s *Session) Connections() []uint64 { return s.connections }
+// Connections returns the ids of the connections that have run the scenario's SQL, and have not been passed on.
+func (s *Session) Connections() (ids []uint64) {
+	for _, c := range s.clients {
+		ids = append(ids, c.conn.ID)
+	}
+	for _, sub := range s.sent {
+		if sub.lent != 0 {
+			ids = append(ids, sub.lent)
+		}
+	}
+	return ids
+}
 
 // Suspect reports whether a job or a statement failed as it would after a panic.
 func (s *Session) Suspect() bool { return s.suspect }

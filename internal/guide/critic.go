@@ -1,0 +1,116 @@
+package guide
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/gen"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// critic rates a scenario while it is written: the worth of its forecast tuples, less the price of its lines.
+type critic struct {
+	reader
+	*taste
+	// got is the novelty so far, and balance all else that does not hang on how the scenario ends.
+	got     byFamily
+	balance float64
+	waited  bool
+}
+
+func (c *critic) Fork() gen.Critic {
+	f := *c
+	f.reader = c.fork()
+	return &f
+}
+
+func (c *critic) Read(step trace.Step, did model.StepFacts) {
+	met, idle := len(c.met), c.idleWrites()
+	c.follow(step, did)
+	// A step counts once in each family, or the longest statement would always win.
+	var best byFamily
+	for _, m := range c.met[met:] {
+		f := familyOf(m.tuple)
+		best[f] = max(best[f], c.novelty(m.tuple))
+	}
+	for f, novelty := range best {
+		if c.waited {
+			novelty /= 5
+		}
+		c.got[f] += novelty
+	}
+	c.balance -= c.price(step.Op) + idlePrice*float64(c.idleWrites()-idle)
+	switch verb := step.Op.Verb; {
+	case verb == script.Submit && len(c.jobs) == 1:
+		c.balance += c.promise(c.jobs[0])
+	case verb == script.Submit:
+		c.balance -= jobPrice
+	case (verb == script.Cancel || verb == script.Kill) && len(c.jobs) > 0 && step.Op.Job == c.jobs[0].Name:
+		c.balance -= c.promise(c.jobs[0]) / 8 // the phases that are lost
+	case verb == script.Exec && step.Outcome == trace.Blocked && !c.waited:
+		c.balance, c.waited = c.balance-waitPrice, true
+	}
+}
+
+func (c *critic) idleWrites() int { return c.feedback.Writes - c.feedback.MidJobWrites }
+
+func (c *critic) Worth() float64 {
+	sum := c.balance
+	for f, novelty := range c.total() {
+		sum += c.weight[f] * novelty
+	}
+	// A key that is left in a state which few writes have found is a promise of more.
+	const hope = 0.7
+	for i := range c.stories {
+		if j := c.job(c.stories[i].job); j.unique && j.running() && j.Phase < script.Merge {
+			sum += hope * c.worth(tuple(keyState, c.stories[i].state()))
+		}
+	}
+	if c.shuns() {
+		sum -= shunPrice
+	}
+	return sum
+}
+
+// total is the novelty of the scenario if it ends here.
+func (c *critic) total() byFamily {
+	total := c.got
+	for i := range c.stories {
+		if ending, ok := c.ending(&c.stories[i]); ok {
+			total[keyEnd] += c.novelty(ending)
+		}
+	}
+	for _, m := range c.untouched() {
+		total[aftermath] += c.novelty(m.tuple)
+	}
+	return total
+}
+
+func (c *critic) shuns() bool {
+	return slices.ContainsFunc(c.shunned, func(p *pattern) bool { return p.matches(&c.reading) })
+}
+
+// review returns a critic that has read the forecast of s.
+func (t *taste) review(s *script.Script) *critic {
+	c := &critic{taste: t}
+	record, facts := gen.Forecast(s)
+	for i, step := range record.Steps {
+		c.Read(step, facts[i])
+	}
+	return c
+}
+
+// aimed tells the tally of a scenario that is to run, so that a forecast which never comes true
+// does not stay novel for ever. The caller holds the guide's lock.
+func (c *critic) aimed() {
+	if len(c.jobs) > 0 {
+		const usualLength, overhead = 30, 10 // in operations
+		got := c.total()
+		for f := range got {
+			got[f] *= (usualLength + overhead) / float64(c.now+overhead)
+		}
+		c.tried.yielded(c.jobs[0].sort(), got)
+	}
+	c.tried.add(c.end().tuples)
+}

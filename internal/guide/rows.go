@@ -1,0 +1,72 @@
+package guide
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+)
+
+// deed is the last write to a row or a key.
+type deed struct {
+	client string
+	step   int
+	what   uint64
+}
+
+// crosses reports whether c's transaction began before the deed of another client.
+func (c *client) crosses(d deed) bool {
+	return c.open && d.client != "" && d.client != c.name && d.step > c.began
+}
+
+// version is a write to a row, with the key that the row had before.
+type version struct {
+	deed
+	row, key, period uint64
+	// crossed describes the write if it was made over that of another client, and is otherwise 0.
+	crossed uint64
+}
+
+// changed notes a write to a row under a running job.
+func (r *reader) changed(j *job, c *client, kind uint64, change model.RowChange) {
+	before, after := keyOf(j, change, change.Before), keyOf(j, change, change.After)
+	act := mix(bit(before == 0), bit(after == 0), bit(before == after))
+	for _, trait := range j.traits {
+		r.note(shape, j.kind, trait, kind)
+	}
+	row, now := mix(word(j.Name), uint64(change.Row)), period(j, c)
+	var crossed uint64
+	if last, ok := r.lastWrite(row); ok && before != 0 {
+		back := bit(after != 0 && after == last.key && after != before)
+		if last.crossed != 0 {
+			r.note(aftermath, last.crossed, act, bit(c.name == last.client))
+		}
+		if last.period != now {
+			r.note(rowPair, j.kind, last.period, now, back)
+		}
+		if c.crosses(last.deed) {
+			crossed = mix(j.kind, last.period, now, bit(j.RollingBack), back, bit(before == after), bit(after == 0))
+			r.note(crossing, crossed)
+		}
+	}
+	r.rows = append(r.rows, version{deed{c.name, r.now, act}, row, before, now, crossed})
+	r.rekeyed(j, c, kind, change)
+}
+
+// untouched returns a tuple for each row that is left as a crossing write made it.
+func (r *reader) untouched() (endings []meeting) {
+	for i, v := range r.rows {
+		if v.crossed != 0 && !slices.ContainsFunc(r.rows[i+1:], func(later version) bool { return later.row == v.row }) {
+			endings = append(endings, meeting{tuple(aftermath, v.crossed), v.step})
+		}
+	}
+	return endings
+}
+
+func (r *reader) lastWrite(row uint64) (version, bool) {
+	for _, v := range slices.Backward(r.rows) {
+		if v.row == row {
+			return v, true
+		}
+	}
+	return version{}, false
+}
