@@ -75,6 +75,7 @@ func TestProgress(t *testing.T) {
 		{"NOT NULL after a drop that is ready", `{"type": 61, "state": 1, "multi_schema_info": {"revertible": true, "sub_jobs": [
 			{"type": 8, "state": 1, "schema_state": 5}, {"type": 12, "state": 1, "revertible": true}]}}`, script.Queued,
 			Progress{Phase: script.WriteOnly, Ahead: of(script.Public, script.WriteOnly, script.DeleteOnly, script.DeleteReorg)}},
+		{"a partition that is truncated in one change", `{"type": 23, "state": 4}`, script.Queued, Progress{Phase: script.Public, Closing: true}},
 		{"a merged index waits for the other changes", `{"type": 61, "state": 1, ` + fast + `, "multi_schema_info": {"revertible": true, "sub_jobs": [
 			{"type": 7, "state": 1, "schema_state": 3}]}}`, script.Merge, Progress{Phase: script.Merge, Ahead: of(script.Public)}},
 		{"a drop after the rest is published", `{"type": 61, "state": 1, "multi_schema_info": {"sub_jobs": [

@@ -49,6 +49,10 @@ func (p Protocol) Progress(j *Job, table *Table, before script.Phase) Progress {
 		if ends != 0 && before != script.Public {
 			return Progress{Phase: script.Public}
 		}
+		if before == script.Queued {
+			// Its first change was its last, and a transaction may keep it here with the change in force.
+			return Progress{Phase: script.Public, Closing: true}
+		}
 		return Progress{Phase: before, Closing: true}
 	}
 	progress := Progress{Phase: phaseOf(changes[now], table)}
