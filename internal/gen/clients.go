@@ -119,25 +119,6 @@ func (g *generator) traffic(t *table, count int) {
 	}
 }
 
-// cross has another client write a row, and then c's open transaction meet that row or its key.
-func (g *generator) cross(c *client, t *table) {
-	writes := g.on.Without(feature.Select)
-	g.act(g.idleClient(), t, oneOf(g.dice, writes, g.able.Intersect(feature.Of(feature.Update, feature.Delete))))
-	g.chasing = true
-	for range oneOf(g.dice, 1, 1, 2) {
-		g.act(c, t, oneOf(g.dice, writes, g.able.Intersect(feature.Of(feature.Insert, feature.Update, feature.Delete))))
-	}
-	if g.chance(40) {
-		g.act(c, t, g.able.Intersect(feature.Of(feature.Select)))
-	}
-	if g.chance(50) {
-		if g.finish(c); g.chance(80) {
-			g.act(g.idleClient(), t, g.on)
-		}
-	}
-	g.chasing = false
-}
-
 func (g *generator) open(c *client) {
 	if g.on.Has(feature.ReadCommitted) && g.chance(70) {
 		g.exec(c, &ast.SetIsolation{Level: oneOf(g.dice, ast.ReadCommitted, ast.ReadCommitted, ast.ReadCommitted, ast.RepeatableRead)})
@@ -197,10 +178,14 @@ func (g *generator) wake(t *table) {
 }
 
 func (g *generator) finish(c *client) {
+	outlived := len(c.changes) > 0 && slices.ContainsFunc(c.pins, func(held pin) bool { return held.def != held.table.def })
 	if g.chance(7) {
 		g.exec(c, &ast.Rollback{})
-	} else {
-		g.exec(c, &ast.Commit{})
+		return
+	}
+	// The row model may lose track of writes under an older definition, and a check shows it the rows again.
+	if g.exec(c, &ast.Commit{}); outlived && len(g.live()) > 0 {
+		g.add(script.Op{Verb: script.Check})
 	}
 }
 

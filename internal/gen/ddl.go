@@ -22,6 +22,9 @@ func (g *generator) newJob(t *table) ast.Statement {
 		if n >= attempts || len(ahead) > 0 && g.chance(50) {
 			allowed = g.able
 		}
+		if len(ahead) > 0 && g.bold && g.chance(50) {
+			allowed = g.able.Intersect(combinable()).Without(feature.AddIndex, feature.AddUniqueIndex, feature.AddColumn)
+		}
 		kind, ok := g.draw(changeOdds(), allowed)
 		if !ok {
 			continue

@@ -244,7 +244,7 @@ func (a aim) update(old row) *ast.Update {
 
 func (a aim) readable() (ast.IndexDef, bool) {
 	visible := where(a.def.Indexes, func(x ast.IndexDef) bool { return !x.Invisible && !isHandle(x) })
-	if len(visible) == 0 || !a.on.Has(feature.IndexRead) && (!a.chasing || !a.able.Has(feature.IndexRead)) {
+	if len(visible) == 0 || !a.on.Has(feature.IndexRead) {
 		return ast.IndexDef{}, false
 	}
 	// The newest index is the likeliest to be wrong.
@@ -255,7 +255,7 @@ func (a aim) read() *ast.Select {
 	read := &ast.Select{Table: a.def.Table, ForUpdate: a.on.Has(feature.ForUpdate) && a.chance(40)}
 	if x, ok := a.readable(); ok && a.chance(75) {
 		read.Index = x.Name
-		if old, ok := a.keyInPlay(); ok && (a.chasing || a.chance(60)) {
+		if old, ok := a.keyInPlay(); ok && a.chance(60) {
 			read.Where = a.lookup(x, old)
 		}
 		if p := x.Parts[0]; p.Expr == nil && a.chance(50) {

@@ -211,7 +211,11 @@ func (g *generator) busy(j *job) {
 	}
 	// The longer the scenario, the less is said in each phase, so that every job has its turn.
 	for range g.between(1, max(g.burst-len(g.ops)/20, 2)) {
-		g.choose(trafficDrafts, j, func(g *generator, j *job) {
+		drafts := trafficDrafts
+		if slices.ContainsFunc(g.clients, (*client).stale) {
+			drafts *= 2 // two schemas are in use, and much more can happen
+		}
+		g.choose(drafts, j, func(g *generator, j *job) {
 			if t := g.tableOf(j); t != nil {
 				g.traffic(t, 1)
 				if g.bold && g.chance(30) {

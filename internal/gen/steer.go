@@ -23,7 +23,7 @@ type Critic interface {
 // How many drafts are written of each sort of part.
 const (
 	openingDrafts = 12
-	jobDrafts     = 16
+	jobDrafts     = 24
 	trafficDrafts = 12
 	faultDrafts   = 6
 	moveDrafts    = 10

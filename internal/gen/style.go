@@ -212,7 +212,7 @@ func (s *style) widen(d dice, info driver.Info, count int) {
 func (s *style) depart(d dice) {
 	s.bold, s.sleeps, s.reserves = true, true, false
 	s.refusals, s.twins, s.retires, s.waits, s.nulls = 60, 100, 0, oneOf(d, 0, 50, 200), max(s.nulls, oneOf(d, 0, 20))
-	s.straddles, s.crosses, s.dozes, s.faults, s.queues = 90, 50, 30, 60, 90
+	s.straddles, s.crosses, s.dozes, s.faults, s.queues = 90, 70, 30, 60, 90
 	manners := []odds{{feature: feature.Transaction}, {feature: feature.Optimistic}, {feature: feature.IndexRead}, {feature: feature.SeveralNodes}}
 	for _, o := range slices.Concat(statementOdds(), faultOdds(), manners) {
 		if s.able.Has(o.feature) && d.chance(50) {

@@ -62,9 +62,13 @@ func (c *critic) Worth() float64 {
 	}
 	// A key that is left in a state which few writes have found is a promise of more.
 	const hope = 0.7
-	for i := range c.stories {
-		if j := c.job(c.stories[i].job); j.unique && j.running() && j.Phase < script.Merge {
-			sum += hope * c.worth(tuple(keyState, c.stories[i].state()))
+	for _, s := range c.stories {
+		if j := c.job(s.job); j.unique && j.running() && j.Phase <= script.Merge {
+			now := c.worth(tuple(keyState, s.state()))
+			if j.merges {
+				s.scan()
+			}
+			sum += hope * max(now, c.worth(tuple(keyState, s.state())))
 		}
 	}
 	if c.shuns() {
@@ -76,13 +80,8 @@ func (c *critic) Worth() float64 {
 // total is the novelty of the scenario if it ends here.
 func (c *critic) total() byFamily {
 	total := c.got
-	for i := range c.stories {
-		if ending, ok := c.ending(&c.stories[i]); ok {
-			total[keyEnd] += c.novelty(ending)
-		}
-	}
-	for _, m := range c.untouched() {
-		total[aftermath] += c.novelty(m.tuple)
+	for _, m := range c.endings() {
+		total[familyOf(m.tuple)] += c.novelty(m.tuple)
 	}
 	return total
 }

@@ -31,7 +31,7 @@ func (r *reader) fault(step trace.Step) {
 	for _, other := range r.jobs {
 		if other != j && j.sql != nil && !other.Ended() && op.Verb == script.Cancel {
 			r.note(pairFault, bit(j.running()), relation(j, other), bit(j.kind == other.kind))
-			if relation(j, other) > 1 {
+			if relation(j, other) > 1 && !j.several() && !other.several() {
 				r.note(pairFault, j.kind, bit(j.running()), relation(j, other))
 				for _, trait := range j.own {
 					if slices.Contains(other.own, trait) {

@@ -17,6 +17,8 @@ type job struct {
 	tables []string
 	// kind is its class, told apart further where the server takes another way.
 	kind uint64
+	// mechanism is coarser. It keeps small the families that have many other parts.
+	mechanism uint64
 	// unique: it builds an index in which two rows can meet on a key. merges: it builds one from a scan and a log.
 	unique, merges bool
 	// subjects are the columns that it is about, and handle those of a clustered primary key.
@@ -29,6 +31,8 @@ type job struct {
 func (j *job) running() bool { return j.Phase != script.Queued && !j.Ended() }
 
 func (j *job) state() uint64 { return mix(j.kind, uint64(j.Phase), bit(j.RollingBack)) }
+
+func (j *job) several() bool { return feature.OfJob(j.sql) == feature.MultiChange }
 
 // sort is what the guide learns the yield of.
 func (j *job) sort() uint64 { return mix(j.kind, bit(j.unique)) }
@@ -46,13 +50,17 @@ func (r *reader) newJob(op script.Op, table *ast.CreateTable) *job {
 	if table == nil {
 		return j
 	}
+	if !j.several() {
+		j.mechanism = mix(word(model.JobType(op.SQL)), bit(rewrites(table, op.SQL)))
+	}
 	j.subjects, j.handle = gen.Subjects(table, op.SQL), clusteredBy(table)
 	if alter, ok := op.SQL.(*ast.AlterTable); ok && buildsUnique(alter) {
 		j.subjects, j.unique = contested(table, alter)
 	} else if rewrites(table, op.SQL) {
 		j.unique = slices.Contains(j.own, leads(ast.UniqueIndex, false))
 		if len(alter.Changes) == 1 {
-			j.kind = mix(j.kind, bit(j.unique), bit(slices.Contains(j.own, leads(ast.PlainIndex, false))))
+			indexed := j.unique || slices.Contains(j.own, leads(ast.PlainIndex, false))
+			j.kind, j.mechanism = mix(j.kind, bit(j.unique), bit(indexed)), mix(j.mechanism, bit(indexed))
 		}
 	}
 	return j
@@ -79,10 +87,10 @@ func (r *reader) submit(op script.Op) {
 		if other.Ended() {
 			continue
 		}
-		r.note(jobPair, j.kind, other.kind, bit(near))
-		if near {
+		r.note(jobPair, class(nil, j.sql), class(nil, other.sql), bit(near))
+		if near && !j.several() && !other.several() {
 			for _, trait := range j.own {
-				r.note(jobOverlap, trait, other.kind)
+				r.overlaps = append(r.overlaps, overlap{j.Name, other.Name, meeting{tuple(jobOverlap, trait, word(model.JobType(other.sql))), r.now}})
 			}
 		}
 	}
@@ -109,6 +117,14 @@ func (r *reader) first(table string, such func(*job) bool) *job {
 	}
 	return nil
 }
+
+// overlap is a tuple for two jobs on one column or index. It counts only if both are left to run.
+type overlap struct {
+	job, ahead string
+	meeting
+}
+
+func (r *reader) cancelled(name string) bool { return r.job(name).faults&(1<<script.Cancel) != 0 }
 
 // manyRows is more than a backfill's smallest batch.
 const manyRows = 33

@@ -17,7 +17,7 @@ type story struct {
 	key uint64
 	// holders are the rows that have the key. The list is never changed in place.
 	holders []uint64
-	// scanned is the row that the scan finds with the key, or 0. It follows the holders until a write comes too late for the scan.
+	// scanned is the row that the scan finds with the key, or 0. It is known once a write is too late for the scan.
 	scanned uint64
 	late    bool
 	// moved is set if that row is still there, with another key.
@@ -25,6 +25,14 @@ type story struct {
 	// logged is the row of the last write that the log has, or 0, and put tells a put from a delete.
 	logged uint64
 	put    bool
+}
+
+// scan notes, once, which row the scan finds with the key.
+func (s *story) scan() {
+	if !s.late && len(s.holders) > 0 {
+		s.scanned = s.holders[0]
+	}
+	s.late = true
 }
 
 // state leaves out which rows they are.
@@ -134,10 +142,8 @@ func (r *reader) befell(j *job, c *client, kind uint64, s *story, row uint64, ta
 // meet notes what a statement does to a key, by the key's state. Only a unique key makes one row's fate hang on another's.
 func (r *reader) meet(j *job, c *client, kind uint64, s *story, act uint64) {
 	now := period(j, c)
-	if j.merges && !s.late && (now >= unscanned || now == settled) {
-		if s.late = true; len(s.holders) > 0 {
-			s.scanned = s.holders[0]
-		}
+	if j.merges && (now >= unscanned || now == settled) {
+		s.scan()
 	}
 	if !j.unique {
 		return
@@ -151,7 +157,7 @@ func (r *reader) meet(j *job, c *client, kind uint64, s *story, act uint64) {
 	r.note(keyState, s.state())
 	r.note(keyWrite, kind, act, bit(s.late), bit(s.scanned != 0), bit(s.logged != 0), bit(s.put))
 	if c.crosses(s.deed) {
-		r.note(crossing, j.kind, bit(j.RollingBack), act, now, uint64(min(len(s.holders), 2)), bit(j.Phase >= script.Public), bit(s.scanned != 0))
+		r.note(crossing, j.mechanism, bit(j.RollingBack), bit(j.Phase >= script.Public), act, now, bit(len(s.holders) > 0))
 	}
 	s.deed = deed{c.name, r.now, event}
 }

@@ -28,19 +28,20 @@ type meeting struct {
 // reader follows a history. Its lists only grow, but for those that fork copies.
 type reader struct {
 	reading
-	record  *trace.Trace // nil for a forecast
-	now     int
-	tables  []*ast.CreateTable
-	jobs    []*job
-	clients []*client
-	stories []story
-	rows    []version
-	filled  []model.RowChange // every change so far, to count the holders of a key
-	direct  bool              // fast reorg is off
-	lagging script.Node
-	missed  int    // moves of jobs since a node began to lag
-	flips   uint64 // since a job last moved
-	faults  uint64 // a bit for each verb that is in force, or has struck the owner
+	record   *trace.Trace // nil for a forecast
+	now      int
+	tables   []*ast.CreateTable
+	jobs     []*job
+	clients  []*client
+	stories  []story
+	rows     []version
+	overlaps []overlap
+	filled   []model.RowChange // every change so far, to count the holders of a key
+	direct   bool              // fast reorg is off
+	lagging  script.Node
+	missed   int    // moves of jobs since a node began to lag
+	flips    uint64 // since a job last moved
+	faults   uint64 // a bit for each verb that is in force, or has struck the owner
 }
 
 // fork returns a reader that may go on until r does.
@@ -81,13 +82,23 @@ func (r *reader) follow(step trace.Step, did model.StepFacts) {
 	r.now++
 }
 
-func (r *reader) end() reading {
-	for i, s := range r.stories {
+// endings returns the tuples that hold if the history stops here, and that later steps could take back.
+func (r *reader) endings() (list []meeting) {
+	for i := range r.stories {
 		if tuple, ok := r.ending(&r.stories[i]); ok {
-			r.met = append(r.met, meeting{tuple, s.step})
+			list = append(list, meeting{tuple, r.stories[i].step})
 		}
 	}
-	r.met = append(r.met, r.untouched()...)
+	for _, o := range r.overlaps {
+		if !r.cancelled(o.job) && !r.cancelled(o.ahead) && r.job(o.ahead).Err == nil {
+			list = append(list, o.meeting)
+		}
+	}
+	return append(list, r.untouched()...)
+}
+
+func (r *reader) end() reading {
+	r.met = append(r.met, r.endings()...)
 	r.tuples = make([]uint64, len(r.met))
 	for i, m := range r.met {
 		r.tuples[i] = m.tuple

@@ -38,14 +38,17 @@ func (r *reader) changed(j *job, c *client, kind uint64, change model.RowChange)
 	if last, ok := r.lastWrite(row); ok && before != 0 {
 		back := bit(after != 0 && after == last.key && after != before)
 		if last.crossed != 0 {
-			r.note(aftermath, last.crossed, act, bit(c.name == last.client))
+			r.note(aftermath, last.crossed, bit(after == 0), bit(c.open))
 		}
 		if last.period != now {
 			r.note(rowPair, j.kind, last.period, now, back)
 		}
 		if c.crosses(last.deed) {
-			crossed = mix(j.kind, last.period, now, bit(j.RollingBack), back, bit(before == after), bit(after == 0))
-			r.note(crossing, crossed)
+			crossed = mix(j.mechanism, now, back, bit(before == after), bit(after == 0))
+			if !c.stale {
+				crossed = mix(back, bit(before == after), bit(after == 0)) // under one schema, the job is beside the point
+			}
+			r.note(crossing, crossed, bit(j.RollingBack))
 		}
 	}
 	r.rows = append(r.rows, version{deed{c.name, r.now, act}, row, before, now, crossed})

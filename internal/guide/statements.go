@@ -125,7 +125,7 @@ func (r *reader) rereads(c *client, read *ast.Select) {
 	}
 	last, i := r.rows[len(r.rows)-1], slices.IndexFunc(table.Indexes, func(x ast.IndexDef) bool { return x.Name == read.Index })
 	if last.crossed != 0 && last.client == c.name && i >= 0 {
-		r.note(reread, last.what, uint64(table.Indexes[i].Kind), c.manner(), bit(read.ForUpdate))
+		r.note(reread, last.what, uint64(table.Indexes[i].Kind), bit(c.optimistic), bit(c.readCommitted || read.ForUpdate))
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 )
 
@@ -31,7 +30,7 @@ const (
 
 	statementPrice = 1.5
 	// idlePrice is added for a write that changes no row under a job.
-	idlePrice = 1.5
+	idlePrice = 4
 	// jobPrice is added for each job after the first, for the phases that it brings.
 	jobPrice = 8
 	// waitPrice is paid once a statement is expected to wait. The forecast is poor from there on.
@@ -84,7 +83,7 @@ func (t *taste) promise(j *job) (sum float64) {
 		}
 		sum += emphasis * weight * yield[f]
 	}
-	if feature.OfJob(j.sql) == feature.MultiChange {
+	if j.several() {
 		sum *= 0.8 // fewer of its forecasts come true
 	}
 	return sum
