@@ -28,8 +28,11 @@ func index(def *ast.CreateTable, name string) *ast.IndexDef {
 }
 
 func where[T any](list []T, keep func(T) bool) (out []T) {
-	for _, item := range list {
+	for i, item := range list {
 		if keep(item) {
+			if out == nil {
+				out = make([]T, 0, len(list)-i)
+			}
 			out = append(out, item)
 		}
 	}

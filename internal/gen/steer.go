@@ -25,7 +25,7 @@ const (
 	openingDrafts = 12
 	jobDrafts     = 24
 	trafficDrafts = 12
-	faultDrafts   = 6
+	faultDrafts   = 10
 	moveDrafts    = 10
 )
 
@@ -45,6 +45,9 @@ func (g *generator) choose(drafts int, j *job, part func(*generator, *job)) {
 	if g.critic == nil || g.drafting {
 		part(g, j)
 		return
+	}
+	if slices.ContainsFunc(g.tables, func(t *table) bool { return len(t.rows) >= smallestBatch }) {
+		drafts /= 4 // each costs far more
 	}
 	var best uint64
 	most := math.Inf(-1)

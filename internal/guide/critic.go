@@ -40,7 +40,9 @@ func (c *critic) Read(step trace.Step, did model.StepFacts) {
 		}
 		c.got[f] += novelty
 	}
-	c.balance -= c.price(step.Op) + idlePrice*float64(c.idleWrites()-idle)
+	if len(c.jobs) > 0 || step.Op.Verb != script.Exec { // what clients do before that sets the scene
+		c.balance -= c.price(step.Op) + idlePrice*float64(c.idleWrites()-idle)
+	}
 	switch verb := step.Op.Verb; {
 	case verb == script.Submit && len(c.jobs) == 1:
 		c.balance += c.promise(c.jobs[0])
@@ -75,6 +77,14 @@ func (c *critic) Worth() float64 {
 		sum -= shunPrice
 	}
 	return sum
+}
+
+// merit is the worth of a finished scenario, which has no more to promise.
+func (c *critic) merit() float64 {
+	if len(c.jobs) == 0 {
+		return c.Worth()
+	}
+	return c.Worth() - c.promise(c.jobs[0])
 }
 
 // total is the novelty of the scenario if it ends here.

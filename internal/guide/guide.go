@@ -25,6 +25,8 @@ const (
 
 	// mutants is the share, in a hundred, of the scenarios that come from the corpus.
 	mutants = 15
+	// candidates is how many whole scenarios are written for each that runs. A part that looked best may lead nowhere.
+	candidates = 2
 	// tries is how often a scenario is written before one that looks like a finding will do.
 	tries = 4
 )
@@ -91,15 +93,18 @@ func (g *Guide) Next() *script.Script {
 	g.mu.Lock()
 	taste := g.newTaste(rng)
 	g.mu.Unlock()
-	for n := 1; ; n++ {
+	var best *script.Script
+	var bestReview *critic
+	for n := 0; n < candidates || n < tries && bestReview.shuns(); n++ {
 		s := g.write(rng, taste)
-		if review := taste.review(s); n == tries || !review.shuns() {
-			g.mu.Lock()
-			review.aimed()
-			g.mu.Unlock()
-			return s
+		if review := taste.review(s); best == nil || review.merit() > bestReview.merit() {
+			best, bestReview = s, review
 		}
 	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	bestReview.aimed()
+	return best
 }
 
 func (g *Guide) write(rng *rand.Rand, taste *taste) *script.Script {

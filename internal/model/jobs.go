@@ -26,7 +26,7 @@ type job struct {
 	risks causes
 	// excused: the model saw a reason to refuse it, or could not follow it.
 	excused bool
-	// unseen: it was let go behind a lagging node, and has shown nothing since.
+	// unseen: it was let go into a hold or behind a lagging node, and has shown nothing since.
 	unseen bool
 }
 
@@ -152,8 +152,10 @@ func (m *model) follows(s ast.Statement) bool {
 	})
 }
 
-// worksUnseen reports whether the job may be rewriting rows, though a lagging node keeps it from showing its next phase.
-func (j *job) worksUnseen() bool { return j.unseen && j.Phase == script.Backfill }
+// worksUnseen reports whether the job may be writing rows or entries, though it cannot show its next phase yet.
+func (j *job) worksUnseen() bool {
+	return j.unseen && j.Phase >= script.Backfill && j.Phase <= script.Merge
+}
 
 const dataCauses = duplicate | nullValue | badValue | noPartition
 

@@ -83,8 +83,8 @@ func (m *model) perform(step *trace.Step) {
 		if j := m.job(op.Job); j != nil {
 			j.risks |= cancelled
 		}
-	case script.Step, script.Advance:
-		if j := m.job(op.Job); j != nil && step.Outcome == trace.Blocked && len(m.lagging) > 0 {
+	case script.Step, script.Advance, script.Hold:
+		if j := m.job(op.Job); j != nil && (op.Verb == script.Hold || step.Outcome == trace.Blocked && len(m.lagging) > 0) {
 			j.unseen = true
 		}
 	case script.Lag:

@@ -3,6 +3,7 @@
 package score
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -119,22 +120,31 @@ func Measure(ctx context.Context, config Config) (Table, error) {
 	return table, nil
 }
 
+// median returns the search that took the median count of scenarios.
 func median(ctx context.Context, t *target.Target, config Config, unguided bool) Effort {
-	var scenarios []int
-	var seconds []float64
-	found := 0
+	var efforts []Effort
+	middle := config.Seeds / 2
 	for n := range uint64(config.Seeds) {
 		g := guide.New(guide.Config{Info: opaque.Unwrap(t).Info(), Seed: config.FirstSeed + n + 1, Unguided: unguided})
-		effort, _ := Search(ctx, t, g, config.Limit)
-		scenarios, seconds = append(scenarios, effort.Scenarios), append(seconds, effort.Seconds)
-		if effort.Found {
-			found++
+		limit := config.Limit
+		if len(efforts) > middle {
+			limit = efforts[middle].Scenarios // a longer search cannot lower the median
 		}
+		effort, _ := Search(ctx, t, g, limit)
+		efforts = append(efforts, effort)
+		slices.SortStableFunc(efforts, func(a, b Effort) int {
+			return cmp.Or(cmp.Compare(a.Scenarios, b.Scenarios), cmp.Compare(a.rank(), b.rank()))
+		})
 	}
-	slices.Sort(scenarios)
-	slices.Sort(seconds)
-	middle := config.Seeds / 2
-	return Effort{found > middle, scenarios[middle], seconds[middle]}
+	return efforts[middle]
+}
+
+// rank puts a search that found its defect before one that gave up after as many scenarios.
+func (e Effort) rank() int {
+	if e.Found {
+		return 0
+	}
+	return 1
 }
 
 // Search runs g's scenarios on t until one gives a finding, and returns that one, or nil.
