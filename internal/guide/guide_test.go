@@ -154,23 +154,25 @@ func TestGuidanceCoversMoreAndStaysDense(t *testing.T) {
 }
 
 func TestAvoidSteersFromAFindingAndNotFromItsFeatures(t *testing.T) {
-	b := newBench("merge-first-index-only")
+	b := newBench("ignore-counts-marker")
 	campaign := func(avoid bool) (hits, builds int) {
 		g := b.guide(guide.Config{})
 		if avoid {
 			g.Avoid(parse(`
 setup CREATE TABLE t (a INT)
-submit j1 ALTER TABLE t ADD INDEX i1 (a), ADD INDEX i2 (a)
-advance j1 before-merge
-exec c1 INSERT INTO t VALUES (1)`))
+setup INSERT INTO t VALUES (1)
+submit j1 ALTER TABLE t ADD UNIQUE INDEX i1 (a)
+advance j1 write-only
+exec c1 DELETE FROM t
+exec c1 INSERT IGNORE INTO t VALUES (1)`))
 		}
-		for range 300 {
+		for range 150 {
 			s := g.Next()
 			record, verdict := b.run(s)
 			g.Observe(s, record)
 			if verdict == replay.Finding {
 				hits++
-			} else if s.Needs().Covers(feature.Of(feature.AddIndex, feature.Insert)) {
+			} else if s.Needs().Covers(feature.Of(feature.AddUniqueIndex, feature.Insert)) {
 				builds++
 			}
 		}

@@ -34,10 +34,7 @@ func TestEachDefectIsFoundWithinAFixedCount(t *testing.T) {
 	}
 	sound := simulator(t)
 	g := guide.New(guide.Config{Info: opaque.Unwrap(sound).Info(), Seed: 1})
-	// The generator is not known to reach these two in any count that a test can afford. Only their seeds check them.
-	rare := []string{"marker-outlives-update", "stale-marker-trusted"}
-	due := func(defect string) bool { return !slices.Contains(rare, defect) }
-	for budget := 12_000; slices.ContainsFunc(left, due); {
+	for budget := 15_000; len(left) > 0; {
 		effort, failing := score.Search(t.Context(), simulator(t, left...), g, budget)
 		require.True(t, effort.Found, "not found: %v", left)
 		require.Empty(t, replay.Run(t.Context(), sound, failing).Findings, "a false alarm:\n%s", failing)

@@ -14,11 +14,11 @@ import (
 // returns scenarios that are likely to show it too, the boldest first. They leave
 // out what came later and what did nothing, and start from the rows of some later moment.
 func Guesses(s *script.Script, record *trace.Trace, last int) []*script.Script {
-	last = min(last, len(record.Steps)-1)
+	steps, facts, last := ownSteps(record, last)
 	cut := edited(s, func(c *script.Script) { c.Ops = slices.Clone(s.Ops[:min(last+1, len(s.Ops))]) })
-	h := hindsight{edited(cut, func(c *script.Script) { c.Ops = slices.Clone(cut.Ops) }), record.Steps, last, model.Facts(record)}
+	h := hindsight{edited(cut, func(c *script.Script) { c.Ops = slices.Clone(cut.Ops) }), steps, last, facts}
 	for i := range h.script.Ops {
-		if phase, ok := reached(record.Steps[i]); ok {
+		if phase, ok := reached(steps[i]); ok {
 			h.script.Ops[i].Verb, h.script.Ops[i].Phase = script.Advance, phase
 		}
 	}
@@ -27,6 +27,22 @@ func Guesses(s *script.Script, record *trace.Trace, last int) []*script.Script {
 		out = append(out, h.startingAt(from))
 	}
 	return append(out, h.trimmed(0, h.matters), h.trimmed(0, h.ran), withoutExpects(cut))
+}
+
+// ownSteps leaves out the checks that the runner put between a scenario's lines, so
+// that step i is line i. It returns the new place of step last as well.
+func ownSteps(record *trace.Trace, last int) (steps []trace.Step, facts []model.StepFacts, place int) {
+	for i, did := range model.Facts(record) {
+		step := record.Steps[i]
+		between := step.Implied && slices.ContainsFunc(record.Steps[i:], func(later trace.Step) bool { return !later.Implied })
+		if i <= last {
+			place = len(steps) // a check stands for the line after it
+		}
+		if !between {
+			steps, facts = append(steps, step), append(facts, did)
+		}
+	}
+	return steps, facts, min(place, len(steps)-1)
 }
 
 type hindsight struct {
