@@ -9,6 +9,7 @@ package fuzz
 import (
 	"flag"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/guide"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
@@ -68,7 +70,9 @@ func runOwned(f *testing.F, open func() (*target.Target, error), spec string) {
 func (h *harness) fuzz(f *testing.F) {
 	f.Helper()
 	if isWorker() {
-		h.limit = workerLimit
+		if h.limit = workerLimit; !h.info.Deterministic {
+			h.sieve, h.exempt = guide.NewSieve(), seedsAtMost(f)
+		}
 	} else if !noSeeds() {
 		for _, seed := range corpus.Seeds() {
 			// A failing seed ends the run before it begins, and most of those in
@@ -87,6 +91,13 @@ func (h *harness) fuzz(f *testing.F) {
 		}
 	})
 	f.Fuzz(h.test)
+}
+
+// seedsAtMost bounds the seeds, which a worker gets first and must all run: it is not told which inputs they are.
+func seedsAtMost(f *testing.F) int {
+	const added = 100 // with f.Add, here and by the caller
+	stored, _ := os.ReadDir(filepath.Join("testdata", "fuzz", f.Name()))
+	return added + len(stored)
 }
 
 func (h *harness) test(t *testing.T, data []byte) {
