@@ -9,7 +9,6 @@ package fuzz
 import (
 	"flag"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/codec"
-	"github.com/ddlfuzz/ddlfuzz/internal/guide"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
@@ -71,7 +69,7 @@ func (h *harness) fuzz(f *testing.F) {
 	f.Helper()
 	if isWorker() {
 		if h.limit = workerLimit; !h.info.Deterministic {
-			h.sieve, h.exempt = guide.NewSieve(), seedsAtMost(f)
+			h.picker = newPicker(f.Name())
 		}
 	} else if !noSeeds() {
 		for _, seed := range corpus.Seeds() {
@@ -91,13 +89,6 @@ func (h *harness) fuzz(f *testing.F) {
 		}
 	})
 	f.Fuzz(h.test)
-}
-
-// seedsAtMost bounds the seeds, which a worker gets first and must all run: it is not told which inputs they are.
-func seedsAtMost(f *testing.F) int {
-	const added = 100 // with f.Add, here and by the caller
-	stored, _ := os.ReadDir(filepath.Join("testdata", "fuzz", f.Name()))
-	return added + len(stored)
 }
 
 func (h *harness) test(t *testing.T, data []byte) {

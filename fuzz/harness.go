@@ -9,7 +9,6 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/codec"
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/guide"
 	"github.com/ddlfuzz/ddlfuzz/internal/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -43,9 +42,7 @@ type harness struct {
 	limit  time.Duration
 	folder string // where findings are saved
 
-	// sieve, if set, chooses the inputs that run, once exempt of them have come.
-	sieve  *guide.Sieve
-	exempt int
+	picker *picker // or nil, if every input runs
 
 	verdicts int    // inputs that passed or had a finding
 	streak   int    // inconclusive inputs since the last of those
@@ -75,12 +72,14 @@ func newHarness(t *target.Target, spec string) (*harness, error) {
 // reason, if there is one, why the input does not count as a pass.
 func (h *harness) check(data []byte) (skip string, err error) {
 	ops := codec.Decode(data).Fit(h.info.Abilities, h.info.Nodes)
-	h.exempt--
 	if !slices.ContainsFunc(ops.Ops, func(op script.Op) bool { return op.Verb == script.Submit }) {
 		return "the input has no schema change that the target can make", nil
 	}
-	if h.sieve != nil && !h.sieve.Passes(ops) && h.exempt < 0 {
-		return "the input is forecast to show nothing new", nil
+	if h.picker != nil {
+		if !h.picker.picks(ops) {
+			return "the input is forecast to show little that is new", nil
+		}
+		defer h.picker.ran(time.Now())
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), h.limit)
 	defer cancel()

@@ -7,8 +7,8 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 )
 
-// Of each window of scenarios, a sieve passes about passes.
-const window, passes = 128, 4
+// window is how many scenarios a new one is ranked among.
+const window = 64
 
 // Sieve picks, from scenarios that something else writes, the few that are worth a slow run.
 // It is not safe for concurrent use.
@@ -17,12 +17,20 @@ type Sieve struct {
 	// recent holds the worths of the last scenarios, in a ring.
 	recent [window]float64
 	next   int
+	// width is about how many of a window pass.
+	width int
 }
 
 // NewSieve returns one that has seen nothing.
-func NewSieve() *Sieve { return &Sieve{tried: newTally()} }
+func NewSieve() *Sieve { return &Sieve{tried: newTally(), width: window / 4} }
 
-// Passes reports whether s is forecast to show something rarer than nearly all the scenarios before it.
+// Widen lets a few more scenarios pass, up to nearly all.
+func (v *Sieve) Widen() { v.width = min(v.width+1, window) }
+
+// Narrow lets a few less pass, down to one in a window.
+func (v *Sieve) Narrow() { v.width = max(v.width-1, 1) }
+
+// Passes reports whether s is forecast to show something rarer than most of the scenarios before it.
 func (v *Sieve) Passes(s *script.Script) bool {
 	tuples := read(gen.Forecast(s)).tuples
 	// Its rarest tuple speaks for it. A sum would favour long scenarios, and those are slow.
@@ -36,7 +44,7 @@ func (v *Sieve) Passes(s *script.Script) bool {
 	ranked := v.recent
 	slices.Sort(ranked[:])
 	v.recent[v.next], v.next = worth, (v.next+1)%window
-	if worth <= ranked[window-passes] {
+	if worth <= ranked[window-v.width] {
 		return false
 	}
 	v.tried.add(tuples)

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
@@ -25,6 +26,7 @@ const (
 	// poll is short, since a move returns when its job is parked and one reading of the queue follows.
 	poll       = 2 * time.Millisecond
 	probeLimit = 5 * time.Minute
+	tidyEvery  = 32 // scenarios
 )
 
 // Driver is a driver.Driver that runs one scenario at a time.
@@ -35,8 +37,9 @@ type Driver struct {
 	rig  *park.Rig
 	pool *pool.Pool
 	// log is the path of TiDB's log, or "".
-	log   string
-	close func() error
+	log    string
+	close  func() error
+	opened atomic.Int64
 }
 
 // Open connects to the nodes, and finds out which hooks fire.
@@ -150,6 +153,10 @@ func (d *Driver) Info() driver.Info { return d.pool.Info() }
 
 // Open waits for the running scenario to end, and makes an empty database for s.
 func (d *Driver) Open(ctx context.Context, s *script.Script, _ bool) (driver.Session, error) {
+	if d.opened.Add(1)%tidyEvery == 0 {
+		// A test build keeps an event for each job that nobody subscribes to, and reads them all once a second.
+		_, _ = d.links[0].db.ExecContext(ctx, "DELETE FROM mysql.tidb_ddl_notifier") // older builds have no such table
+	}
 	session, err := d.pool.Open(ctx, s, true)
 	if err != nil || d.log == "" {
 		return session, err
