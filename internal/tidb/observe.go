@@ -55,6 +55,7 @@ func (s *Session) observeTables(ctx context.Context, n *node, schema meta.Schema
 	views, err := s.readTables(ctx, c, schema)
 	if err != nil {
 		c.Spoil()
+		s.lost = append(s.lost, c.ID)
 	}
 	c.Release()
 	return views, err

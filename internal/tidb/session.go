@@ -35,6 +35,8 @@ type Session struct {
 	jobs    []*Job
 	sent    []*submission
 	clients []*client
+	// lost holds the ids of the connections that broke during a check.
+	lost []uint64
 
 	// rows are the session's jobs, and its holder's, as the queue was last read.
 	rows []*meta.Job
@@ -104,8 +106,9 @@ func (s *Session) Wake() {
 	}
 }
 
-// Connections returns the ids of the connections that have run the scenario's SQL, and have not been passed on.
+// Connections returns the ids of the connections that have run the scenario's SQL or its checks, and have not been passed on.
 func (s *Session) Connections() (ids []uint64) {
+	ids = slices.Clone(s.lost)
 	for _, c := range s.clients {
 		ids = append(ids, c.conn.ID)
 	}
