@@ -41,7 +41,7 @@ func (c *critic) Read(step trace.Step, did model.StepFacts) {
 		c.got[f] += novelty
 	}
 	if len(c.jobs) > 0 || step.Op.Verb != script.Exec { // what clients do before that sets the scene
-		c.balance -= c.price(step.Op) + idlePrice*float64(c.idleWrites()-idle)
+		c.balance -= c.price(step.Op) + idlePrice*float64((c.idleWrites()-idle)*c.idleWrites())
 	}
 	switch verb := step.Op.Verb; {
 	case verb == script.Submit && len(c.jobs) == 1:

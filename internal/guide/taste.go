@@ -29,7 +29,7 @@ const (
 	sideWeight  = 4  // of a random half of the others; the rest have 1
 
 	statementPrice = 1.5
-	// idlePrice is added for a write that changes no row under a job.
+	// idlePrice is added for the first write that changes no row under a job, twice for the second, and so on.
 	idlePrice = 4
 	// jobPrice is added for each job after the first, for the phases that it brings.
 	jobPrice = 8

@@ -152,7 +152,7 @@ func (s *Session) refreshLocks(ctx context.Context) error {
 		}
 		for _, c := range s.clients {
 			if c.node == n {
-				c.note(rows, version)
+				c.note(rows, s.schema, version)
 			}
 		}
 	}
@@ -160,7 +160,7 @@ func (s *Session) refreshLocks(ctx context.Context) error {
 	return nil
 }
 
-func (c *client) note(rows []trace.Row, version int64) {
+func (c *client) note(rows []trace.Row, schema meta.Schema, version int64) {
 	i := slices.IndexFunc(rows, func(row trace.Row) bool { return row[0].Text == strconv.FormatUint(c.conn.ID, 10) })
 	if i < 0 {
 		c.txn, c.tables, c.waiting, c.committing = "", nil, false, false
@@ -176,6 +176,9 @@ func (c *client) note(rows []trace.Row, version int64) {
 		tables[id] = version
 		if taken, ok := c.tables[id]; ok && txn == c.txn {
 			tables[id] = taken
+		} else if schema.WithID(id) == nil {
+			// The table has had a new id since the transaction began. TiDB locks the old one too, for any version.
+			tables[id] = 0
 		}
 	}
 	c.txn, c.tables = txn, tables
