@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
@@ -113,8 +114,17 @@ func (c *campaign) postpone(f, listed *rundir.Finding) {
 	c.fail(err)
 }
 
+// sameSymptom is how many findings of a kind count as much as one with the same symptom.
+const sameSymptom = 4
+
+// symptom is a signature without the job that was running. One bug often shows under many jobs.
+func symptom(f *rundir.Finding) string {
+	text, _, _ := strings.Cut(f.Signature, " during ")
+	return text
+}
+
 // mostUrgent returns the untriaged finding that promises the most: a new
-// signature, then a short scenario, the more so of a kind that has had little triage.
+// signature, then a short scenario, the more so of a kind and symptom that have had little triage.
 // Without spare runs, only a new signature that is not known will do.
 func (c *campaign) mostUrgent(spare bool) *rundir.Finding {
 	findings := c.folder.Run.Findings
@@ -132,7 +142,9 @@ func (c *campaign) mostUrgent(spare bool) *rundir.Finding {
 		}
 		for _, g := range findings {
 			if g.Kind == f.Kind && (g.Status != rundir.Untriaged || c.queue.taken[g]) {
-				ofKind++
+				if ofKind++; symptom(g) == symptom(f) {
+					ofKind += sameSymptom
+				}
 			}
 		}
 		if rank := []int{class, length(f) * (ofKind + 4)}; best == nil || slices.Compare(rank, bestRank) < 0 {
