@@ -68,7 +68,7 @@ func runOwned(f *testing.F, open func() (*target.Target, error), spec string) {
 func (h *harness) fuzz(f *testing.F) {
 	f.Helper()
 	if isWorker() {
-		if h.limit = workerLimit; !h.info.Deterministic {
+		if h.limit = workerLimit; !h.info.Deterministic && !minimizes() {
 			h.picker = newPicker(f.Name())
 		}
 	} else if !noSeeds() {
@@ -111,12 +111,17 @@ func noSeeds() bool {
 // would spend up to a minute on each input with new coverage, and on a failure it
 // accepts any other failure. "ddlfuzz minimize" keeps the finding.
 func skipMinimizing() {
-	const name = "test.fuzzminimizetime"
-	given := false
-	flag.Visit(func(f *flag.Flag) { given = given || f.Name == name })
-	if !given {
-		_ = flag.Set(name, "0s") // without the flag, minimizing only costs time
+	if !minimizes() {
+		_ = flag.Set(minimizeFlag, "0s") // without the flag, minimizing only costs time
 	}
+}
+
+const minimizeFlag = "test.fuzzminimizetime"
+
+// minimizes reports whether Go's minimizer was asked for. It runs an input again and again, so none may be skipped.
+func minimizes() (asked bool) {
+	flag.Visit(func(f *flag.Flag) { asked = asked || f.Name == minimizeFlag && f.Value.String() != "0s" })
+	return asked
 }
 
 func testFlag(name string) string {

@@ -25,7 +25,7 @@ const maxLead = 5 * time.Second
 
 // newPicker exempts as many inputs as there may be seeds. A worker gets those first, and is not told which they are.
 func newPicker(test string) *picker {
-	const added = 100 // with f.Add, here and by the caller
+	const added = 100 // with f.Add, the embedded ones included
 	stored, _ := os.ReadDir(filepath.Join("testdata", "fuzz", test))
 	return &picker{sieve: guide.NewSieve(), exempt: added + len(stored), last: time.Now()}
 }

@@ -120,8 +120,10 @@ func (c *campaign) restore(entries []store.Entry) {
 			clear(older)
 			continue
 		}
-		for _, tuple := range e.Tuples {
-			older[tuple] = true
+		if guide.Current(e.Tuples) {
+			for _, tuple := range e.Tuples {
+				older[tuple] = true
+			}
 		}
 	}
 }

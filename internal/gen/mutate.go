@@ -14,6 +14,7 @@ import (
 
 // Mutate returns a variant of s that the target can run. It mostly changes s
 // near operation focus, unless that is negative, and may splice in the end of donor.
+// What it writes anew is chosen by the critic, if that is not nil.
 func Mutate(rng *rand.Rand, info driver.Info, s *script.Script, focus int, donor *script.Script, critic Critic) *script.Script {
 	s = s.Fit(info.Abilities, info.Nodes).Filter(func(_ int, op script.Op) bool { return op.Verb != script.Expect })
 	for range oneOf(dice{rng}, 1, 1, 2) {

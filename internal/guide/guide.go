@@ -9,6 +9,7 @@ package guide
 import (
 	"cmp"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
@@ -129,14 +130,20 @@ func (g *Guide) Observe(s *script.Script, t *trace.Trace) Feedback {
 	feedback := happened.feedback
 	g.tried.add(happened.tuples)
 	if news := g.learn(happened.met); len(news) > 0 && !repeat {
-		feedback.Kept, feedback.Tuples = true, happened.tuples
+		feedback.Kept, feedback.Tuples = true, stamped(happened.tuples)
 		g.corpus.add(g.rng, s, news)
 	}
 	return feedback
 }
 
 // Restore puts back a scenario that an earlier process kept, with its tuples.
+// If those are an earlier release's, its forecast stands in for them.
 func (g *Guide) Restore(s *script.Script, tuples []uint64) {
+	if Current(tuples) {
+		tuples = slices.DeleteFunc(slices.Clone(tuples), func(t uint64) bool { return t == stamp })
+	} else {
+		tuples = read(gen.Forecast(s)).tuples
+	}
 	met := make([]meeting, len(tuples))
 	for i, tuple := range tuples {
 		met[i] = meeting{tuple, -1}

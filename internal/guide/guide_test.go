@@ -118,6 +118,15 @@ func TestRestoreNeedsNoRun(t *testing.T) {
 	require.False(t, second.Observe(s, record).Kept)
 }
 
+func TestAnEarlierReleasesTuplesGiveWayToTheForecast(t *testing.T) {
+	b, s := newBench(), parse(build)
+	few, many := b.guide(guide.Config{}), b.guide(guide.Config{})
+	few.Restore(s, []uint64{1 << 40})
+	many.Restore(s, []uint64{1 << 40, 1 << 41, 1 << 42})
+	require.Greater(t, few.Coverage(), 3)
+	require.Equal(t, few.Coverage(), many.Coverage())
+}
+
 func TestOneSeedGivesOneCampaign(t *testing.T) {
 	b := newBench()
 	texts := b.texts(b.guide(guide.Config{Seed: 1}), 30)

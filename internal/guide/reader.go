@@ -28,7 +28,7 @@ type meeting struct {
 // reader follows a history. Its lists only grow, but for those that fork copies.
 type reader struct {
 	reading
-	record   *trace.Trace // nil for a forecast
+	record   *trace.Trace // nil for a critic
 	now      int
 	tables   []*ast.CreateTable
 	jobs     []*job

@@ -23,7 +23,7 @@ func newTally() *tally {
 	return &tally{counts: make([]atomic.Uint32, maxTuples), yields: map[uint64]byFamily{}}
 }
 
-func (t *tally) slot(tuple uint64) *atomic.Uint32 { return &t.counts[tuple>>familyBits%maxTuples] }
+func (t *tally) slot(tuple uint64) *atomic.Uint32 { return &t.counts[mix(tuple)%maxTuples] }
 
 func (t *tally) add(tuples []uint64) {
 	t.runs++

@@ -10,8 +10,16 @@ import (
 )
 
 // Tuples returns what happened in a run, as a sorted set of hashes. They hold no
-// names or values, and are the same in every process.
-func Tuples(t *trace.Trace) []uint64 { return read(t, model.Facts(t)).tuples }
+// names or values, and are the same in every process of one release.
+func Tuples(t *trace.Trace) []uint64 { return stamped(read(t, model.Facts(t)).tuples) }
+
+// stamp is in each set of tuples that leaves the package. Change it when tuples change their meaning.
+const stamp = 2
+
+func stamped(tuples []uint64) []uint64 { return append([]uint64{stamp}, tuples...) }
+
+// Current reports whether stored tuples mean what this release's do.
+func Current(tuples []uint64) bool { return slices.Contains(tuples, stamp) }
 
 // family is a sort of tuple. Each gets an equal share of the guide's effort, so a
 // small one is soon covered, and a large one does not drown it.

@@ -152,9 +152,12 @@ func (m *model) follows(s ast.Statement) bool {
 	})
 }
 
-// worksUnseen reports whether the job may be writing rows or entries, though it cannot show its next phase yet.
-func (j *job) worksUnseen() bool {
-	return j.unseen && j.Phase >= script.Backfill && j.Phase <= script.Merge
+// worksUnseenUnder reports whether a job may be writing rows or entries of a table of x, though it cannot show its next phase yet.
+func (m *model) worksUnseenUnder(x *txn) bool {
+	return slices.ContainsFunc(m.jobs, func(j *job) bool {
+		return j.unseen && j.Phase >= script.Backfill && j.Phase <= script.Merge &&
+			slices.ContainsFunc(x.parts, func(p part) bool { return slices.Contains(j.slots, p.gen.slot) })
+	})
 }
 
 const dataCauses = duplicate | nullValue | badValue | noPartition

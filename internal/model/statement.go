@@ -46,7 +46,7 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 	if !bound {
 		p = part{name: name, gen: c.names[name]}
 	}
-	if !bound && p.gen != nil && m.inFlux[p.gen.slot] {
+	if !bound && !c.autocommit && p.gen != nil && m.inFlux[p.gen.slot] {
 		x = x.lost() // it keeps a definition that is neither the old one nor the new
 	}
 	begun := x.names[name]

@@ -195,7 +195,7 @@ func (m *model) commitRisks(x *txn, c *call) causes {
 	if x.optimistic && (x.doomed || x.opaque) {
 		risks |= duplicate
 	}
-	if x.optimistic && (m.rivalSince(x.began, c.client) || m.lastJobStep >= x.began || slices.ContainsFunc(m.jobs, (*job).worksUnseen)) {
+	if x.optimistic && (m.rivalSince(x.began, c.client) || m.lastJobStep >= x.began || m.worksUnseenUnder(x)) {
 		risks |= conflict | duplicate
 	}
 	return risks

@@ -38,7 +38,7 @@ type Effort struct {
 	Seconds   float64 `json:"seconds"`
 }
 
-// Row holds the medians for one defect.
+// Row holds, for one defect, the searches that took the median count of scenarios.
 type Row struct {
 	Defect   string `json:"defect"`
 	Guided   Effort `json:"guided"`

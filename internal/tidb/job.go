@@ -206,6 +206,8 @@ func (s *Session) enqueue(ctx context.Context, j *Job) error {
 		if err := s.awaitQueued(ctx, sub); err != nil || sub.id != 0 || j.raw() || !sub.masked() || sends == maxSends {
 			return err
 		}
+		sub.release()
+		sub.tag = s.tag("refused") // or it would be taken for the next one's job
 	}
 }
 

@@ -127,6 +127,9 @@ func (s *Session) refreshLocks(ctx context.Context) error {
 	if !s.locksStale {
 		return nil
 	}
+	if err := s.refreshSchema(ctx); err != nil {
+		return err
+	}
 	for i, n := range s.cluster.nodes {
 		version := s.version
 		if s.lagging(i) {
