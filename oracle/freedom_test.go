@@ -149,3 +149,11 @@ func TestANewDefaultHoldsOnceItsJobIsPublic(t *testing.T) {
 	given(t, plain).submit("j", "ALTER TABLE t MODIFY k INT DEFAULT 7").reaches("j", script.Public).
 		exec("c", "INSERT INTO t (id) VALUES (1)", affected(1)).scans(rows("1,7")).passes()
 }
+
+func TestALaterJobMayRunFirst(t *testing.T) {
+	both := func() *story {
+		return given(t, plain, twoRows).submit("j", "CREATE INDEX i ON t (k)").submit("later", "TRUNCATE TABLE t")
+	}
+	both().reaches("later", script.Done).fails("j", 1146).passes()
+	both().fails("j", 1146).gives("unexpected-error: add-index gives error 1146")
+}

@@ -134,21 +134,35 @@ func (m *model) changed(catalog *trace.Catalog, s ast.Statement) bool {
 // ranFirst accepts a catalog that the jobs would make in another serial order,
 // with j ahead of one that was published while it waited.
 func (m *model) ranFirst(j *job, catalog *trace.Catalog) bool {
-	for at := range j.overtaken {
-		db, refusal := j.submitted, (*schema.Refusal)(nil)
-		var touched []string
-		for _, s := range slices.Insert(slices.Clone(j.overtaken), at, j.sql) {
-			if db, refusal = schema.Apply(db, s); refusal != nil {
-				break
-			}
-			touched = append(touched, ast.Tables(s)...)
+	// The catalog may also show the jobs that came next.
+	var next []ast.Statement
+	for _, other := range m.jobs {
+		if other != j && !other.published && other.fate == nil && other.Phase != script.Queued {
+			next = append(next, other.sql)
 		}
-		if refusal == nil && !slices.ContainsFunc(touched, func(name string) bool { return schema.Diff(db[name], catalog.Table(name)) != nil }) {
-			m.forgetTables(touched)
-			return true
+	}
+	for at := range j.overtaken {
+		order := slices.Insert(slices.Clone(j.overtaken), at, j.sql)
+		for n := range len(next) + 1 {
+			if touched, ok := makes(j.submitted, slices.Concat(order, next[:n]), catalog); ok {
+				m.forgetTables(touched)
+				return true
+			}
 		}
 	}
 	return false
+}
+
+// makes reports whether the statements, one after another, turn db into what the catalog shows of the tables that they touch.
+func makes(db schema.Database, statements []ast.Statement, catalog *trace.Catalog) (touched []string, ok bool) {
+	for _, s := range statements {
+		var refusal *schema.Refusal
+		if db, refusal = schema.Apply(db, s); refusal != nil {
+			return nil, false
+		}
+		touched = append(touched, ast.Tables(s)...)
+	}
+	return touched, !slices.ContainsFunc(touched, func(name string) bool { return schema.Diff(db[name], catalog.Table(name)) != nil })
 }
 
 // publish makes a job's effect part of the schema, and of the rows in every world.
@@ -179,6 +193,9 @@ func (m *model) publish(j *job, db schema.Database) {
 	for _, other := range m.jobs {
 		if !other.published && !other.Ended() {
 			other.overtaken = append(other.overtaken, j.sql)
+			if slices.Contains(ast.Tables(other.sql), name) {
+				other.risks |= badName | schemaChange // as if the two had been submitted in the order in which they ran
+			}
 		}
 	}
 	m.replan()

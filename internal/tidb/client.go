@@ -70,6 +70,9 @@ func (s *Session) start(c *client, statement ast.Statement) {
 	c.call = newCall(func() (trace.Result, error) { return c.run(s.life, statement) })
 }
 
+// runtimeError starts the text of a panic that Go itself raised. TiDB passes it on to the client.
+const runtimeError = "runtime error: "
+
 // finish takes the result of a statement that has returned, and notes what it did to the client's locks.
 func (s *Session) finish(c *client) (trace.Result, error) {
 	result, err := c.call.result, c.call.err
@@ -96,7 +99,11 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 		s.releases++
 	}
 	if mayHavePanicked(result, err) {
-		s.suspect, c.single = true, true
+		if c.single = true; err == nil && strings.Contains(result.Err.Message, runtimeError) {
+			s.panics = append(s.panics, result.Err.Message[strings.Index(result.Err.Message, runtimeError):])
+		} else {
+			s.suspect = true
+		}
 	}
 	return result, err
 }

@@ -44,7 +44,7 @@ func (s *session) Crash(ctx context.Context) *trace.Crash {
 	shared := s.joined || s.slot.overlaps != s.overlaps
 	s.pool.mu.Unlock()
 	for _, p := range server.Panics(s.logFrom) {
-		ours := s.Suspect()
+		ours := s.Suspect(p.Entry)
 		if p.Database != "" {
 			ours = p.Database == s.Database()
 		} else if p.Connection != 0 {
