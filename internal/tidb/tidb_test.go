@@ -29,15 +29,19 @@ func TestAClientHoldsOnlyVersionsMadeAfterItsLock(t *testing.T) {
 	holds := func(table, version int64) bool {
 		return s.behind(&meta.Job{TableIDs: []int64{table}, Waits: version}) != nil
 	}
-	c.note(seen("100", "7"), 10)
-	c.note(seen("100", "7,8"), 11)
+	tables := meta.Schema{{ID: 7}, {ID: 8}}
+	c.note(seen("100", "7"), tables, 10)
+	c.note(seen("100", "7,8"), tables, 11)
 	require.False(t, holds(7, 10))
 	require.True(t, holds(7, 11))
 	require.False(t, holds(8, 11))
 	require.False(t, holds(9, 12))
-	c.note(seen("101", "7"), 11)
+	c.note(seen("101", "7"), tables, 11)
 	require.False(t, holds(7, 11), "a new transaction locks afresh")
-	c.note(nil, 11)
+	c.note(nil, tables, 11)
+	require.False(t, holds(7, 12))
+	c.note(seen("102", "6,7"), tables, 12)
+	require.True(t, holds(6, 12), "an id that the table had at BEGIN is locked for any version")
 	require.False(t, holds(7, 12))
 }
 
