@@ -1,6 +1,7 @@
 package tidb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -99,8 +100,9 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 		s.releases++
 	}
 	if mayHavePanicked(result, err) {
-		if c.single = true; err == nil && strings.Contains(result.Err.Message, runtimeError) {
-			s.panics = append(s.panics, result.Err.Message[strings.Index(result.Err.Message, runtimeError):])
+		c.single = true
+		if _, text, told := strings.Cut(cmp.Or(result.Err, new(trace.Error)).Message, runtimeError); told {
+			s.panics = append(s.panics, text)
 		} else {
 			s.suspect = true
 		}
