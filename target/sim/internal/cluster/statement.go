@@ -144,7 +144,9 @@ func (c *Cluster) runAt(cl *client, e dml.Executor, s ast.Statement, at kv.Time)
 	txn.ReadAt = at
 	r, err := e.Run(s)
 	if err == nil && txn.Pessimistic {
-		err = txn.LockWrites(mark)
+		if err = txn.LockWrites(mark); sqlerr.From(err) != nil {
+			cl.forUpdate = c.store.Now() // after a refused lock, later writes read no older rows than these
+		}
 	} else if sqlerr.From(err) != nil {
 		txn.Release()
 	}
