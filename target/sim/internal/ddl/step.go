@@ -101,8 +101,9 @@ func (w *work) load() error {
 	if j.tableID == 0 {
 		return nil
 	}
-	t := w.Schema.Table(j.tableName)
-	if t == nil || t.ID != j.tableID {
+	// The changes of an ALTER that has several know the table by its id alone, and so follow a rename.
+	t := w.Schema.TableByID(j.tableID)
+	if t == nil || t.Name != j.tableName && !j.multi {
 		return w.tableGone()
 	}
 	w.table = t.Clone()
