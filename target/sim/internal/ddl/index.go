@@ -213,19 +213,19 @@ func (dropIndex) path(Settings) []script.Phase { return dropPath() }
 
 func (a dropIndex) apply(w *work, p *progress) error {
 	// By name, since another change of the same ALTER may have rebuilt or removed the index.
-	from := stateAt(p.phase)
-	p.indexes = nil
-	if x := w.table.Index(a.name); x != nil {
+	switch x := w.table.Index(a.name); {
+	case x == nil:
+		p.done = true
+	case p.phase == script.Queued && x.State == meta.WriteOnly && w.job.multi:
+		// Its column's drop has made it write-only in this same version, so this drop is a phase ahead.
+		// The index stays as it is, since older transactions still read it, and goes with the column.
+		w.publish(p, script.DeleteOnly)
+	default:
 		// A rebuilt index is public again, and its drop starts over.
-		p.indexes, from = []int64{x.ID}, max(from, x.State)
+		p.indexes = []int64{x.ID}
+		w.retireIndexes(p, x.State)
 	}
-	w.retireIndexes(p, from)
 	return nil
-}
-
-// stateAt returns the state of what is being dropped at a phase.
-func stateAt(phase script.Phase) meta.State {
-	return [...]meta.State{script.Queued: meta.Public, script.WriteOnly: meta.WriteOnly, script.DeleteOnly: meta.DeleteOnly, script.DeleteReorg: meta.DeleteReorg}[phase]
 }
 
 type renameIndex struct {
