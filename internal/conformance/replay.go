@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/runner"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -14,7 +15,7 @@ import (
 //
 // The simulator starts a job exactly when it is moved. A server needs another job
 // in front to keep one queued, so it may start sooner or later than that. Such a
-// start is copied from the real history, and retimed reports that one was.
+// start is copied from the real history, as is a statement that was sent late, and retimed reports that one was.
 func follow(ctx context.Context, sim driver.Driver, server *trace.Trace) (d *Difference, retimed bool) {
 	plan := make([][]script.Op, len(server.Steps))
 	for i, step := range server.Steps {
@@ -25,6 +26,10 @@ func follow(ctx context.Context, sim driver.Driver, server *trace.Trace) (d *Dif
 		d = Compare(server, simulated)
 		if d == nil || d.Step >= min(len(server.Steps), len(simulated.Steps)) {
 			return d, retimed
+		}
+		if sendLate(plan, d.Step, server.Steps, simulated.Steps) {
+			retimed = true
+			continue
 		}
 		ops := retime(plan[d.Step], server.Steps[:d.Step+1], simulated.Steps[:d.Step+1])
 		if ops == nil {
@@ -62,8 +67,7 @@ func retime(ops []script.Op, server, sim []trace.Step) []script.Op {
 	// A job with no table to lock is kept queued by not sending it, so it cannot be cancelled or paused yet.
 	late = late || ops[0].Job != "" && last.Outcome == trace.Skipped && stillQueued(server, job)
 	if late {
-		// An expect does nothing, and stands for the operation. The jobs ahead still end.
-		ops = []script.Op{{Verb: script.Expect, Want: &script.Expectation{}}}
+		ops = standIn() // the jobs ahead still end
 	}
 	for _, u := range last.Updates {
 		for _, j := range u.Jobs {
@@ -81,6 +85,47 @@ func retime(ops []script.Op, server, sim []trace.Step) []script.Op {
 		return ops
 	}
 	return nil
+}
+
+// standIn returns an operation that does nothing, and takes the place of the real one.
+func standIn() []script.Op { return []script.Op{{Verb: script.Expect, Want: &script.Expectation{}}} }
+
+// sendLate puts off the submit at step i, which only the simulator refused, to the job's first move, if the real
+// job ended there. It does so only if a client was in a transaction, since a server is then sent the job no sooner.
+func sendLate(plan [][]script.Op, i int, server, sim []trace.Step) bool {
+	submit := plan[i][0]
+	if submit.Verb != script.Submit || !ends(sim[i]) || !stillQueued(server[:i+1], submit.Job) || !inTransaction(server[:i]) {
+		return false
+	}
+	for n := i + 1; n < len(server); n++ {
+		op := server[n].Op
+		if op.Job != submit.Job && stillQueued(server[n:n+1], submit.Job) {
+			continue
+		}
+		if op.Job != submit.Job || !moves(op) || !ends(server[n]) {
+			break
+		}
+		plan[i], plan[n] = standIn(), append(standIn(), submit)
+		return true
+	}
+	return false
+}
+
+// inTransaction reports whether any client has a transaction open after the steps.
+func inTransaction(steps []trace.Step) bool {
+	open := map[string]bool{}
+	for _, step := range steps {
+		if step.Outcome == trace.Skipped {
+			continue
+		}
+		switch step.Op.SQL.(type) {
+		case *ast.Begin:
+			open[step.Op.Client] = true
+		case *ast.Commit, *ast.Rollback:
+			delete(open, step.Op.Client)
+		}
+	}
+	return len(open) > 0
 }
 
 func moves(op script.Op) bool { return op.Verb == script.Advance || op.Verb == script.Step }
