@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -20,7 +21,7 @@ import (
 func TestASeedDecidesTheWholeRun(t *testing.T) {
 	keys := func(seed uint64) []string {
 		r := newRig(t, "rollback-by-name")
-		outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Seed: seed, Scenarios: 60})
+		outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Seed: seed, Scenarios: int64(len(corpus.Seeds())) + 5})
 		require.NotEmpty(t, outcome.New(), "triage is part of what must repeat")
 		return r.keys
 	}
