@@ -111,7 +111,11 @@ func (g *generator) submitFirst() {
 
 // proceed goes on from a round's first job.
 func (g *generator) proceed() {
-	g.choose(jobDrafts, nil, func(g *generator, _ *job) {
+	drafts := jobDrafts
+	if !g.simulated {
+		drafts *= 4 // a server has far more pairs of jobs, and beside its runs drafts are cheap
+	}
+	g.choose(drafts, nil, func(g *generator, _ *job) {
 		if len(g.tables) > 0 && g.chance(g.queues) {
 			g.submitOn(g.someTable(g.tables[0]))
 		}

@@ -94,8 +94,9 @@ func needPartitions() feature.Set {
 
 // style is one member of the swarm: the few features, and the habits, of one scenario.
 type style struct {
-	on, able feature.Set
-	nodes    int
+	on, able  feature.Set
+	nodes     int
+	simulated bool
 
 	values int // how many values a column mostly takes
 	rows   int // in a new table
@@ -126,7 +127,7 @@ type style struct {
 
 func newStyle(d dice, info driver.Info) style {
 	s := style{
-		able: info.Abilities, nodes: max(info.Nodes, 1),
+		able: info.Abilities, nodes: max(info.Nodes, 1), simulated: info.Deterministic,
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 2, 3, 3, 5, 6), burst: oneOf(d, 2, 2, 3, 4),
 		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 4, 8, 20),
 		twins: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
@@ -218,5 +219,9 @@ func (s *style) depart(d dice) {
 		if s.able.Has(o.feature) && d.chance(50) {
 			s.on = s.on.With(o.feature)
 		}
+	}
+	// On most real builds a kill does not reach the job, and would only take the place of a cancel.
+	if !s.simulated && s.able.Has(feature.Cancel) {
+		s.on = s.on.Without(feature.Kill)
 	}
 }

@@ -26,7 +26,7 @@ func (c *critic) Fork() gen.Critic {
 }
 
 func (c *critic) Read(step trace.Step, did model.StepFacts) {
-	met, idle := len(c.met), c.idleWrites()
+	met, idle, struck := len(c.met), c.idleWrites(), step.Op.Verb == script.Cancel && c.cancelled(step.Op.Job)
 	c.follow(step, did)
 	// A step counts once in each family, or the longest statement would always win.
 	var best byFamily
@@ -50,6 +50,8 @@ func (c *critic) Read(step trace.Step, did model.StepFacts) {
 		c.balance -= jobPrice
 	case (verb == script.Cancel || verb == script.Kill) && len(c.jobs) > 0 && step.Op.Job == c.jobs[0].Name:
 		c.balance -= c.promise(c.jobs[0]) / 8 // the phases that are lost
+	case verb == script.Cancel && !c.simulated && !struck && c.job(step.Op.Job).Phase == script.Queued:
+		c.balance += jobPrice + 2*statementPrice // a server's time goes on the phases, and this job will have none
 	case verb == script.Exec && step.Outcome == trace.Blocked && !c.waited:
 		c.balance, c.waited = c.balance-waitPrice, true
 	}
