@@ -52,7 +52,7 @@ func causesOf(code trace.Code) causes {
 	case trace.TableExists, trace.UnknownTable, trace.UnknownColumn, trace.DuplicateColumn, trace.DuplicateIndex,
 		trace.SecondPrimaryKey, trace.UnknownKeyColumn, trace.NothingToDrop, trace.NoSuchTable, trace.NoSuchIndex,
 		trace.ColumnTwice, trace.ColumnCount, trace.WritesGenerated, trace.UnknownPartitions, trace.UnknownPartition,
-		trace.NotPrepared, trace.ParamCount, trace.ReplanFailed, 8245: // the last: another job has rewritten the column
+		trace.NotPrepared, trace.ParamCount, trace.ReplanFailed, 1567, 8245: // the last two: another job has replaced the partition, or rewritten the column
 		return badName
 	case trace.LockTimeout, trace.Deadlock, trace.ResolveTimeout:
 		return lockWait

@@ -20,6 +20,8 @@ type ghost struct {
 	closed []string
 	// gone holds the rows that were in them, whose keys may linger in a global index.
 	gone []*row
+	// forgotten: there may be such keys, and the model has lost the rows that had them.
+	forgotten bool
 }
 
 // ghosts returns what may constrain a write to generation g, besides g itself.
@@ -37,8 +39,12 @@ func (m *model) ghosts(w *world, g *generation) []ghost {
 			continue
 		case j.published && g.def != j.before || next.closed != nil:
 			next.def, next.leaving = j.before, j.published && g.def != j.before
-			if old := w.tables[g.slot].old; old != nil && next.leaving && next.closed != nil && old.gen.def == j.before {
-				next.gone = slices.DeleteFunc(slices.Clone(old.rows), func(r *row) bool { return !inPartitions(j.before, r.cells, next.closed) })
+			if old := w.tables[g.slot].old; next.leaving && next.closed != nil {
+				if old != nil && old.known && old.gen.def == j.before {
+					next.gone = slices.DeleteFunc(slices.Clone(old.rows), func(r *row) bool { return !inPartitions(j.before, r.cells, next.closed) })
+				} else {
+					next.forgotten = slices.ContainsFunc(j.before.Indexes, func(x schema.Index) bool { return x.Global && x.Unique() })
+				}
 			}
 		}
 		if next.def != nil {
@@ -50,6 +56,9 @@ func (m *model) ghosts(w *world, g *generation) []ghost {
 
 // objects returns the causes for which g may refuse a row of def.
 func (g ghost) objects(def *schema.Table, cells trace.Row) trouble {
+	if g.forgotten {
+		return beyondModel
+	}
 	if g.partition >= 0 {
 		if len(cells) != len(g.def.Columns) {
 			return beyondModel
