@@ -1,6 +1,7 @@
 package park
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -12,6 +13,9 @@ type worker struct {
 	term *term
 	id   int64
 	job  *Job // nil if the job is not the scenario's
+	// from is the scheduler that delivered it. seen is set once a hook has run on its own goroutine.
+	from goroutine
+	seen bool
 	// parked counts the goroutines that wait in a hook: the worker's own and its backfill's.
 	parked int
 	// committing is set from the Commit point of a held step until its goroutine is seen again.
@@ -40,7 +44,7 @@ func (r *Rig) worker(args arguments) *worker {
 		w = r.schedulers[parent].workers[info.id]
 	}
 	if w != nil {
-		r.workers[self], w.committing = w, false
+		r.workers[self], w.committing, w.seen = w, false, true
 		w.job.touch()
 	}
 	return w
@@ -79,7 +83,8 @@ func (r *Rig) onDelivery(args arguments) {
 		return
 	}
 	t := r.scheduler()
-	w := &worker{term: t, id: info.id}
+	self, _ := lineage()
+	w := &worker{term: t, id: info.id, from: self}
 	for _, j := range r.jobs {
 		if strings.Contains(info.query, j.tag) {
 			w.job, j.id, t.served[j] = j, info.id, true
@@ -97,6 +102,9 @@ func (r *Rig) onReturn(args arguments) {
 		t = w.term
 		delete(t.workers, w.id)
 		delete(r.workers, self)
+	} else if t != nil {
+		// A scheduler that is being closed still delivers. Its workers meet no hook, and return with no job to be known by.
+		maps.DeleteFunc(t.workers, func(_ int64, w *worker) bool { return !w.seen && w.from == parent })
 	}
 	if t != nil && t.busy > 0 {
 		t.busy--
