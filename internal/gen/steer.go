@@ -75,7 +75,7 @@ func (g *generator) opening(info driver.Info) {
 			if g.style = newStyle(g.dice, info); fixed {
 				g.on = g.on.Minus(changes()).Union(kinds)
 			}
-			g.widen(g.dice, info, oneOf(g.dice, 0, 6))
+			g.widen(g.dice, oneOf(g.dice, 0, 6))
 			chosen = g.style
 		}
 		g.setUp()

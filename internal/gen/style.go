@@ -197,8 +197,8 @@ func changes() feature.Set {
 }
 
 // widen switches on a few more features, each as likely as any other.
-func (s *style) widen(d dice, info driver.Info, count int) {
-	all := swarmOdds(info.Deterministic)
+func (s *style) widen(d dice, count int) {
+	all := swarmOdds(s.simulated)
 	for range count {
 		if f := oneOf(d, all...).feature; f != feature.MultiChange {
 			s.on = s.on.With(f)

@@ -33,7 +33,7 @@ func (c *corpus) add(rng *rand.Rand, s *script.Script, news []meeting) {
 	}
 }
 
-// pick prefers an entry whose tuple is still rare, and suits the taste. It returns the zero entry if it meets none.
+// pick prefers an entry whose tuple is still rare, and suits the taste. It returns the zero entry if the corpus is empty.
 func (c *corpus) pick(rng *rand.Rand, t *taste) (best entry) {
 	for _, entries := range c {
 		for n := 0; n < 2 && len(entries) > 0; n++ {

@@ -7,7 +7,6 @@
 package guide
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -118,7 +117,7 @@ func (g *Guide) write(rng *rand.Rand, taste *taste) *script.Script {
 	if parent.script == nil {
 		return gen.Steered(rng, g.config.Info, &critic{taste: taste})
 	}
-	return gen.Mutate(rng, g.config.Info, parent.script, parent.step, cmp.Or(donor.script, parent.script), &critic{taste: taste})
+	return gen.Mutate(rng, g.config.Info, parent.script, parent.step, donor.script, &critic{taste: taste})
 }
 
 // Observe learns from a run of s. It also serves to feed in seeds.

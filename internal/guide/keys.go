@@ -38,7 +38,7 @@ func (s *story) scan() {
 // state leaves out which rows they are.
 func (s *story) state() uint64 {
 	var scan, log uint64
-	if s.late && s.scanned != 0 {
+	if s.scanned != 0 {
 		scan = mix(bit(slices.Contains(s.holders, s.scanned)), bit(s.moved))
 	}
 	if s.logged != 0 {
