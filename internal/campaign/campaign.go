@@ -67,7 +67,11 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	c.changed = sync.NewCond(&c.mu)
 	c.Lanes = max(cmp.Or(c.Lanes, c.info.Lanes), 1)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
-	if err := c.resume(); err != nil {
+	start, work := c.resume, c.work
+	if c.TriageOnly {
+		start, work = c.reopen, c.catchUp
+	}
+	if err := start(); err != nil {
 		return nil, err
 	}
 	ctx, c.abort = context.WithCancel(ctx)
@@ -76,7 +80,10 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	defer c.stop()
 	c.began, c.ownBefore = time.Now(), usage.Self()
 	c.aloneFuzz, c.aloneTriage = newRation(aloneFuzzShare, aloneFuzzBurst), newRation(aloneTriageShare, aloneTriageBurst)
-	if budget := c.folder.Run.Unspent; budget.Seconds > 0 {
+	if budget := c.folder.Run.Unspent; c.TriageOnly {
+		c.stop()
+		c.ended = c.began
+	} else if budget.Seconds > 0 {
 		left := budget.Seconds - (c.before.Seconds - budget.FromSeconds)
 		defer time.AfterFunc(time.Duration(left*float64(time.Second)), c.stop).Stop()
 	}
@@ -84,7 +91,7 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	watching, stopWatching := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() { c.watch(watching) })
-	c.work(ctx)
+	work(ctx)
 	stopWatching()
 	watcher.Wait()
 	return c.finish(ctx.Err() != nil)
@@ -215,7 +222,7 @@ func (c *campaign) refresh() {
 }
 
 func (c *campaign) progress() Progress {
-	run, budget := c.folder.Run, c.folder.Run.Unspent
+	run, budget := c.folder.Run, cmp.Or(c.folder.Run.Unspent, &rundir.Budget{})
 	p := Progress{
 		Seconds: run.Seconds - budget.FromSeconds, Scenarios: run.Scenarios - budget.FromScenarios,
 		Inconclusive: run.Inconclusive, Coverage: run.Coverage, Finishing: c.fuzzing.Err() != nil,
@@ -242,7 +249,7 @@ func (c *campaign) progress() Progress {
 func (c *campaign) finish(interrupted bool) (*Outcome, error) {
 	run := c.folder.Run
 	c.refresh()
-	if !interrupted && !c.useless() {
+	if !interrupted && !c.useless() && !c.TriageOnly {
 		run.Unspent = nil
 	}
 	c.folder.Unreserve()

@@ -29,6 +29,8 @@ type Config struct {
 	StopOnFirst bool
 	// NoTriage saves findings as they were seen. It is for measuring.
 	NoTriage bool
+	// TriageOnly runs no new scenario, and finishes the triage of the folder's campaign. Duration bounds that.
+	TriageOnly bool
 	// Inputs run before anything is generated, less what the target cannot do.
 	Inputs []*script.Script
 	Known  *known.List

@@ -31,6 +31,25 @@ func (c *campaign) resume() error {
 		c.Log.Info(fmt.Sprintf("resuming %s after %d scenarios in %s; findings so far: %d", c.folder.Path(),
 			run.Scenarios, time.Duration(run.Seconds*float64(time.Second)).Round(time.Second), len(run.Findings)))
 	}
+	if err := c.takeUp(); err != nil {
+		return err
+	}
+	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
+		run.Unspent = &rundir.Budget{Seconds: c.Duration.Seconds(), Scenarios: c.Scenarios, FromSeconds: run.Seconds, FromScenarios: run.Scenarios}
+	}
+	// The start is counted before anything runs, so that no two starts draw the same scenarios.
+	run.Seed = c.Seed
+	run.Starts++
+	if err := c.folder.Save(); err != nil {
+		return err
+	}
+	c.folder.Reserve()
+	return nil
+}
+
+// takeUp gives the guide and the queue what the folder knows.
+func (c *campaign) takeUp() error {
+	run := c.folder.Run
 	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1)})
 	if err := c.loadInputs(); err != nil {
 		return err
@@ -40,19 +59,9 @@ func (c *campaign) resume() error {
 		f.Known = lookUp(c.Known, f)
 		c.avoid(f)
 	}
-	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
-		run.Unspent = &rundir.Budget{Seconds: c.Duration.Seconds(), Scenarios: c.Scenarios, FromSeconds: run.Seconds, FromScenarios: run.Scenarios}
-	}
 	run.Coverage = c.guide.Coverage()
 	run.TakeSample()
 	c.before = run.Figures
-	// The start is counted before anything runs, so that no two starts draw the same scenarios.
-	run.Seed = c.Seed
-	run.Starts++
-	if err := c.folder.Save(); err != nil {
-		return err
-	}
-	c.folder.Reserve()
 	return nil
 }
 

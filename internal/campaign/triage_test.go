@@ -167,3 +167,40 @@ func TestStopOnFirstPassesOverKnownFindings(t *testing.T) {
 	require.Len(t, outcome.New(), 1)
 	assert.Equal(t, rundir.Minimized, outcome.New()[0].Status)
 }
+
+func TestTriageOnlyFinishesAFolderAndRunsNothingNew(t *testing.T) {
+	for _, crowded := range []bool{false, true} {
+		r, dir := diesOn(t, script.Cancel, script.Pause), t.TempDir()
+		r.crowded = crowded
+		config := given(t, r, table+"cancel j1", table+"pause j1")
+		config.NoTriage = true
+		first := run(t, dir, config)
+		require.Equal(t, 1, first.Pending)
+
+		r.onlyAlone = crowded
+		second := run(t, dir, campaign.Config{Target: r.target(), TriageOnly: true})
+		require.Len(t, second.New(), 2)
+		for _, f := range second.New() {
+			assert.Equal(t, rundir.Minimized, f.Status)
+		}
+		assert.Zero(t, second.Pending)
+		assert.Equal(t, first.Run.Scenarios, second.Run.Scenarios)
+		assert.Equal(t, first.Run.Seconds, second.Run.Seconds)
+		assert.Equal(t, first.Run.Starts, second.Run.Starts)
+		assert.True(t, second.Run.NoSeeds)
+	}
+}
+
+func TestTriageOnlyLeavesAnotherTargetsCampaignAlone(t *testing.T) {
+	dir := t.TempDir()
+	other := campaign.Config{Target: newRig(t).target(), TriageOnly: true}
+	_, err := tryRun(t.Context(), t, dir, other)
+	require.ErrorIs(t, err, campaign.ErrNothingToTriage)
+
+	run(t, dir, given(t, newRig(t, "rollback-by-name"), padded))
+	_, err = tryRun(t.Context(), t, dir, other)
+	require.ErrorContains(t, err, "holds another campaign (on sim:rollback-by-name")
+	saved, err := rundir.Load(dir)
+	require.NoError(t, err)
+	assert.Len(t, saved.Findings, 1)
+}

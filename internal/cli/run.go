@@ -40,6 +40,7 @@ groups those that look like one bug. With no --duration or --scenarios, it runs
 until Ctrl-C.
 
 All that it learns goes in the --out folder, and the same command resumes from there.
+If it ends with findings still untriaged, --triage-only finishes them.
 
 It exits with 1 for a finding that is not in the --known list, and with 3 if it
 reached nothing or most scenarios were inconclusive.
@@ -63,6 +64,7 @@ reached nothing or most scenarios were inconclusive.
 	flags.StringArrayVar(&c.corpora, "corpus", nil, "first run the scenarios in this `folder`, or the corpus of this run folder")
 	flags.StringArrayVar(&c.known, "known", nil, "count the findings listed in this `file`, but do not fail for them; \"tidb\" is the built-in list")
 	flags.BoolVar(&c.config.StopOnFirst, "stop-on-first", false, "stop at the first finding that is not known, once it is triaged")
+	flags.BoolVar(&c.config.TriageOnly, "triage-only", false, "run no new scenario, and finish the triage of the run folder; --duration bounds that")
 	flags.StringVar(&c.shard, "shard", "", "be worker `I/N` of N that share nothing; I counts from 0")
 	flags.BoolVar(&c.json, "json", false, "print the summary as one line of JSON")
 	_ = cmd.MarkFlagDirname("out")
@@ -83,6 +85,16 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 	case given("shard"):
 		if c.config.Shard, c.config.Shards, err = parseShard(c.shard); err != nil {
 			return misuse(cmd, err)
+		}
+	}
+	if c.config.TriageOnly {
+		for _, fuzzing := range []string{"scenarios", "corpus", "stop-on-first"} {
+			if given(fuzzing) {
+				return misuse(cmd, fmt.Errorf("--triage-only runs no new scenario, so it takes no --%s", fuzzing))
+			}
+		}
+		if !rundir.Is(c.out) {
+			return misuse(cmd, fmt.Errorf("%s is not a run folder; name one with --out", c.out))
 		}
 	}
 	if !given("seed") {
@@ -122,7 +134,9 @@ func (c *runCommand) run(cmd *cobra.Command, _ []string) error {
 		}
 		defer folder.Close()
 		outcome, err := c.fuzz(cmd, t, folder)
-		if outcome == nil {
+		if errors.Is(err, campaign.ErrNothingToTriage) {
+			return err
+		} else if outcome == nil {
 			return exitError{inconclusive, err}
 		}
 		return c.conclude(cmd, outcome, err)
@@ -135,11 +149,14 @@ func (c *runCommand) fuzz(cmd *cobra.Command, t *target.Target, folder *rundir.F
 		// Lanes race each other, and whoever gives a seed wants the same run again.
 		c.config.Lanes = cmp.Or(c.config.Lanes, 1)
 	}
-	display := newDisplay(cmd.ErrOrStderr(), c.config.Duration > 0 || c.config.Scenarios > 0)
+	display := newDisplay(cmd.ErrOrStderr(), !c.config.TriageOnly && (c.config.Duration > 0 || c.config.Scenarios > 0))
 	defer display.close()
 	c.config.Target, c.config.Log, c.config.Progress = t, display.logger(), display.update
-	c.config.Log.Info(fmt.Sprintf("fuzzing %s %s, in %s, with seed %d, into %s",
-		t, c.budget(), plural(max(cmp.Or(c.config.Lanes, info.Lanes), 1), "lane"), c.config.Seed, c.out))
+	if lanes := plural(max(cmp.Or(c.config.Lanes, info.Lanes), 1), "lane"); c.config.TriageOnly {
+		c.config.Log.Info(fmt.Sprintf("triaging %s on %s, in %s", c.out, t, lanes))
+	} else {
+		c.config.Log.Info(fmt.Sprintf("fuzzing %s %s, in %s, with seed %d, into %s", t, c.budget(), lanes, c.config.Seed, c.out))
+	}
 	if !info.Withheld.Empty() {
 		c.config.Log.Info("left out without --disruptive: " + info.Withheld.String())
 	}

@@ -37,7 +37,8 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	}
 	fmt.Fprintln(w)
 	if outcome.Pending > 0 || slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Status == rundir.Untriaged }) {
-		fmt.Fprintln(w, "Triage is not finished. The same command goes on with it.")
+		fmt.Fprintf(w, "Triage is not finished. The same command goes on with it, and this does nothing else:\n  ddlfuzz run --target %s --out %s --triage-only\n",
+			targetWord, shellWord(dir))
 	}
 	if outcome.Doubt != "" {
 		fmt.Fprintf(w, "Inconclusive: %s\n", printable(outcome.Doubt))
@@ -57,8 +58,8 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 	row := func(name, format string, args ...any) { fmt.Fprintf(table, name+"\t"+format+"\n", args...) }
 	row("target", "%s", printable(run.Describe()))
 	row("scenarios", "%d in %s, %s a second", run.Scenarios, seconds(run.Seconds).Round(100*time.Millisecond), rate(run.Rate()))
-	if outcome.Before.Scenarios > 0 {
-		row("", "%d of them since the run was resumed", run.Scenarios-outcome.Before.Scenarios)
+	if before := outcome.Before.Scenarios; before > 0 && before < run.Scenarios {
+		row("", "%d of them since the run was resumed", run.Scenarios-before)
 	}
 	if run.Alone > 0 {
 		row("", "%d of them alone on their server", run.Alone)
