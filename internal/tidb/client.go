@@ -1,7 +1,6 @@
 package tidb
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -71,9 +70,6 @@ func (s *Session) start(c *client, statement ast.Statement) {
 	c.call = newCall(func() (trace.Result, error) { return c.run(s.life, statement) })
 }
 
-// runtimeError starts the text of a panic that Go itself raised. TiDB passes it on to the client.
-const runtimeError = "runtime error: "
-
 // finish takes the result of a statement that has returned, and notes what it did to the client's locks.
 func (s *Session) finish(c *client) (trace.Result, error) {
 	result, err := c.call.result, c.call.err
@@ -101,11 +97,7 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 	}
 	if mayHavePanicked(result, err) {
 		c.single = true
-		if _, text, told := strings.Cut(cmp.Or(result.Err, new(trace.Error)).Message, runtimeError); told {
-			s.panics = append(s.panics, text)
-		} else {
-			s.suspect = true
-		}
+		s.suspicion.noteError(result.Err)
 	}
 	return result, err
 }

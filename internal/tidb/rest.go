@@ -141,7 +141,8 @@ func (s *Session) conclude(ctx context.Context, j *Job) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if past != nil {
+		// A job that failed with no error on record leaves its client's as the only one, so that is waited for.
+		if past != nil && (told || past.Failure != nil || past.Outcome() == nil) {
 			j.err, told = past.Outcome(), true
 		}
 	}
@@ -151,7 +152,7 @@ func (s *Session) conclude(ctx context.Context, j *Job) (bool, error) {
 	j.progress = meta.Progress{Phase: script.Done}
 	j.working, j.adrift, j.stuck = false, false, ""
 	s.schemaStale = true
-	s.suspect = s.suspect || j.err != nil && (j.err.Code == trace.Internal || j.err.Code == trace.Cancelled && !j.cancelled)
+	s.suspicion.noteEnd(j.err, j.cancelled)
 	return true, nil
 }
 
@@ -220,7 +221,7 @@ func (s *Session) examine(ctx context.Context, q *meta.Job, still clock, rowLock
 			return fmt.Errorf("%s cannot start while the server runs someone else's DDL (job %s); try again when that has ended", j.Name, rows[0][0].Text)
 		}
 	}
-	j.stuck, j.adrift, s.suspect = "nothing holds the job, and it does not move"+describeRows([]*meta.Job{q}), false, true
+	j.stuck, j.adrift, s.suspicion.worker = "nothing holds the job, and it does not move"+describeRows([]*meta.Job{q}), false, true
 	return nil
 }
 

@@ -51,9 +51,7 @@ type Session struct {
 	releases int
 	// reportCatalog puts the catalog in the next update.
 	reportCatalog bool
-	// panics holds the texts of those that clients were told of. suspect: something else failed as after one.
-	panics  []string
-	suspect bool
+	suspicion     suspicion
 }
 
 // Open makes an empty database for one run of s, and waits until the server has workers for it.
@@ -120,11 +118,6 @@ func (s *Session) Connections() (ids []uint64) {
 		}
 	}
 	return ids
-}
-
-// Suspect reports whether a job or a statement failed as it would after the panic in a log's entry.
-func (s *Session) Suspect(entry string) bool {
-	return s.suspect || slices.ContainsFunc(s.panics, func(text string) bool { return strings.Contains(entry, text) })
 }
 
 // Crash returns nil: only whoever started a server can read its log.

@@ -70,3 +70,21 @@ func TestSessionsNeverHoldMoreWorkersThanThereAre(t *testing.T) {
 	require.True(t, w.reorg.TryAcquire(2))
 	require.True(t, w.general.TryAcquire(10-spareWorkers))
 }
+
+func TestASessionSuspectsOnlyThePanicsThatExplainItsErrors(t *testing.T) {
+	const (
+		inStore  = "runtime error: index out of range [2] with length 2\ngithub.com/pingcap/tidb/pkg/store/copr.handleTask"
+		inWorker = "runtime error: nil map\ngithub.com/pingcap/tidb/pkg/ddl.getTableRange"
+	)
+	suspects := func(code trace.Code, message string, cancelled bool) [2]bool {
+		s := new(Session)
+		s.suspicion.noteEnd(&trace.Error{Code: code, Message: message}, cancelled)
+		return [2]bool{s.Suspect(inStore), s.Suspect(inWorker)}
+	}
+	require.Equal(t, [2]bool{false, false}, suspects(trace.Internal, "can't find column c in t", false))
+	require.Equal(t, [2]bool{true, false}, suspects(trace.Internal, "runtime error: index out of range [2] with length 2", false))
+	require.Equal(t, [2]bool{false, false}, suspects(trace.Internal, "runtime error: index out of range [3] with length 3", false))
+	require.Equal(t, [2]bool{false, true}, suspects(trace.Internal, "panic in handling DDL logic", false))
+	require.Equal(t, [2]bool{false, true}, suspects(trace.Cancelled, "Cancelled DDL job", false))
+	require.Equal(t, [2]bool{false, false}, suspects(trace.Cancelled, "Cancelled DDL job", true))
+}

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/tidb"
+	"github.com/ddlfuzz/ddlfuzz/internal/tidb/server"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
 
@@ -33,28 +34,39 @@ func (p *Pool) watch(slot *slot) *session {
 
 // Crash reports the server's death to every session on it, and a panic to the session that caused it.
 func (s *session) Crash(ctx context.Context) *trace.Crash {
-	server := s.slot.Server
-	if server == nil {
+	process := s.slot.Server
+	if process == nil {
 		return nil
 	}
-	if crash := server.Death(ctx, s.logFrom); crash != nil {
+	if crash := process.Death(ctx, s.logFrom); crash != nil {
 		return crash
 	}
 	s.pool.mu.Lock()
 	shared := s.joined || s.slot.overlaps != s.overlaps
 	s.pool.mu.Unlock()
-	for _, p := range server.Panics(s.logFrom) {
-		ours := s.Suspect(p.Entry)
-		if p.Database != "" {
-			ours = p.Database == s.Database()
-		} else if p.Connection != 0 {
-			ours = slices.Contains(s.Connections(), p.Connection)
-		}
-		if ours || !shared {
-			return &trace.Crash{Site: p.Site, Log: p.Entry}
-		}
+	return blame(process.Panics(s.logFrom), s.Session, shared)
+}
+
+// witness is what a session can say about whose a panic is.
+type witness interface {
+	Database() string
+	Connections() []uint64
+	Suspect(entry string) bool
+}
+
+// blame returns the panic that w answers for. One that names it is better evidence than one with a text that it saw.
+func blame(panics []server.Panic, w witness, shared bool) *trace.Crash {
+	named := func(p server.Panic) bool {
+		return p.Database == w.Database() || p.Database == "" && p.Connection != 0 && slices.Contains(w.Connections(), p.Connection)
 	}
-	return nil
+	i := slices.IndexFunc(panics, func(p server.Panic) bool { return !shared || named(p) })
+	if i < 0 {
+		i = slices.IndexFunc(panics, func(p server.Panic) bool { return p.Database == "" && p.Connection == 0 && w.Suspect(p.Entry) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return &trace.Crash{Site: panics[i].Site, Log: panics[i].Entry}
 }
 
 func (s *session) Close() (err error) {
