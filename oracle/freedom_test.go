@@ -116,6 +116,15 @@ func TestTheModelReloadsAfterRawSQL(t *testing.T) {
 	reloaded().exec("c", "UPDATE t SET k = 0", affected(2)).gives("wrong-rows: write affects too many rows")
 }
 
+func TestReloadingOneTableLeavesATransactionJudgedOnTheOthers(t *testing.T) {
+	reloaded := func() *story {
+		return given(t, plain, "CREATE TABLE u (k INT)", "INSERT INTO u VALUES (1)").exec("a", "BEGIN OPTIMISTIC", ok).
+			exec("c", "INSERT IGNORE INTO t VALUES (NULL, 1)", affected(1)).scans(rows("0,1"))
+	}
+	reloaded().exec("a", "DELETE FROM u", affected(1)).exec("a", "DELETE FROM t", affected(0)).exec("a", "COMMIT", ok).passes()
+	reloaded().exec("a", "DELETE FROM u", affected(0)).gives("wrong-rows: write affects too few rows")
+}
+
 func TestRowsAreStillJudgedAfterAFalseError(t *testing.T) {
 	given(t, plain, twoRows).exec("c", "DELETE FROM t", refused(trace.AssertionFailed)).scans(rows("1,10")).
 		gives("wrong-rows: table lacks rows", "unexpected-error: write gives error 8141")

@@ -124,9 +124,12 @@ func (m *model) scan(g *generation, got []trace.Row) {
 		}
 		for seat, s := range w.clients {
 			// Its writes, or the snapshot that it will write on, refer to rows that the model no longer has.
-			if x := s.txn; x != nil && (x.optimistic || m.rules.SnapshotWrites && !x.readCommitted ||
-				slices.ContainsFunc(x.parts, func(p part) bool { return p.gen.slot == g.slot && p.writes != nil })) {
-				w = w.withTxn(seat, s.txn.lost())
+			switch x := s.txn; {
+			case x == nil:
+			case slices.ContainsFunc(x.parts, func(p part) bool { return p.gen.slot == g.slot && p.writes != nil }):
+				w = w.withTxn(seat, x.lost())
+			case x.optimistic || m.rules.SnapshotWrites && !x.readCommitted:
+				w = w.withTxn(seat, x.blindTo(g.slot))
 			}
 		}
 		return w.withTable(&table{gen: g, rows: rows, known: true, rev: m.rev()})

@@ -56,6 +56,17 @@ func (x *txn) lost() *txn {
 	return &next
 }
 
+// blindTo returns x with the rows of one table of its snapshot unknown.
+func (x *txn) blindTo(slot int) *txn {
+	if slot >= len(x.snapshot) {
+		return x
+	}
+	next := *x
+	next.snapshot = slices.Clone(x.snapshot)
+	next.snapshot[slot] = &table{gen: x.snapshot[slot].gen, rev: x.snapshot[slot].rev}
+	return &next
+}
+
 // overlay returns rows after the writes. It reports false if a written row is
 // not there, or has changed since it was read.
 func overlay(rows []*row, writes []write) ([]*row, bool) {
