@@ -108,6 +108,16 @@ func TestDroppingAPartitionTakesItsRows(t *testing.T) {
 	dropped().reaches("j", script.Done).exec("c", low, refused(trace.NoPartition)).gives("unexpected-error: write gives error 1526")
 }
 
+func TestATruncateThatNoCatalogShowsMayKeepWhatWasWrittenMeanwhile(t *testing.T) {
+	const table = "CREATE TABLE t (id INT, k INT) PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (2), PARTITION b VALUES LESS THAN (9))"
+	begun := func(content string) *story {
+		return given(t, table, content).submit("j", "ALTER TABLE t TRUNCATE PARTITION a").reaches("j", script.DeleteOnly)
+	}
+	begun("INSERT INTO t VALUES (2, 20)").exec("c", "INSERT INTO t VALUES (0, 0)", affected(1)).reaches("j", script.Done).
+		scans(rows("0,0", "2,20")).passes()
+	begun(twoRows).reaches("j", script.Done).scans(rows("1,10", "2,20")).gives("wrong-rows: table has extra rows")
+}
+
 func TestTheModelReloadsAfterRawSQL(t *testing.T) {
 	reloaded := func() *story {
 		return given(t, plain, twoRows).exec("c", "DELETE FROM t LIMIT 1", affected(1)).scans(rows("2,20"))

@@ -22,6 +22,8 @@ type job struct {
 	// submitted is the schema at its submit, and overtaken the jobs published since.
 	submitted schema.Database
 	overtaken []ast.Statement
+	// began is the revision at which it left the queue.
+	began int
 	// risks are the causes that it has had to fail, at any time so far.
 	risks causes
 	// excused: the model saw a reason to refuse it, or could not follow it.
@@ -242,6 +244,9 @@ func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
 			}
 			if state.Ended() && j.Phase == script.Queued {
 				j.risks |= schemaChange // TiDB reports any early refusal so, if some schema has changed meanwhile
+			}
+			if j.Phase == script.Queued {
+				j.began = m.rev()
 			}
 			j.Job, j.unseen, m.lastJobStep = state, false, m.at
 		}

@@ -54,6 +54,9 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	shown := refusal == nil && catalog != nil && shows(catalog, next, j.sql)
 	switch {
 	case shown && (succeeded || j.Phase == script.Public || m.changed(catalog, j.sql)): // a new default does not show
+		if closedBy(j.sql) != nil && !m.changed(catalog, j.sql) {
+			m.blurTruncation(j)
+		}
 		m.publish(j, next)
 	case refusal != nil && m.rules.FailedBuildsRemain && j.risks&badName != 0 && revives(catalog, j.sql):
 		m.forgetTables(ast.Tables(j.sql))
@@ -69,6 +72,19 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 		}
 		m.forgetTables(ast.Tables(j.sql))
 	}
+}
+
+// blurTruncation gives up a table if j's partitions got rows while it ran. No catalog
+// has shown the moment at which they were emptied, so those rows may stay or go.
+func (m *model) blurTruncation(j *job) {
+	slot := m.names[ast.Table(j.sql)].slot
+	m.each(func(w *world) *world {
+		in, _, _ := split(w.tables[slot], closedBy(j.sql))
+		if slices.ContainsFunc(in, func(r *row) bool { return r.rev >= j.began }) {
+			return w.forget(slot, m.rev())
+		}
+		return w
+	})
 }
 
 // withNames gives each unnamed index of s the name that the catalog shows. A server
