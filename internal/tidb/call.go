@@ -87,6 +87,10 @@ func (s *Session) dispatch(ctx context.Context, on script.Node, tag, statement s
 	if err != nil {
 		return nil, err
 	}
+	if err := s.cluster.settings.lend(ctx, c); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("giving a job its settings: %w", err)
+	}
 	sub := &submission{node: n, conn: c, tag: tag, lent: c.ID}
 	sub.call = newCall(func() (trace.Result, error) { return c.Exec(s.life, tag+" "+statement) })
 	s.sent, s.jobsStale = append(s.sent, sub), true

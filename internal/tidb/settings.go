@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -43,6 +44,8 @@ type settings struct {
 	// turn guards current. Each session that relies on current holds one unit of users.
 	turn, users *semaphore.Weighted
 	current     values
+	// globalOnly: the server has refused to set them for a session.
+	globalOnly atomic.Bool
 }
 
 func newSettings(pool *conn.Pool, globals map[string]string) *settings {
@@ -100,6 +103,21 @@ func (s *settings) apply(ctx context.Context, want values) error {
 		s.current[i] = value
 	}
 	return nil
+}
+
+// lend gives a connection the server's present values. Newer builds take a job's
+// from its session, which has a copy of them from when it connected.
+func (s *settings) lend(ctx context.Context, c *conn.Conn) error {
+	if s.globalOnly.Load() {
+		return nil
+	}
+	err := c.Do(ctx, fmt.Sprintf("SET SESSION %[1]s = @@GLOBAL.%[1]s, SESSION %[2]s = @@GLOBAL.%[2]s", ast.ReorgBatchSize, ast.ReorgWorkers))
+	const isGlobal = 1229
+	if refusal := new(conn.Refusal); errors.As(err, &refusal) && refusal.Cause.Code == isGlobal {
+		s.globalOnly.Store(true)
+		return nil
+	}
+	return err
 }
 
 func (s *settings) restore(ctx context.Context) error { return s.put(ctx, s.original) }
