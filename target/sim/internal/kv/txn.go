@@ -149,7 +149,8 @@ func (t *Txn) Undo(mark int) {
 }
 
 // Lock takes pessimistic locks on all of the cells, or on none. It gives
-// error 9007 if one has changed since the statement's snapshot.
+// error 9007 if one has changed since the statement's snapshot, and a duplicate
+// if one that was presumed absent is not.
 func (t *Txn) Lock(cells ...*Cell) error {
 	for _, c := range cells {
 		if err := t.Await(c); err != nil {
@@ -158,6 +159,11 @@ func (t *Txn) Lock(cells ...*Cell) error {
 	}
 	if slices.ContainsFunc(cells, func(c *Cell) bool { return c.changedSince(t.ReadAt) }) {
 		return sqlerr.New(trace.WriteConflict, "Write conflict")
+	}
+	for _, c := range cells {
+		if d := t.draft(c); d != nil && d.Absent != nil && c.committed(Latest) != nil {
+			return d.Absent.DuplicateError(d.inserted)
+		}
 	}
 	for _, c := range cells {
 		if c.lock == nil {
@@ -193,8 +199,7 @@ func (t *Txn) unlock(mark int) {
 	t.locks, t.retained = t.locks[:mark], min(t.retained, mark)
 }
 
-// LockWrites ends a pessimistic statement: it locks what was buffered since the
-// mark, and checks the keys that were presumed absent.
+// LockWrites ends a pessimistic statement: it locks what was buffered since the mark.
 func (t *Txn) LockWrites(mark int) error {
 	var buffer [8]*Cell
 	cells := buffer[:0]
@@ -203,17 +208,7 @@ func (t *Txn) LockWrites(mark int) error {
 			cells = append(cells, u.cell)
 		}
 	}
-	held := len(t.locks)
-	if err := t.Lock(cells...); err != nil {
-		return err
-	}
-	for _, c := range cells {
-		if d := t.draft(c); d.Absent != nil && c.committed(Latest) != nil {
-			t.unlock(held)
-			return d.Absent.DuplicateError(d.inserted)
-		}
-	}
-	return nil
+	return t.Lock(cells...)
 }
 
 // Commit makes the writes visible. After a LockedError it may be called again;
