@@ -29,7 +29,9 @@ func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, erro
 		view.Scan, err = q.Query(ctx, s.query(s.visible))
 		return view, err
 	}
-	s.rows = wide.Rows
+	if s.rows = wide.Rows; t.Partitioning != nil {
+		s.sortByHandle()
+	}
 	view.Scan = s.project(s.visible)
 	for _, x := range t.Keys() {
 		for _, question := range s.questions(x) {

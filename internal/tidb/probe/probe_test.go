@@ -77,3 +77,16 @@ func TestEachIndexIsReadInItsOwnWay(t *testing.T) {
 		}
 	}
 }
+
+func TestThePointLookupDoesNotDependOnWhichPartitionAnswersFirst(t *testing.T) {
+	schema, err := meta.DecodeSchema([]byte(`[{"name": {"L": "t"}, "state": 5, "partition": {"type": 2},
+		"cols": [{"name": {"L": "a"}, "state": 5, "type": {"Tp": 3}}],
+		"index_info": [{"idx_name": {"L": "i"}, "state": 5, "idx_cols": [{"name": {"L": "a"}}]}]}]`))
+	require.NoError(t, err)
+	older, newer := row("7", "9"), row("4", "10")
+	for _, rows := range [][]trace.Row{{older, newer}, {newer, older}} {
+		view, err := Table(t.Context(), stage{rows, "i"}, &schema[0])
+		require.NoError(t, err)
+		require.Equal(t, "SELECT `a` FROM `t` FORCE INDEX (`i`) WHERE `a` = 4", view.Probes[len(view.Probes)-1].Query)
+	}
+}

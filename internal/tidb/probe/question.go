@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -56,6 +57,22 @@ func newScan(t *meta.Table) *scan {
 	}
 	s.terms = union(s.terms, s.handle)
 	return s
+}
+
+// sortByHandle undoes the order in which partitions happened to answer, so that each run looks up the same keys.
+func (s *scan) sortByHandle() {
+	order := func(a, b trace.Cell) int {
+		return cmp.Or(cmp.Compare(len(a.Text), len(b.Text)), strings.Compare(strings.ToLower(a.Text), strings.ToLower(b.Text)))
+	}
+	slices.SortFunc(s.rows, func(a, b trace.Row) int {
+		for _, term := range s.handle {
+			i := slices.Index(s.terms, term)
+			if c := order(a[i], b[i]); c != 0 {
+				return c
+			}
+		}
+		return strings.Compare(a.String(), b.String()) // rows of two partitions can share a row id
+	})
 }
 
 func union(list, more []string) []string {
