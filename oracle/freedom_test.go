@@ -108,6 +108,16 @@ func TestDroppingAPartitionTakesItsRows(t *testing.T) {
 	dropped().reaches("j", script.Done).exec("c", low, refused(trace.NoPartition)).gives("unexpected-error: write gives error 1526")
 }
 
+func TestARowThatFitsNoNewPartitionMayBeRefusedAnyChange(t *testing.T) {
+	repartitioning := func() *story {
+		return given(t, plain, twoRows).submit("j", "ALTER TABLE t PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (2))").
+			reaches("j", script.DeleteOnly)
+	}
+	no := refused(trace.NoPartition)
+	repartitioning().exec("c", "DELETE FROM t WHERE id = 2", no).exec("c", "UPDATE t SET id = 0 WHERE id = 2", no).passes()
+	repartitioning().exec("c", "DELETE FROM t WHERE id = 1", no).gives("unexpected-error: write gives error 1526 during repartition")
+}
+
 func TestATruncateThatNoCatalogShowsMayKeepWhatWasWrittenMeanwhile(t *testing.T) {
 	const table = "CREATE TABLE t (id INT, k INT) PARTITION BY RANGE (id) (PARTITION a VALUES LESS THAN (2), PARTITION b VALUES LESS THAN (9))"
 	begun := func(content string) *story {

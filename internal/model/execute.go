@@ -158,7 +158,7 @@ func (e *execution) record(before *row, cells trace.Row) {
 }
 
 func (e *execution) remove(r *row) {
-	e.may |= e.objections(r.cells).may & badValue // its entries in a changing index need the new type
+	e.may |= e.misfit(r.cells)
 	e.record(r, nil)
 	e.affected++
 }
@@ -170,6 +170,12 @@ func (e *execution) objections(cells trace.Row) (t trouble) {
 	}
 	e.unsure = e.unsure || t.unsure
 	return t
+}
+
+// misfit returns the causes for which running jobs may refuse to change a stored row.
+// The writer seeks it under their definitions too, by its new type and in its new partition.
+func (e *execution) misfit(cells trace.Row) causes {
+	return e.objections(cells).may & (badValue | noPartition)
 }
 
 // rivals returns the rows, but for self, that share a key with cells: those that the
@@ -249,7 +255,7 @@ func (e *execution) assign(old, inserted trace.Row, set []ast.Assignment) (trace
 	}
 	t.add(complete(e.def, cells))
 	t.add(e.objections(cells))
-	t.may |= e.objections(old).may & badValue
+	t.may |= e.misfit(old)
 	return cells, t
 }
 

@@ -99,7 +99,7 @@ func seeds(t *testing.T, db *target.Target) {
 	name := os.Getenv("DDLFUZZ_TEST_TIDB_BUILD")
 	for _, seed := range corpus.Seeds() {
 		s := opaque.Unwrap(seed)
-		if !strings.Contains(s.Header("fails-on"), "tidb") || !opaque.Unwrap(db).Info().Abilities.Covers(s.Needs()) {
+		if !strings.Contains(s.Header("fails-on"), "tidb") && !strings.HasPrefix(seed.Name(), "found/") || !opaque.Unwrap(db).Info().Abilities.Covers(s.Needs()) {
 			continue
 		}
 		t.Run(seed.Name(), func(t *testing.T) {
