@@ -214,7 +214,9 @@ func (c *campaign) seconds() float64 {
 func (c *campaign) refresh() {
 	run, own := c.folder.Run, usage.Self()
 	run.Seconds = c.seconds()
-	run.Coverage = c.guide.Coverage()
+	if !c.TriageOnly {
+		run.Coverage = c.guide.Coverage()
+	}
 	run.TriageRuns = c.before.TriageRuns + c.queue.runs.Load() + c.queue.probes.Load()
 	run.CPUSeconds = c.before.CPUSeconds + own.CPUSeconds - c.ownBefore.CPUSeconds
 	run.PeakMemory = max(run.PeakMemory, own.PeakMemory)

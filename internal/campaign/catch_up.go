@@ -30,6 +30,7 @@ func (c *campaign) reopen() error {
 		return err
 	}
 	c.inputs = slices.DeleteFunc(c.inputs, func(in input) bool { return !in.pending })
+	c.before = run.Figures
 	c.folder.Reserve()
 	return nil
 }

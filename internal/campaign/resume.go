@@ -37,6 +37,9 @@ func (c *campaign) resume() error {
 	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
 		run.Unspent = &rundir.Budget{Seconds: c.Duration.Seconds(), Scenarios: c.Scenarios, FromSeconds: run.Seconds, FromScenarios: run.Scenarios}
 	}
+	run.Coverage = c.guide.Coverage()
+	run.TakeSample()
+	c.before = run.Figures
 	// The start is counted before anything runs, so that no two starts draw the same scenarios.
 	run.Seed = c.Seed
 	run.Starts++
@@ -59,9 +62,6 @@ func (c *campaign) takeUp() error {
 		f.Known = lookUp(c.Known, f)
 		c.avoid(f)
 	}
-	run.Coverage = c.guide.Coverage()
-	run.TakeSample()
-	c.before = run.Figures
 	return nil
 }
 

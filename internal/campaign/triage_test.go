@@ -186,6 +186,7 @@ func TestTriageOnlyFinishesAFolderAndRunsNothingNew(t *testing.T) {
 		assert.Zero(t, second.Pending)
 		assert.Equal(t, first.Run.Scenarios, second.Run.Scenarios)
 		assert.Equal(t, first.Run.Seconds, second.Run.Seconds)
+		assert.Equal(t, first.Run.Coverage, second.Run.Coverage)
 		assert.Equal(t, first.Run.Starts, second.Run.Starts)
 		assert.True(t, second.Run.NoSeeds)
 	}
