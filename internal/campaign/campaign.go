@@ -291,6 +291,8 @@ func (c *campaign) doubt() string {
 	run := c.folder.Run
 	ran, inconclusive := run.Scenarios-c.before.Scenarios, run.Inconclusive-c.before.Inconclusive
 	switch {
+	case c.TriageOnly:
+		return c.triageDoubt()
 	case c.useless():
 		return fmt.Sprintf("the run stopped, as %d scenarios in a row were inconclusive; the last: %s", c.inconclusiveInARow, c.lastReason)
 	case 2*inconclusive > ran:

@@ -46,45 +46,65 @@ func (c *campaign) catchUp(ctx context.Context) {
 		defer cancel()
 	}
 	t := newTriage(c, shrinking)
-	for _, stage := range []func(context.Context){t.serve, t.recall, t.serve} {
+	inLanes := func(work func(context.Context)) {
 		var lanes sync.WaitGroup
 		for range c.Lanes {
-			lanes.Go(func() { stage(ctx) })
+			lanes.Go(func() { work(ctx) })
 		}
 		lanes.Wait()
 	}
-}
-
-// recall runs the pending scenarios again, since the folder has their text but not what they showed.
-func (t *triage) recall(ctx context.Context) {
-	for t.shrinking.Err() == nil {
-		t.mu.Lock()
-		if len(t.inputs) == 0 {
-			t.mu.Unlock()
-			return
+	inLanes(t.serve)
+	for left := len(c.inputs) + 1; len(c.inputs) < left; {
+		left = len(c.inputs)
+		due := make(chan input, left)
+		for _, in := range c.inputs {
+			due <- in
 		}
-		in := t.inputs[0]
-		t.inputs = t.inputs[1:]
-		t.mu.Unlock()
-		t.recallOne(ctx, in)
+		close(due)
+		c.inputs = nil
+		inLanes(func(ctx context.Context) {
+			for in := range due {
+				t.recall(ctx, in)
+			}
+		})
+		inLanes(t.serve)
 	}
 }
 
-func (t *triage) recallOne(ctx context.Context, in input) {
+// recall runs a pending scenario again, since the folder has its text but not what it showed.
+// One for which the backlog has no room goes back among the inputs.
+func (t *triage) recall(ctx context.Context, in input) {
+	if t.shrinking.Err() != nil {
+		return
+	}
 	defer t.contain(&in.script)
 	result := runOn(ctx, t.forFindings, in.script, false)
 	if result.Verdict != replay.Finding && t.crowded() {
 		result = runOn(ctx, t.forFindings, in.script, true)
 	}
-	if result.Verdict == replay.Inconclusive {
-		return // it stays pending
-	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if result.Verdict == replay.Finding {
+	switch {
+	case result.Verdict == replay.Inconclusive:
+		if ctx.Err() == nil {
+			t.lastReason = result.Reason
+		}
+		return
+	case result.Verdict == replay.Finding && t.backlogFull(result.Findings[0].Signature):
+		t.inputs = append(t.inputs, in)
+		return
+	case result.Verdict == replay.Finding:
 		t.hit(t.newHit(in.script, result))
 	}
 	if t.failure == nil && !t.queue.holds(in.key) {
 		t.fail(t.folder.Pending().Remove(in.key))
 	}
+}
+
+// triageDoubt says why the target left some of the triage undone. Lack of time is no such reason.
+func (c *campaign) triageDoubt() string {
+	if c.lastReason == "" {
+		return ""
+	}
+	return "a pending scenario could not be run: " + c.lastReason
 }

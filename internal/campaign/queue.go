@@ -90,11 +90,15 @@ func (c *campaign) hit(f *rundir.Finding) {
 		if isNew {
 			c.Log.Info(fmt.Sprintf("found %s: %s", f.Kind, f.Title))
 		}
-	case len(c.queue.backlog[f.Signature]) < max(maxBacklog, c.Lanes):
+	case !c.backlogFull(f.Signature):
 		c.postpone(f, findings[open])
 	default:
 		findings[open].Hits++
 	}
+}
+
+func (c *campaign) backlogFull(signature string) bool {
+	return len(c.queue.backlog[signature]) >= max(maxBacklog, c.Lanes)
 }
 
 // postpone puts f in the backlog behind the listed finding, or that one behind f:

@@ -2,6 +2,8 @@ package campaign_test
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -190,6 +192,39 @@ func TestTriageOnlyFinishesAFolderAndRunsNothingNew(t *testing.T) {
 		assert.Equal(t, first.Run.Starts, second.Run.Starts)
 		assert.True(t, second.Run.NoSeeds)
 	}
+}
+
+// withPending returns a folder whose campaign found nothing, with these scenarios pending.
+func withPending(t *testing.T, r *rig, texts ...string) string {
+	dir := t.TempDir()
+	run(t, dir, given(t, r, table))
+	for _, text := range texts {
+		_, _, err := rundir.PendingOf(dir).Put(parse(t, text))
+		require.NoError(t, err)
+	}
+	return dir
+}
+
+func TestTriageOnlyExaminesMorePendingScenariosThanItsBacklogHolds(t *testing.T) {
+	r := diesOn(t, script.Cancel, script.Pause)
+	var texts []string
+	for n := range 60 {
+		texts = append(texts, fmt.Sprintf("%sexec c1 DELETE FROM t WHERE id = %d\ncancel j1", table, n))
+	}
+	dir := withPending(t, r, append(texts, table+"pause j1")...)
+	outcome := run(t, dir, campaign.Config{Target: r.target(), TriageOnly: true})
+	require.Len(t, outcome.New(), 2)
+	assert.EqualValues(t, 61, outcome.New()[0].Hits+outcome.New()[1].Hits)
+	assert.Zero(t, outcome.Pending)
+}
+
+func TestTriageOnlyKeepsWhatTheTargetCannotRun(t *testing.T) {
+	r := newRig(t)
+	dir := withPending(t, r, table+"cancel j1")
+	r.opening = func(int, *script.Script) (bool, error) { return false, errors.New("the server is away") }
+	outcome := run(t, dir, campaign.Config{Target: r.target(), TriageOnly: true})
+	assert.Contains(t, outcome.Doubt, "the server is away")
+	assert.Equal(t, 1, outcome.Pending)
 }
 
 func TestTriageOnlyLeavesAnotherTargetsCampaignAlone(t *testing.T) {

@@ -87,15 +87,8 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 			return misuse(cmd, err)
 		}
 	}
-	if c.config.TriageOnly {
-		for _, fuzzing := range []string{"scenarios", "corpus", "stop-on-first"} {
-			if given(fuzzing) {
-				return misuse(cmd, fmt.Errorf("--triage-only runs no new scenario, so it takes no --%s", fuzzing))
-			}
-		}
-		if !rundir.Is(c.out) {
-			return misuse(cmd, fmt.Errorf("%s is not a run folder; name one with --out", c.out))
-		}
+	if c.config.TriageOnly && !rundir.Is(c.out) {
+		return misuse(cmd, fmt.Errorf("%s is not a run folder; name one with --out", c.out))
 	}
 	if !given("seed") {
 		c.config.Seed = uint64(rand.Uint32())

@@ -37,8 +37,7 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	}
 	fmt.Fprintln(w)
 	if outcome.Pending > 0 || slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Status == rundir.Untriaged }) {
-		fmt.Fprintf(w, "Triage is not finished. The same command goes on with it, and this does nothing else:\n  ddlfuzz run --target %s --out %s --triage-only\n",
-			targetWord, shellWord(dir))
+		fmt.Fprintln(w, "Triage is not finished. The same command goes on with it, and with --triage-only does nothing else.")
 	}
 	if outcome.Doubt != "" {
 		fmt.Fprintf(w, "Inconclusive: %s\n", printable(outcome.Doubt))

@@ -112,8 +112,8 @@ func (s *settings) lend(ctx context.Context, c *conn.Conn) error {
 		return nil
 	}
 	err := c.Do(ctx, fmt.Sprintf("SET SESSION %[1]s = @@GLOBAL.%[1]s, SESSION %[2]s = @@GLOBAL.%[2]s", ast.ReorgBatchSize, ast.ReorgWorkers))
-	const isGlobal = 1229
-	if refusal := new(conn.Refusal); errors.As(err, &refusal) && refusal.Cause.Code == isGlobal {
+	const unknown, isGlobal = 1193, 1229
+	if refusal := new(conn.Refusal); errors.As(err, &refusal) && (refusal.Cause.Code == isGlobal || refusal.Cause.Code == unknown) {
 		s.globalOnly.Store(true)
 		return nil
 	}

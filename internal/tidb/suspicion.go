@@ -2,6 +2,7 @@ package tidb
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -24,7 +25,8 @@ func (s *suspicion) noteError(err *trace.Error) {
 	if !fromGo {
 		text = err.Message
 	}
-	s.told = append(s.told, text)
+	quoted := strconv.Quote(text) // as a log's entry has it
+	s.told = append(s.told, text, quoted[1:len(quoted)-1])
 }
 
 // noteEnd takes in a job's outcome. After a panic, TiDB cancels a job that nobody asked it to.
