@@ -127,7 +127,11 @@ func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table
 	}
 	// To save taking a timestamp, such a write leaves it to its locks to notice newer rows.
 	if c.defects.Has(defect.CheckAtOldSnapshot) && cl.waiting == nil && e.LocksAllItReads(s) {
-		if r, err := c.runAt(cl, e, s, max(cl.forUpdate, txn.Start)); !sqlerr.Is(err, trace.WriteConflict) {
+		r, err := c.runAt(cl, e, s, max(cl.forUpdate, txn.Start))
+		if sqlerr.From(err) != nil && dml.Resolve(table, s) == nil {
+			cl.forUpdate = c.store.Now() // after a write that ran and failed, later ones read no older rows than these
+		}
+		if !sqlerr.Is(err, trace.WriteConflict) {
 			return r, err
 		}
 	}
@@ -144,9 +148,7 @@ func (c *Cluster) runAt(cl *client, e dml.Executor, s ast.Statement, at kv.Time)
 	txn.ReadAt = at
 	r, err := e.Run(s)
 	if err == nil && txn.Pessimistic {
-		if err = txn.LockWrites(mark); sqlerr.From(err) != nil {
-			cl.forUpdate = c.store.Now() // after a refused lock, later writes read no older rows than these
-		}
+		err = txn.LockWrites(mark)
 	} else if sqlerr.From(err) != nil {
 		txn.Release()
 	}
