@@ -50,10 +50,10 @@ func (g *generator) act(c *client, t *table, kinds feature.Set) bool {
 		kinds = kinds.Without(feature.Vacuum)
 	}
 	fewer := kinds.Intersect(feature.Of(feature.Delete, feature.Update))
-	if !fewer.Empty() && len(t.rows) < smallestBatch && (len(g.active(t)) > crowdedTable && g.chance(60) || g.chance(40) && len(g.picture.twins(t)) > 0) {
+	if !fewer.Empty() && len(t.rows) < smallestBatch && (len(g.active(t)) > crowdedTable && g.chance(60) || g.chance(40) && len(g.misfits(t)) > 0) {
 		kinds = fewer
 	}
-	if more := kinds.Minus(fewer); !more.Empty() && len(g.active(t)) == 0 && len(g.picture.twins(t)) == 0 {
+	if more := kinds.Minus(fewer); !more.Empty() && len(g.active(t)) == 0 && len(g.misfits(t)) == 0 {
 		kinds = more
 	}
 	for range attempts {
@@ -227,13 +227,13 @@ func (g *generator) clearWay(j *job) {
 	}
 }
 
-// mend mostly takes doubled keys apart before a build would meet them. A job that rightly fails shows little else.
+// mend mostly changes the misfits before a job would meet them. A job that rightly fails shows little else.
 func (g *generator) mend(j *job) {
 	t := g.tableOf(j)
-	if t == nil || !g.mends || j.phase != script.Backfill && j.phase != script.Merge {
+	if t == nil || !g.mends || j.phase != script.Backfill && j.phase != script.Merge && (!j.started() || j.nulls() == nil) {
 		return
 	}
-	for n := 0; n < 4 && len(g.picture.twins(t)) > 0; n++ {
+	for n := 0; n < 4 && len(g.misfits(t)) > 0; n++ {
 		c := g.idleClient()
 		if i := slices.IndexFunc(g.clients, func(c *client) bool { return len(c.changes) > 0 }); i >= 0 {
 			c = g.clients[i]

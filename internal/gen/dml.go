@@ -45,15 +45,15 @@ func (a aim) statement(kind feature.Feature) ast.Statement {
 	}
 }
 
-// victim picks a row to change: one that doubles a key if there is any, and often one that was just written.
+// victim picks a row to change: a misfit if there is any, and often one that was just written.
 func (a aim) victim() row {
 	rows := a.table.rows
 	if len(rows) == 0 {
 		return a.newRow(false)
 	}
 	if len(rows) < smallestBatch {
-		if twins := a.picture.twins(a.table); len(twins) > 0 && a.chance(75) {
-			return oneOf(a.dice, twins...)
+		if misfits := a.misfits(a.table); len(misfits) > 0 && a.chance(75) {
+			return oneOf(a.dice, misfits...)
 		}
 	} else if a.chance(50) {
 		return rows[min(a.between(1, len(rows)/smallestBatch)*smallestBatch-a.IntN(2), len(rows)-1)]

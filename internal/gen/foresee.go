@@ -15,6 +15,7 @@ type rehearsal struct {
 	rows         []row
 	keys         []uniqueKey
 	now, lastRow int
+	shown        func(row) row
 }
 
 // uniqueKey is a unique index, which while it is built knows only the rows written since some operation.
@@ -34,12 +35,17 @@ func (p *picture) foresee(c *client, statement ast.Statement) effect {
 		return effect{}
 	}
 	r := rehearsal{effect: effect{table: t}, def: c.sees(t), rows: slices.Clone(t.rows), keys: p.uniqueKeys(c, t), now: len(p.ops), lastRow: p.lastRow}
+	r.shown = func(newest row) row { return p.shown(c, t, newest) }
 	switch st := statement.(type) {
 	case *ast.Insert:
 		r.insert(st)
 	case *ast.Update:
 		for _, old := range r.matching(st.Where) {
-			r.update(old, st.Set, row{})
+			if shown := r.shown(old); shown.written == old.written || !slices.Equal(shown.cells, r.updated(shown, st.Set, row{}).cells) {
+				r.update(old, st.Set, row{})
+			} else {
+				r.lock(old)
+			}
 		}
 	case *ast.Delete:
 		for _, old := range r.matching(st.Where) {
@@ -81,7 +87,13 @@ func (p *picture) uniqueKeys(c *client, t *table) (keys []uniqueKey) {
 }
 
 func (r *rehearsal) matching(cond ast.Expr) []row {
-	return where(r.rows, func(candidate row) bool { return scope{def: r.def, row: candidate}.matches(cond) })
+	return where(r.rows, func(candidate row) bool {
+		if !(scope{def: r.def, row: candidate}).matches(cond) {
+			return false
+		}
+		shown := r.shown(candidate)
+		return shown.exists() && (shown.written == candidate.written || scope{def: r.def, row: shown}.matches(cond))
+	})
 }
 
 func (r *rehearsal) write(before, after row) {
@@ -162,11 +174,15 @@ func (s scope) assigned(name string, value ast.Expr) ast.Literal {
 	return s.eval(value)
 }
 
-func (r *rehearsal) update(old row, set []ast.Assignment, inserted row) {
-	next := old
+func (r *rehearsal) updated(next row, set []ast.Assignment, inserted row) row {
 	for _, a := range set {
 		next = next.with(a.Column, scope{r.def, next, inserted}.assigned(a.Column, a.Value))
 	}
+	return next
+}
+
+func (r *rehearsal) update(old row, set []ast.Assignment, inserted row) {
+	next := r.updated(old, set, inserted)
 	if slices.Equal(old.cells, next.cells) {
 		r.lock(old)
 		return
@@ -199,25 +215,4 @@ func (r *rehearsal) meets(other *client) bool {
 
 func (r *rehearsal) clash(a, b row) bool {
 	return a.exists() && b.exists() && (a.id == b.id || slices.ContainsFunc(r.keys, func(key uniqueKey) bool { return collide(r.def, key.def, a, b) }))
-}
-
-// twins returns the rows of t that share a key of a unique index that some job is to build.
-func (p *picture) twins(t *table) []row {
-	var keys []ast.IndexDef
-	for _, j := range p.pending(t) {
-		keys = append(keys, j.uniqueBuilds()...)
-	}
-	return doubled(t, keys)
-}
-
-func doubled(t *table, keys []ast.IndexDef) []row {
-	if len(keys) == 0 {
-		return nil
-	}
-	return where(t.rows, func(a row) bool {
-		// In a large table, only what clients wrote is worth comparing.
-		return (len(t.rows) < smallestBatch || a.written > t.rows[0].written) && slices.ContainsFunc(t.rows, func(b row) bool {
-			return a.id != b.id && slices.ContainsFunc(keys, func(x ast.IndexDef) bool { return collide(t.def, x, a, b) })
-		})
-	})
 }

@@ -47,18 +47,6 @@ func (j *job) uniqueBuilds() (keys []ast.IndexDef) {
 	return keys
 }
 
-// forbidsNull reports whether a pending job is to make the column NOT NULL.
-func (p *picture) forbidsNull(t *table, name string) bool {
-	return slices.ContainsFunc(p.pending(t), func(j *job) bool {
-		alter, ok := j.sql.(*ast.AlterTable)
-		return ok && slices.ContainsFunc(alter.Changes, func(change ast.Change) bool {
-			modify, _ := change.(ast.ModifyColumn)
-			add, _ := change.(ast.AddIndex)
-			return modify.Name == name && modify.Column.NotNull || isPrimary(add.Index) && hasPart(add.Index, name)
-		})
-	})
-}
-
 func movesRows(job ast.Statement) bool {
 	return needPartitions().With(feature.Repartition).Has(feature.OfJob(job))
 }
@@ -263,12 +251,6 @@ func (j *job) fail() {
 	}
 }
 
-// meetsTwins reports whether j's next step finds a doubled key. A scan sees only what is committed.
-func (p *picture) meetsTwins(j *job) bool {
-	settled := !slices.ContainsFunc(p.clients, func(c *client) bool { return len(c.changes) > 0 })
-	return (j.phase == script.Merge || j.phase == script.Backfill && settled) && j.tables != nil && len(doubled(j.tables[0], j.uniqueBuilds())) > 0
-}
-
 func (p *picture) step(j *job) {
 	if j.ended() {
 		return
@@ -278,7 +260,7 @@ func (p *picture) step(j *job) {
 			p.step(other)
 		}
 	}
-	if !j.started() && !p.applies(j.sql) || p.meetsTwins(j) {
+	if !j.started() && !p.applies(j.sql) || p.meetsMisfits(j) {
 		j.fail()
 	}
 	first := !j.started()

@@ -34,6 +34,7 @@ type client struct {
 	name                       string
 	node                       script.Node
 	open, optimistic, prepared bool // prepared is the first phase of a two-phase commit
+	began                      int  // the operation that opened the transaction
 	pins                       []pin
 	changes                    []change // of the open transaction, which locks their rows
 	statements                 []*ast.Prepare
@@ -136,7 +137,7 @@ func (p *picture) run(c *client, statement ast.Statement) effect {
 	switch st := statement.(type) {
 	case *ast.Begin:
 		c.end()
-		c.open, c.optimistic = true, st.Mode == ast.Optimistic
+		c.open, c.optimistic, c.began = true, st.Mode == ast.Optimistic, len(p.ops)
 	case *ast.Commit:
 		c.end()
 	case *ast.Rollback:

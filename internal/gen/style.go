@@ -119,7 +119,7 @@ type style struct {
 
 	bold      bool // it has departed from the scenario's style
 	reserves  bool // some of the first rows are left alone until a late phase
-	mends     bool // doubled keys are taken apart in time
+	mends     bool // misfits are changed in time
 	sleeps    bool // a transaction begins early, and touches its table late
 	mixedCase bool // strings differ in letter case
 	digits    bool // strings spell numbers, so their columns can become numeric
