@@ -96,9 +96,17 @@ func columnPath() []script.Phase {
 
 type addColumn ast.AddColumn
 
-func (a addColumn) check(w *work) error {
+func (a addColumn) checkAtSubmit(w *work) error {
 	_, err := w.table.DefineColumn(a.Column)
 	return cmp.Or(w.checkColumnFree(a.Column.Name), err, w.checkColumn(a.Position.After))
+}
+
+// check refuses the new column as a duplicate, as TiDB does, even if the cause is that its neighbour has gone.
+func (a addColumn) check(w *work) error {
+	if w.checkColumn(a.Position.After) != nil {
+		return meta.DuplicateColumn(a.Column.Name)
+	}
+	return a.checkAtSubmit(w)
 }
 
 func (addColumn) path(Settings) []script.Phase { return columnPath() }

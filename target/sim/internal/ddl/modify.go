@@ -106,7 +106,7 @@ func (a modifyColumn) check(w *work) error {
 		return sqlerr.New(trace.Unsupported, "Unsupported modify column: change from DECIMAL to DATETIME")
 	case rewrite && w.table.InPrimaryKey(old.ID):
 		return sqlerr.New(trace.Unsupported, "Unsupported modify column: this column has primary key flag")
-	case recollated && (a.id == 0 || !rewrite && !w.Defects.Has(defect.CollationNotRechecked)):
+	case recollated && !rewrite && (a.id == 0 || !w.Defects.Has(defect.CollationNotRechecked)):
 		return errIndexedCollation(a.Name)
 	case !rewrite && a.id != 0 && a.id != old.ID && !w.Defects.Has(defect.StaleColumnID):
 		return errColumnReplaced(a.Name, a.id)

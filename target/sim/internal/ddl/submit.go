@@ -121,7 +121,7 @@ func (w *work) planChange(c ast.Change, names *claims) (action, error) {
 		if c.Column.Type.Kind.IsString() && w.Defects.Has(defect.DefinitionFromSubmit) {
 			c.Column.Type.Collation = cmp.Or(c.Column.Type.Collation, t.Collation)
 		}
-		return addColumn(c), nil
+		return addColumn(c), addColumn(c).checkAtSubmit(w)
 	case ast.DropColumn:
 		names.dropColumns = append(names.dropColumns, c.Name)
 		return dropColumn{name: c.Name}, nil

@@ -25,9 +25,9 @@ func (e Executor) LocksAllItReads(s ast.Statement) bool {
 	case *ast.Insert:
 		return !e.ReadCommitted || s.OnDuplicate == nil && s.Mode != ast.Replace
 	case *ast.Update:
-		_, keys = e.points(query{where: s.Where, index: s.Index})
+		_, keys = e.points(e.updating(s))
 	case *ast.Delete:
-		_, keys = e.points(query{where: s.Where})
+		_, keys = e.points(e.deleting(s))
 	}
 	return len(keys) == 1 && !e.ReadCommitted
 }

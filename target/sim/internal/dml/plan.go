@@ -7,12 +7,17 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
 )
 
 // points returns a unique index whose keys the condition spells out, and those keys.
+// A statement that needs a column which is not public scans a range instead, and so locks no absent key.
 func (e Executor) points(q query) (best *meta.Index, keys []string) {
+	if slices.ContainsFunc(e.Table.Columns, func(c meta.Column) bool { return c.State >= q.reads && c.State != meta.Public }) {
+		return nil, nil
+	}
 	for i := range e.Table.Indexes {
 		x := &e.Table.Indexes[i]
 		if !x.Unique() || x.State != meta.Public || x.Invisible || q.index != "" && q.index != x.Name ||
@@ -24,6 +29,25 @@ func (e Executor) points(q query) (best *meta.Index, keys []string) {
 		}
 	}
 	return best, keys
+}
+
+// orderAsListed puts rows that were sought by a plain list of unique keys in the order of that list.
+func (e Executor) orderAsListed(found []*kv.Value, q query) {
+	list, ok := q.where.(ast.In)
+	if !ok {
+		return
+	}
+	x, _ := e.points(q)
+	if x == nil {
+		return
+	}
+	place := func(row *kv.Value) int {
+		key, _ := e.Table.AppendKey(nil, x.Parts, row.Row)
+		return slices.IndexFunc(list.List, func(item ast.Expr) bool {
+			return slices.Contains(e.keys(x.Parts, ast.Binary{Op: ast.Eq, Left: list.X, Right: item}), string(key))
+		})
+	}
+	slices.SortStableFunc(found, func(a, b *kv.Value) int { return place(a) - place(b) })
 }
 
 // keys returns every key of those parts that a condition allows, or nil if it leaves a part open.

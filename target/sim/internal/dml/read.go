@@ -17,13 +17,15 @@ type query struct {
 	where         ast.Expr
 	index         string
 	lock, lenient bool
+	// reads is the lowest state of the columns that the statement needs of each row.
+	reads meta.State
 	// read is the statement, if that is a SELECT.
 	read *ast.Select
 }
 
 func (e Executor) read(s *ast.Select) ([]trace.Row, error) {
 	lock := s.ForUpdate && !e.Autocommit
-	found, err := e.find(query{where: s.Where, index: s.Index, lock: lock, lenient: true, read: s})
+	found, err := e.find(query{where: s.Where, index: s.Index, lock: lock, lenient: true, read: s, reads: meta.Public})
 	if err == nil {
 		err = e.lockRows(found, lock)
 	}

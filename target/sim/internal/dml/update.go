@@ -11,11 +11,20 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/rows"
 )
 
+func (e Executor) updating(s *ast.Update) query {
+	return query{where: s.Where, index: s.Index, lock: e.Txn.Pessimistic, reads: meta.WriteOnly}
+}
+
+func (e Executor) deleting(s *ast.Delete) query {
+	return query{where: s.Where, lock: e.Txn.Pessimistic, reads: meta.DeleteReorg}
+}
+
 func (e Executor) update(s *ast.Update) (affected int64, err error) {
-	found, err := e.find(query{where: s.Where, index: s.Index, lock: e.Txn.Pessimistic})
+	found, err := e.find(e.updating(s))
 	if err != nil {
 		return 0, err
 	}
+	e.orderAsListed(found, e.updating(s))
 	for _, old := range found {
 		changed, err := e.rewrite(e.Scanned(old, false), e.Load(old.Row), &scope{table: e.Table, row: old.Row}, s.Set)
 		if affected += changed; err != nil {
@@ -61,7 +70,7 @@ func (e Executor) rewrite(old *kv.Value, row datum.Row, s *scope, set []ast.Assi
 }
 
 func (e Executor) delete(s *ast.Delete) (int64, error) {
-	found, err := e.find(query{where: s.Where, lock: e.Txn.Pessimistic})
+	found, err := e.find(e.deleting(s))
 	if err != nil {
 		return 0, err
 	}
