@@ -33,7 +33,11 @@ func (m *model) sight(node script.Node, catalog *trace.Catalog, ended []*job) {
 		if g != nil && g.def != nil {
 			continue
 		}
-		t := m.sightTable(got.Name, -1, ended)
+		slot := -1
+		if g != nil {
+			slot = g.slot
+		}
+		t := m.sightTable(got.Name, slot, ended)
 		if t.Got = &catalog.Tables[i]; g == nil && !m.strayTables {
 			s.Tables = append(s.Tables, t)
 		} else {

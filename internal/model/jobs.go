@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
@@ -122,9 +123,15 @@ func (m *model) plan(j *job) {
 			slots = append(slots, g.slot)
 		}
 	}
-	if slots != nil { // otherwise it may yet find its table by id, under a new name
-		j.slots = slots
+	// Unless its names are those of known tables, it may yet find its table by id, under a new name.
+	if slots == nil || !m.follows(j.sql) {
+		for _, slot := range j.slots {
+			if !slices.Contains(slots, slot) {
+				slots = append(slots, slot)
+			}
+		}
 	}
+	j.slots = slots
 	j.before, j.after = nil, nil
 	db := m.database()
 	next, refusal := schema.Apply(db, j.sql)
@@ -144,6 +151,17 @@ func (m *model) plan(j *job) {
 			return r != nil
 		})
 	}
+}
+
+// tablesOf returns the tables that j names, and the new names of those that it was submitted on.
+func (m *model) tablesOf(j *job) []string {
+	names := slices.Clone(ast.Tables(j.sql))
+	for _, name := range slices.Sorted(maps.Keys(m.names)) {
+		if slices.Contains(j.slots, m.names[name].slot) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // follows reports whether the model knows the definition of each table that s names.

@@ -44,7 +44,7 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 		return
 	}
 	if !m.follows(j.sql) {
-		m.forgetTables(ast.Tables(j.sql))
+		m.forgetTables(m.tablesOf(j))
 		return
 	}
 	if j.fate != nil && !m.rules.FailedBuildsRemain {
