@@ -162,40 +162,36 @@ func TestGuidanceCoversMoreAndStaysDense(t *testing.T) {
 	require.Greater(t, guided.Coverage(), unguided.Coverage())
 }
 
+// The same defect also shows under other outlines, such as an UPDATE that frees the key. Those are not avoided.
 func TestAvoidSteersFromAFindingAndNotFromItsFeatures(t *testing.T) {
-	b := newBench("ignore-counts-marker")
-	campaign := func(seed uint64, avoid bool) (hits, builds int) {
-		g := b.guide(guide.Config{Seed: seed})
-		if avoid {
-			g.Avoid(parse(`
+	b, finding := newBench("ignore-counts-marker"), parse(`
 setup CREATE TABLE t (a INT)
 setup INSERT INTO t VALUES (1)
 submit j1 ALTER TABLE t ADD UNIQUE INDEX i1 (a)
 advance j1 write-only
 exec c1 DELETE FROM t
-exec c1 INSERT IGNORE INTO t VALUES (1)`))
-		}
-		for range 150 {
-			s := g.Next()
-			record, verdict := b.run(s)
-			g.Observe(s, record)
-			if verdict == replay.Finding {
-				hits++
-			} else if s.Needs().Covers(feature.Of(feature.AddUniqueIndex, feature.Insert)) {
-				builds++
+exec c1 INSERT IGNORE INTO t VALUES (1)`)
+	campaigns := func(avoid bool) (alike, builds int) {
+		for seed := range uint64(3) {
+			g := b.guide(guide.Config{Seed: seed})
+			if avoid {
+				g.Avoid(finding)
+			}
+			for range 150 {
+				s := g.Next()
+				b.observe(g, s)
+				if guide.HasOutline(s, finding) {
+					alike++
+				} else if s.Needs().Covers(feature.Of(feature.AddUniqueIndex, feature.Insert)) {
+					builds++
+				}
 			}
 		}
-		return hits, builds
+		return alike, builds
 	}
-	// One seed has only a handful of hits. Over many, about 60% of them are left.
-	var hits, builds, fewerHits, buildsLeft int
-	for seed := range uint64(4) {
-		h, n := campaign(seed, false)
-		hits, builds = hits+h, builds+n
-		h, n = campaign(seed, true)
-		fewerHits, buildsLeft = fewerHits+h, buildsLeft+n
-	}
-	require.Less(t, 4*fewerHits, 3*hits)
+	alike, builds := campaigns(false)
+	alikeLeft, buildsLeft := campaigns(true)
+	require.Less(t, 2*alikeLeft, alike)
 	require.Greater(t, 2*buildsLeft, builds)
 }
 

@@ -1,0 +1,12 @@
+package guide
+
+import (
+	"github.com/ddlfuzz/ddlfuzz/internal/gen"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+)
+
+// HasOutline reports whether s is forecast to do all that a minimized finding does, in any phases.
+func HasOutline(s, finding *script.Script) bool {
+	forecast := read(gen.Forecast(s))
+	return (&pattern{marks: read(gen.Forecast(finding)).marks[0]}).matches(&forecast)
+}
