@@ -169,7 +169,11 @@ func (g *generator) walk() {
 			g.busy(j)
 		}
 		g.choose(faultDrafts, j, (*generator).disturb)
-		g.choose(moveDrafts, j, (*generator).move)
+		drafts := moveDrafts
+		if j.scans() && j.uniqueBuilds() != nil {
+			drafts *= 2 // what crosses the scan or the merge decides a key's fate
+		}
+		g.choose(drafts, j, (*generator).move)
 	}
 	g.choose(moveDrafts, last, func(g *generator, last *job) {
 		if t := g.someTable(g.tableOf(last)); t != nil {
@@ -249,6 +253,10 @@ func (g *generator) move(j *job) {
 		return
 	}
 	g.mend(j)
+	// A scan waits for locks, so only an optimistic transaction can change old rows across it.
+	if g.bold && j.scans() {
+		g.on = g.on.Union(g.able.Intersect(feature.Of(feature.Transaction, feature.Optimistic)))
+	}
 	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(j.straddling(g.straddles)) && (j.started() || g.chance(40)) {
 		kinds := g.on
 		if !j.started() && g.chance(50) {

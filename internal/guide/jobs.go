@@ -170,6 +170,9 @@ func (r *reader) moved(state trace.Job) {
 	if j.Phase == state.Phase && j.RollingBack == state.RollingBack {
 		return
 	}
+	if j.Phase == script.Merge && !state.RollingBack {
+		r.overtaken(j)
+	}
 	j.Job = state
 	r.flips = 0
 	r.note(jobMove, j.state(), bit(r.direct), bit(state.Err != nil))

@@ -162,6 +162,20 @@ func (r *reader) meet(j *job, c *client, kind uint64, s *story, act uint64) {
 	s.deed = deed{c.name, r.now, event}
 }
 
+// overtaken notes the keys that an optimistic transaction has written, and not committed, when j merges.
+func (r *reader) overtaken(j *job) {
+	for i := range r.stories {
+		s := &r.stories[i]
+		if s.job != j.Name || s.what == 0 {
+			continue
+		}
+		if c := r.client(s.client); c.open && c.optimistic && s.step > c.began {
+			s.what = mix(s.what, word("overtaken"))
+			r.note(keyMove, s.what)
+		}
+	}
+}
+
 // doubled reports whether two of the rows written so far have one key of j's.
 func (r *reader) doubled(j *job) bool {
 	keys := make([]uint64, 0, len(r.filled))
