@@ -90,7 +90,7 @@ func (g *generator) worthwhile(c *client, st ast.Statement) bool {
 	case len(e.changes) == 0 && (executes || ast.IsWrite(st)):
 		return g.chance(g.refusals / 4)
 	}
-	return !e.twins || g.chance(g.style.twins)
+	return !e.twins || g.chance(g.twins)
 }
 
 // traffic is what the clients do between two phases.

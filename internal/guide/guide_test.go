@@ -52,14 +52,12 @@ func (b bench) guide(config guide.Config) *guide.Guide {
 	return guide.New(config)
 }
 
-func (b bench) run(s *script.Script) (*trace.Trace, replay.Verdict) {
-	result := replay.Run(context.Background(), b.target, opaque.Wrap[scenario.Scenario](s))
-	return opaque.Unwrap(result.History), result.Verdict
+func (b bench) run(s *script.Script) *trace.Trace {
+	return opaque.Unwrap(replay.Run(context.Background(), b.target, opaque.Wrap[scenario.Scenario](s)).History)
 }
 
 func (b bench) observe(g *guide.Guide, s *script.Script) guide.Feedback {
-	record, _ := b.run(s)
-	return g.Observe(s, record)
+	return g.Observe(s, b.run(s))
 }
 
 func (b bench) texts(g *guide.Guide, count int) (texts []string) {
@@ -110,7 +108,7 @@ func TestOnlyWhatHappenedIsNew(t *testing.T) {
 
 func TestRestoreNeedsNoRun(t *testing.T) {
 	b, s := newBench(), parse(build)
-	record, _ := b.run(s)
+	record := b.run(s)
 	first, second := b.guide(guide.Config{}), b.guide(guide.Config{})
 	require.Equal(t, guide.Tuples(record), first.Observe(s, record).Tuples)
 	second.Restore(s, guide.Tuples(record))
