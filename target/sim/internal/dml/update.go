@@ -20,11 +20,12 @@ func (e Executor) deleting(s *ast.Delete) query {
 }
 
 func (e Executor) update(s *ast.Update) (affected int64, err error) {
-	found, err := e.find(e.updating(s))
+	q := e.updating(s)
+	found, err := e.find(q)
 	if err != nil {
 		return 0, err
 	}
-	e.orderAsListed(found, e.updating(s))
+	e.orderAsListed(found, q)
 	for _, old := range found {
 		changed, err := e.rewrite(e.Scanned(old, false), e.Load(old.Row), &scope{table: e.Table, row: old.Row}, s.Set)
 		if affected += changed; err != nil {
