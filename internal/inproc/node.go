@@ -64,10 +64,7 @@ type link struct {
 }
 
 func connect(ctx context.Context, n Node) (*link, error) {
-	config := mysql.NewConfig()
-	config.User, config.Collation, config.Logger = "root", "utf8mb4_bin", &mysql.NopLogger{}
-	config.DialFunc = func(context.Context, string, string) (net.Conn, error) { return n.Dial() }
-	connector, err := mysql.NewConnector(config)
+	connector, err := newConnector(n.Dial)
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func arithmetic(op ast.Operator, a, b value) value {
 	}
 	whole, unsigned := a.kind == integer && b.kind == integer, a.unsigned || b.unsigned
 	switch {
-	case x.NumDigits() > 14, floating && !whole, whole && unsigned && x.IsNegative():
+	case len(x.Abs().Coefficient().String()) > 14, floating && !whole, whole && unsigned && x.IsNegative():
 		return unknowable
 	case whole:
 		return value{kind: integer, n: x.IntPart(), unsigned: unsigned}

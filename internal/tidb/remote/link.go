@@ -47,7 +47,7 @@ func Dial(ctx context.Context, a Address) (*Link, error) {
 func (l *Link) add(ctx context.Context, a Address, at Endpoint) error {
 	config := mysql.NewConfig()
 	config.User, config.Passwd, config.Net, config.Addr = a.User, a.Password, "tcp", at.SQL
-	config.Collation, config.TLSConfig, config.Logger = "utf8mb4_bin", "preferred", &mysql.NopLogger{}
+	config.Collation, config.TLSConfig = "utf8mb4_bin", "preferred"
 	config.Timeout = dialLimit
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
