@@ -18,6 +18,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/codec"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/textfile"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
@@ -48,9 +49,9 @@ func Load(path string) (*scenario.Scenario, error) {
 // syntax error, and does not pass as a different scenario.
 func Parse(name string, data []byte) (*scenario.Scenario, error) {
 	origin := "libFuzzer input"
-	if text := bytes.TrimPrefix(data, []byte("\ufeff")); bytes.HasPrefix(text, []byte("go test fuzz v")) {
+	if text := textfile.Decode(data); strings.HasPrefix(text, "go test fuzz v") {
 		var err error
-		if data, err = unquoteGo(string(text)); err != nil {
+		if data, err = unquoteGo(text); err != nil {
 			return nil, fmt.Errorf("%s:%w", name, err)
 		}
 		origin = "Go fuzz input"

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/textfile"
 	shipped "github.com/ddlfuzz/ddlfuzz/known"
 )
 
@@ -87,7 +88,7 @@ func extend(name string, data []byte, entries []Entry) (text string, added int, 
 	if err != nil {
 		return "", 0, err
 	}
-	text = decode(data)
+	text = textfile.Decode(data)
 	newline := "\n"
 	if strings.Contains(text, "\r\n") {
 		newline = "\r\n"

@@ -60,6 +60,8 @@ func TestParseAsPeopleTypeIt(t *testing.T) {
 		"no end of line": strings.TrimSpace(sample),
 		"no header":      strings.TrimPrefix(sample, "#! format: 1\n"),
 		"loose features": strings.Replace(sample, "needs: cancel, add-index", "Needs : CANCEL add_index; # why", 1),
+		"as a list":      strings.Replace(sample, "cancel, add-index", `["cancel", "add-index"] // why`, 1),
+		"noted header":   strings.Replace(sample, "format: 1", "format: 1; # why", 1),
 		"from json":      strings.Replace(sample, sampleEntry.Signature, `"`+sampleEntry.Signature+`"`, 1),
 	} {
 		list, err := Parse("a.known", []byte(text))
@@ -70,18 +72,68 @@ func TestParseAsPeopleTypeIt(t *testing.T) {
 
 func TestParseErrorsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"#! format: 2":                             "a.known:1: this list has format 2, and this ddlfuzz reads up to 1; upgrade",
-		"#! format: new":                           "a.known:1: the format must be a number",
-		"\nneeds: cancel":                          `a.known:2: "needs" comes before the first "signature:"`,
-		"signatur: x":                              `a.known:1: unknown key "signatur"; did you mean "signature"?`,
-		"crash: the server died":                   `a.known:1: this looks like a signature`,
-		"just words":                               `a.known:1: expected "key: value"`,
-		"signature: *":                             "a.known:1: the signature is empty",
-		"signature: x\nneeds: cancle":              `a.known:2: unknown feature "cancle"; did you mean "cancel"?`,
-		"signature: x\nlink: a\nlink: b":           `a.known:3: a second "link"`,
-		"signature: x\nneeds: kill\nwithout: kill": `a.known:3: kill is in both`,
+		"#! format: 2":                          "a.known:1: this list has format 2, and this ddlfuzz reads up to 1; upgrade",
+		"#! format: new":                        "a.known:1: the format must be a number",
+		"\nneeds: cancel":                       `a.known:2: "needs" comes before the first "signature:"`,
+		"signatur: x":                           `a.known:1: unknown key "signatur"; did you mean "signature"?`,
+		"crash: the server died":                `a.known:1: this looks like a signature`,
+		"just words":                            `a.known:1: expected "key: value"`,
+		"signature: *":                          "a.known:1: the signature is empty",
+		"signature: crash: x\nneeds: cancle":    `a.known:2: unknown feature "cancle"; did you mean "cancel"?`,
+		"signature: crash: x\nlink: a\nlink: b": `a.known:3: a second "link"`,
+		"signature: crash: x\nneeds: kill\nwithout: kill": `a.known:3: kill is in both`,
 	} {
 		_, err := Parse("a.known", []byte(text))
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestASignatureAsPeopleTypeIt(t *testing.T) {
+	const clean = "index-mismatch: the server's own check gives error 8223"
+	typed := []string{
+		strings.Replace(clean, ": ", ":", 1), strings.Replace(clean, ": ", " : ", 1), strings.Replace(clean, "'", "’", 1),
+		strings.Replace(clean, "-", "_", 1), strings.Replace(clean, "index-", "Index ", 1), `"` + strings.Replace(clean, "'", `\u0027`, 1) + `"`,
+	}
+	for _, quoted := range []string{"%s", `"%s"`, "'%s'", "`%s`", "“%s”", "‘%s’"} {
+		for _, end := range []string{"", ";", " ;", ",", ".", " # it's #1", "# why", " -- why", " // why", " /* why */", "; # why", " ; why"} {
+			typed = append(typed, fmt.Sprintf(quoted, clean)+end)
+		}
+	}
+	for _, signature := range typed {
+		list, err := Parse("a.known", []byte("signature: "+signature))
+		require.NoError(t, err, signature)
+		assert.Equal(t, []Entry{{Signature: clean}}, list.Entries(), signature)
+	}
+}
+
+func TestASignatureThatCanMatchIsKept(t *testing.T) {
+	for _, signature := range []string{
+		"crash: panic in planner/core.(*PlanBuilder).build[...]", "crash: panic in planner/*", "crash: * in core.*", "crash*", "crash:* panic",
+		"*gives error 8141*", "wrong-*: read *", "unexpected-error: write gives error 1105 ()", "unexpected-error: * (index out of range)*",
+	} {
+		list, err := Parse("a.known", []byte("signature: "+signature))
+		require.NoError(t, err, signature)
+		assert.Equal(t, []Entry{{Signature: signature}}, list.Entries())
+	}
+}
+
+func TestASignatureThatCannotMatchNamesItsLine(t *testing.T) {
+	for signature, want := range map[string]string{
+		"index-vanishd: index is gone":          `"index-vanishd" is no kind; did you mean "index-vanished"?`,
+		"wrong-row: *":                          `did you mean "wrong-rows"?`,
+		"crahs*":                                `did you mean "crash"?`,
+		"index is gone after add-index":         "is no kind; use one of index-mismatch, ",
+		"finding: crash: panic":                 `"finding" is no kind`,
+		"crash":                                 `write "crash: *"`,
+		"wrong-rows: read has ...":              "write * for any text",
+		"wrong-rows: read has…":                 "no signature has '…'",
+		"wrong-rows: read .*":                   "no signature has '.'",
+		"wrong-rows: read lacks rows (is rare)": "no signature has '('",
+		`wrong-rows: "read lacks rows"`:         `no signature has '"'`,
+		"# to do":                               "the signature is empty",
+	} {
+		_, err := Parse("a.known", []byte("\nsignature: "+signature))
+		require.ErrorContains(t, err, "a.known:2: ", signature)
 		assert.ErrorContains(t, err, want)
 	}
 }

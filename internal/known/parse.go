@@ -2,18 +2,15 @@ package known
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/spelling"
+	"github.com/ddlfuzz/ddlfuzz/internal/textfile"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
@@ -23,22 +20,13 @@ const format = 1
 // Parse reads one list. An error names the file and the line.
 func Parse(name string, data []byte) (*List, error) {
 	var p parser
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(decode(data))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(textfile.Decode(data))
 	for i, line := range strings.Split(text, "\n") {
 		if err := p.line(oneLine(strings.Map(dropInvisible, line))); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
 		}
 	}
 	return &List{entries: p.entries}, nil
-}
-
-// decode honours a byte-order mark, which Windows tools put before UTF-8 and UTF-16.
-func decode(data []byte) string {
-	text, _, err := transform.Bytes(textunicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return string(data)
-	}
-	return string(text)
 }
 
 // dropInvisible removes what pasting, and joining files with cat, leave behind.
@@ -91,7 +79,7 @@ func checkHeader(header string) error {
 	if key != "format" {
 		return nil
 	}
-	switch n, err := strconv.Atoi(value); {
+	switch n, err := strconv.Atoi(strings.TrimSpace(remark.ReplaceAllString(value, ""))); {
 	case err != nil || n < 1:
 		return fmt.Errorf("the format must be a number from 1, not %.60q", value)
 	case n > format:
@@ -119,21 +107,10 @@ func (e *Entry) set(key, value string) (err error) {
 	return err
 }
 
-func parseSignature(value string) (string, error) {
-	// A signature copied from JSON comes with its quotes.
-	if bare, err := strconv.Unquote(value); err == nil && value[0] == '"' && !strings.Contains(bare, `"`) {
-		value = oneLine(strings.Map(dropInvisible, bare))
-	}
-	if strings.Trim(value, "* ") == "" {
-		return "", errors.New("the signature is empty; copy it from the finding")
-	}
-	return value, nil
-}
-
 func parseFeatures(value string) (feature.Set, error) {
 	var set feature.Set
-	value, _, _ = strings.Cut(value, "#")
-	separator := func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }
+	value = remark.ReplaceAllString(strings.ReplaceAll(value, ";", ","), "")
+	separator := func(r rune) bool { return strings.ContainsRune(",[]"+quotes, r) || unicode.IsSpace(r) }
 	for _, word := range strings.FieldsFunc(strings.ToLower(value), separator) {
 		var f feature.Feature
 		if f.UnmarshalText([]byte(strings.ReplaceAll(word, "_", "-"))) != nil {
