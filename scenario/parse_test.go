@@ -180,7 +180,12 @@ var malformed = [][2]string{
 	{"check\n# caf\xe9", "f:2: the text is not valid UTF-8"},
 	{"c\x00h\x00", "f:1: the line holds a NUL byte"},
 	{"\x1b[32mcheck", "f:1: the line holds a terminal's colour code"},
-	{"\xff\xfec", "f:1: the file starts as UTF-16, and is damaged"},
+	{"\xff\xfec", "f:1: the text is not valid UTF-8 or UTF-16"},
+	{"\xff\xfe\n\x00#\x00\x00\xd8\n\x00", "f:2: the text is not valid UTF-8 or UTF-16"},
+	{"setup CREATE TABLE t (a INT);\nPARTITION BY HASH (a)", `f:2: unknown operation "PARTITION": SQL follows`},
+	{"setup CREATE TABLE t (a INT)\nsubmti j DROP TABLE t", `f:2: unknown operation "submti"`},
+	{"exec c BEGIN\nENGINE=InnoDB", `f:2: unknown operation "ENGINE=InnoDB": SQL follows`},
+	{"setup CREATE TABLE t (a INT) |\n+---+---+", `f:2: "+---+---+" is part of the frame of a pasted result`},
 }
 
 func TestErrorsNameTheLineAndTheCause(t *testing.T) {

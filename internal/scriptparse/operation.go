@@ -50,7 +50,7 @@ func operation(text string) (op script.Op, placed bool, err error) {
 	}
 	switch op.Verb {
 	case script.Setup, script.Submit, script.Exec:
-		if op.SQL = sqlparse.Statement(rest); op.SQL.String() == "" {
+		if op.SQL = sqlparse.Statement(unframed(rest)); op.SQL.String() == "" {
 			err = fmt.Errorf("%s needs SQL, on its own line or indented below it", op.Verb)
 		}
 	case script.Advance:
@@ -84,8 +84,11 @@ func verb(text string) (v script.Verb, rest string, err error) {
 	if v.UnmarshalText([]byte(strings.ReplaceAll(strings.ToLower(first), "_", "-"))) == nil {
 		return v, rest, nil
 	}
-	if startsSQL(first) || slices.Contains(strings.Fields("values from where add on order partition and or"), strings.ToLower(first)) {
-		return v, "", fmt.Errorf("unknown operation %q: SQL follows setup, submit JOB or exec CLIENT, and goes on only over lines that are indented further", first)
+	if first != "" && strings.Trim(first, "+-*|") == "" {
+		return v, "", fmt.Errorf("%q is part of the frame of a pasted result: keep only the statement", clip(first))
+	}
+	if startsSQL(first) || first != "" && startsTableClause(first) || slices.Contains(strings.Fields("values from where add on order and or"), strings.ToLower(first)) {
+		return v, "", fmt.Errorf("unknown operation %q: SQL follows setup, submit JOB or exec CLIENT, and goes on only over lines that are indented further", clip(first))
 	}
 	return v, "", unknown("operation", first, spellings(script.Expect))
 }

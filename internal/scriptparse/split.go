@@ -79,12 +79,14 @@ func (s *splitter) entry() (entry, *script.Error) {
 			return e, at(open[0], "a bracket opens here and is never closed")
 		}
 		if len(open) == 0 {
-			if s.rest == "" || ended || width(indentation(s.rest)) <= width(margin) || !goesOn(text.String()) {
+			switch next, _, _ := strings.Cut(s.rest, "\n"); {
+			case next != "" && !ended && width(indentation(next)) > width(margin) && goesOn(text.String()):
+				e.indented = append(e.indented, entry{line: s.line, text: trim(next)})
+			case next != "" && !ended && startsTableClause(next) && definesTable(text.String()):
+			default:
 				e.text = trim(text.String())
 				return e, nil
 			}
-			next, _, _ := strings.Cut(s.rest, "\n")
-			e.indented = append(e.indented, entry{line: s.line, text: trim(next)})
 		}
 		text.WriteByte(' ')
 	}
@@ -94,6 +96,9 @@ func (s *splitter) entry() (entry, *script.Error) {
 func (s *splitter) scanLine(text *strings.Builder, margin string, open *[]int, ended *bool) *script.Error {
 	for s.rest != "" {
 		kind, piece := sqlparse.Scan(s.rest)
+		if strings.HasPrefix(s.rest, `\G`) || strings.HasPrefix(s.rest, `\g`) { // the mysql client's other terminators
+			s.rest, piece = s.rest[1:], ";"
+		}
 		line := s.line
 		s.rest, s.line = s.rest[len(piece):], s.line+strings.Count(piece, "\n")
 		switch {

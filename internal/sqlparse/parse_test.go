@@ -95,7 +95,7 @@ var outside = [][2]string{
 	{"CREATE TABLE t (a INT, FOREIGN KEY (a) REFERENCES u (a))", "foreign key"},
 	{"CREATE TABLE t (KEY (a))", "no column"},
 	{"CREATE TABLE t (a INT) PARTITION BY RANGE (a)", "list of them"},
-	{"CREATE TABLE t (a INT) /*!50100 PARTITION BY HASH (a) */", "executable"},
+	{"CREATE TABLE t (a INT) /*!90000 PARTITION BY HASH (a) */", "executable"},
 	{"CREATE INDEX i ON t (a DESC)", "DESC"},
 	{"CREATE INDEX i ON t (a(0))", "no length"},
 	{"CREATE INDEX i ON t (a) CLUSTERED", "only a primary key"},

@@ -16,6 +16,7 @@ type (
 		Name     name        `parser:"'PARTITION' @Name 'VALUES'"`
 		In       *literalRow `parser:"( 'IN' @@"`
 		LessThan *literal    `parser:"| 'LESS' 'THAN' ('MAXVALUE' | '(' ('MAXVALUE' | @@) ')') )"`
+		Engine   bool        `parser:"@('ENGINE' '='? 'INNODB')?"`
 	}
 	addPartition struct {
 		Count string         `parser:"'ADD' 'PARTITION' ( 'PARTITIONS' @Number"`

@@ -64,14 +64,20 @@ var shownOption = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^/\*(?:T!\[(?:clustered|global)_index\]|!80000) ?((?i:CLUSTERED|NONCLUSTERED|GLOBAL|INVISIBLE)) ?\*/`)
 })
 
+// shownPartitioning matches the opening of the executable comment in which MySQL, and older TiDB, put the partitioning.
+var shownPartitioning = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(/\*!50[15]00) ?(?i:PARTITION BY )`) })
+
+// introducer is what SHOW CREATE TABLE puts before a string in an expression. It restates the connection's character set.
+const introducer = "_utf8mb4"
+
 func tokenize(text string) (*tokens, error) {
 	if !utf8.ValidString(text) {
 		return nil, errors.New("the text is not valid UTF-8")
 	}
 	var list []lexer.Token
-	depth := 0
-	for at := 0; at < len(text); {
-		kind, piece := Scan(text[at:])
+	depth, end := 0, len(text)
+	for at := 0; at < end; {
+		kind, piece := Scan(text[at:end])
 		token := lexer.Token{Type: otherToken, Value: piece, Pos: lexer.Position{Offset: at}}
 		switch kind {
 		case Space, Newline, Comment:
@@ -80,12 +86,20 @@ func tokenize(text string) (*tokens, error) {
 		case Unclosed:
 			return nil, errors.New("a quote or a comment is never closed")
 		case Directive:
+			if opening := shownPartitioning().FindStringSubmatch(text[at:]); opening != nil && strings.HasSuffix(text, "*/") && end == len(text) {
+				at, end = at+len(opening[1]), end-len("*/")
+				continue
+			}
 			match := shownOption().FindStringSubmatch(text[at:])
 			if match == nil {
 				return nil, errors.New("hints and executable comments are outside the subset")
 			}
 			piece, token.Value = match[0], upper(match[1])
 		case Word:
+			if strings.HasPrefix(text[at:], introducer+"'") {
+				at += len(introducer)
+				continue
+			}
 			token.Value = upper(piece)
 			if !ast.Reserved(strings.ToLower(piece)) {
 				token.Type = nameToken
