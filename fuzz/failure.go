@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
@@ -49,7 +50,7 @@ func (h *harness) failure(s *scenario.Scenario, result replay.Result) error {
 		b.WriteString("This target exists only in this test. Put a server of the same build for TARGET,\nor pass the file to replay.Run and replay.Minimize from Go.\n")
 	}
 	fmt.Fprintf(&b, "\nTo fuzz on past it, put this line in a file, and its path in DDLFUZZ_KNOWN:\n    signature: %s\n", first.Signature)
-	return errors.New(b.String())
+	return errors.New(printable.Text(b.String()))
 }
 
 func describe(b *strings.Builder, f oracle.Finding) {

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
@@ -20,7 +22,12 @@ func newShow() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), s)
+			text := s.String()
+			// A file gets the exact text, since SQL has no escape for most control characters.
+			if file, ok := cmd.OutOrStdout().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+				text = printable(text)
+			}
+			_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 			return err
 		},
 	}

@@ -53,9 +53,9 @@ release j1
 flip-owner
 `
 
-// hostile tries to leave HTML, CSS, Markdown, a Go comment, a Go string and a shell word.
+// hostile tries to leave HTML, CSS, Markdown, a Go comment, a Go string and a shell word, and to steer a terminal.
 const hostile = "</title></style></pre></textarea><script>document.title='run'</script><img src=x onerror=alert(1)>\"'\n" +
-	"````\n### 5. Forged [link](javascript:alert(1)) @someone */ ` + panic() + `\r\uFEFF $(touch x)"
+	"````\n### 5. Forged [link](javascript:alert(1)) @someone */ ` + panic() + `\r\uFEFF $(touch x)\x00\x1b[2J\a\x7f\u009b\u202e"
 
 // found runs a scenario on the simulator, as triage would leave it.
 func found(name, defect, text string) *rundir.Finding {

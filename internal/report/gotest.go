@@ -10,6 +10,7 @@ import (
 	"text/template"
 	"unicode"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 )
 
@@ -60,7 +61,7 @@ func testName(name string) string {
 
 // goLiteral returns text as a Go expression that still reads line by line.
 func goLiteral(text string) string {
-	if strconv.CanBackquote(strings.ReplaceAll(text, "\n", "")) {
+	if strconv.CanBackquote(strings.ReplaceAll(text, "\n", "")) && printable.Text(text) == text {
 		return "`" + text + "`"
 	}
 	lines := []string{`""`}

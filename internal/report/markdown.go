@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/template"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
@@ -15,7 +16,7 @@ import (
 // Markdown writes a bug report under the headings of TiDB's issue template.
 func Markdown(w io.Writer, run *rundir.Run, f *rundir.Finding) error {
 	t := template.Must(template.New("bug.md").Funcs(template.FuncMap{
-		"prose": prose, "fenced": fenced, "diff": diff, "fromOne": fromOne,
+		"prose": prose, "fenced": fenced, "diff": diff, "fromOne": fromOne, "hasControls": hasControls,
 	}).ParseFS(templates, "templates/bug.md"))
 	on := serverOf(run, f)
 	var guarantees []string
@@ -34,6 +35,9 @@ func Markdown(w io.Writer, run *rundir.Run, f *rundir.Finding) error {
 }
 
 func fromOne(index int) int { return index + 1 }
+
+// hasControls reports whether text is shown otherwise than it is. SQL has no escape for most control characters.
+func hasControls(text string) bool { return printable.Text(text) != text }
 
 // prose makes text inert on one line of Markdown: no markup, no link, and no
 // mention that would notify a stranger once the report is filed.

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -26,12 +27,12 @@ type executor interface {
 	Execute(w io.Writer, data any) error
 }
 
-// write sends w the whole document or nothing.
+// write sends w the whole document or nothing, with its control characters as escapes.
 func write(w io.Writer, what string, t executor, data any) error {
 	var b bytes.Buffer
 	err := t.Execute(&b, data)
 	if err == nil {
-		_, err = b.WriteTo(w)
+		_, err = io.WriteString(w, printable.Text(b.String()))
 	}
 	if err != nil {
 		return fmt.Errorf("writing the %s: %w", what, err)

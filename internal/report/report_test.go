@@ -78,6 +78,26 @@ func TestHostileTextStaysTextInMarkdown(t *testing.T) {
 	assert.NotRegexp(t, `[^\\](<script|<img|\[link|`+"``)|@someone", outside)
 }
 
+func TestControlCharactersAreShownAsEscapes(t *testing.T) {
+	f := attack()
+	var test strings.Builder
+	require.NoError(t, report.GoTest(&test, campaign(f), f))
+	for name, text := range map[string]string{
+		"md": markdown(t, f), "html": page(t, campaign(f)), "go": test.String(), "transcript": f.History.String(),
+	} {
+		assert.NotRegexp(t, `[\x00-\x08\x0b-\x1f\x7f-\x9f\x{202e}]`, text, name)
+		assert.Contains(t, text, `\x1b[2J\a\x7f\u009b\u202e`, name)
+	}
+	assert.Contains(t, markdown(t, f), "attack.scenario has the exact text")
+}
+
+func TestTheGoTestHoldsTheExactScenario(t *testing.T) {
+	f := found("reordered", "rollback-by-name", faults+"exec c1 SET @a = '\u009b\u202e'")
+	var test strings.Builder
+	require.NoError(t, report.GoTest(&test, campaign(f), f))
+	assert.Contains(t, test.String(), `"exec c1 SET @a = '\u009b\u202e'\n"`)
+}
+
 func TestARunThatReachedNothingDoesNotLookClean(t *testing.T) {
 	assert.Contains(t, page(t, &rundir.Run{}), "<h1>Nothing reached")
 	assert.Contains(t, page(t, campaign()), "<h1>No findings")

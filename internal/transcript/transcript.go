@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
@@ -19,7 +19,7 @@ const mostRows = 20
 // String returns each step, numbered from 1, with what came of it below.
 func String(t *trace.Trace) string {
 	var b strings.Builder
-	line := func(format string, args ...any) { b.WriteString(printable(fmt.Sprintf(format, args...)) + "\n") }
+	line := func(format string, args ...any) { b.WriteString(printable.Line(fmt.Sprintf(format, args...)) + "\n") }
 	end := len(t.Steps) // the check that follows raw SQL is implied too, but is not the end
 	for end > 0 && t.Steps[end-1].Implied {
 		end--
@@ -188,17 +188,4 @@ func count(rows int) string {
 		return "1 row"
 	}
 	return fmt.Sprintf("%d rows", rows)
-}
-
-// printable escapes control characters, so that a server's text can neither forge a line nor steer a terminal.
-func printable(text string) string {
-	var b strings.Builder
-	for _, r := range text {
-		if unicode.IsControl(r) && r != '\t' {
-			b.WriteString(strings.Trim(fmt.Sprintf("%q", r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
 }
