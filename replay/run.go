@@ -32,12 +32,18 @@ func Run(ctx context.Context, t *target.Target, s *scenario.Scenario, options ..
 		apply(&set)
 	}
 	result := runOnce(ctx, t, s, set)
+	if opaque.Unwrap(result.History).Crash.Unexplained() {
+		return confirmDeath(ctx, t, s, set, result)
+	}
 	if !slices.ContainsFunc(result.Findings, isStuck) || opaque.Unwrap(t).Info().Deterministic {
 		return result
 	}
 	// A busy server looks like a stuck job, so that counts only if it repeats alone.
 	set.shared = false
 	again := runOnce(ctx, t, s, set)
+	if opaque.Unwrap(again.History).Crash.Unexplained() {
+		again = confirmDeath(ctx, t, s, set, again)
+	}
 	if others := slices.DeleteFunc(result.Findings, isStuck); again.Verdict != Finding && len(others) > 0 {
 		result.Findings = others
 		return result

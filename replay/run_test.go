@@ -63,20 +63,25 @@ func (s ailingSession) Step(ctx context.Context, job string) (driver.Reply, erro
 func (s ailingSession) Crash(context.Context) *trace.Crash { return s.crash }
 
 func TestRunOnAnAilingServer(t *testing.T) {
-	stuck := ailment{sticks: true}
+	stuck, killed := ailment{sticks: true}, ailment{drops: true, crash: &trace.Crash{Died: true, Log: "signal: killed"}}
 	for name, c := range map[string]struct {
 		ailments []ailment
 		verdict  replay.Verdict
 		kinds    []oracle.Kind
 		alone    []bool
 	}{
-		"well":                     {nil, replay.Pass, nil, []bool{false}},
-		"stuck once":               {[]ailment{stuck}, replay.Pass, nil, []bool{false, true}},
-		"stuck alone too":          {[]ailment{stuck, stuck}, replay.Finding, []oracle.Kind{oracle.JobStuck}, []bool{false, true}},
-		"stuck once, with a panic": {[]ailment{{sticks: true, crash: &trace.Crash{}}}, replay.Finding, []oracle.Kind{oracle.Crash}, []bool{false, true}},
-		"stuck, then out of reach": {[]ailment{stuck, {drops: true}}, replay.Inconclusive, nil, []bool{false, true}},
-		"out of reach":             {[]ailment{{drops: true}}, replay.Inconclusive, nil, []bool{false}},
-		"dead":                     {[]ailment{{drops: true, crash: &trace.Crash{Died: true}}}, replay.Finding, []oracle.Kind{oracle.Crash}, []bool{false}},
+		"well":                      {nil, replay.Pass, nil, []bool{false}},
+		"stuck once":                {[]ailment{stuck}, replay.Pass, nil, []bool{false, true}},
+		"stuck alone too":           {[]ailment{stuck, stuck}, replay.Finding, []oracle.Kind{oracle.JobStuck}, []bool{false, true}},
+		"stuck once, with a panic":  {[]ailment{{sticks: true, crash: &trace.Crash{}}}, replay.Finding, []oracle.Kind{oracle.Crash}, []bool{false, true}},
+		"stuck, then out of reach":  {[]ailment{stuck, {drops: true}}, replay.Inconclusive, nil, []bool{false, true}},
+		"out of reach":              {[]ailment{{drops: true}}, replay.Inconclusive, nil, []bool{false}},
+		"dead of a panic":           {[]ailment{{drops: true, crash: &trace.Crash{Died: true, Log: "panic: nil map"}}}, replay.Finding, []oracle.Kind{oracle.Crash}, []bool{false}},
+		"killed":                    {[]ailment{killed}, replay.Inconclusive, nil, []bool{false, true}},
+		"killed each time":          {[]ailment{killed, killed}, replay.Finding, []oracle.Kind{oracle.Crash}, []bool{false, true}},
+		"stalled, then killed":      {[]ailment{{sticks: true, crash: killed.crash}}, replay.Inconclusive, nil, []bool{false, true}},
+		"stuck once, then killed":   {[]ailment{stuck, killed}, replay.Inconclusive, nil, []bool{false, true, true}},
+		"killed, then out of reach": {[]ailment{killed, {drops: true}}, replay.Inconclusive, nil, []bool{false, true}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			db, s := toMinimize(t, oneBuild+"expect ok")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/guide"
+	"github.com/ddlfuzz/ddlfuzz/internal/health"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -35,6 +36,7 @@ type campaign struct {
 	info   driver.Info
 	folder *rundir.Folder
 	guide  *guide.Guide
+	outage *health.Outage
 	// abort ends everything at once. stop ends the fuzzing, and lets triage finish.
 	abort, stop context.CancelFunc
 	fuzzing     context.Context
@@ -67,6 +69,7 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	c.changed = sync.NewCond(&c.mu)
 	c.Lanes = max(cmp.Or(c.Lanes, c.info.Lanes), 1)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	c.outage = &health.Outage{Limit: outageLimit, Notify: func(message string) { c.Log.Warn(message) }}
 	start, work := c.resume, c.work
 	if c.TriageOnly {
 		start, work = c.reopen, c.catchUp
@@ -290,7 +293,9 @@ func (c *campaign) rescue() {
 func (c *campaign) doubt() string {
 	run := c.folder.Run
 	ran, inconclusive := run.Scenarios-c.before.Scenarios, run.Inconclusive-c.before.Inconclusive
-	switch {
+	switch outage := c.outage.Ongoing(); {
+	case outage != nil:
+		return "the run ended in an outage: " + outage.Error()
 	case c.TriageOnly:
 		return c.triageDoubt()
 	case c.useless():

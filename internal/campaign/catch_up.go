@@ -78,9 +78,9 @@ func (t *triage) recall(ctx context.Context, in input) {
 		return
 	}
 	defer t.contain(&in.script)
-	result := runOn(ctx, t.forFindings, in.script, false)
+	result := t.play(ctx, t.forFindings, in.script, false)
 	if result.Verdict != replay.Finding && t.crowded() {
-		result = runOn(ctx, t.forFindings, in.script, true)
+		result = t.play(ctx, t.forFindings, in.script, true)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -84,7 +84,8 @@ func (q inquiry) minimize(ctx context.Context, s *script.Script, alone bool) (*s
 	ctx, cancel := context.WithTimeout(ctx, minimizeLimit)
 	defer cancel()
 	defer context.AfterFunc(q.shrinking, cancel)()
-	small, err := replay.Minimize(ctx, q.on, opaque.Wrap[scenario.Scenario](s), q.hit.Signature, sharing(alone)...)
+	on := opaque.Wrap[target.Target](q.outage.Ride(opaque.Unwrap(q.on), nil))
+	small, err := replay.Minimize(ctx, on, opaque.Wrap[scenario.Scenario](s), q.hit.Signature, sharing(alone)...)
 	if err != nil {
 		return s, false
 	}
@@ -129,7 +130,7 @@ func (q inquiry) repeat(ctx context.Context, s *script.Script, alone bool, runs,
 	var seen tally
 	deadline := time.Now().Add(measureLimit)
 	for range runs {
-		result := runOn(ctx, q.on, s, alone)
+		result := q.play(ctx, q.on, s, alone)
 		if result.Verdict != replay.Inconclusive {
 			seen.tries++
 		}

@@ -22,6 +22,8 @@ const (
 	runLimit = 3 * time.Minute
 	// A target is given up after this many inconclusive scenarios in a row, and three for each lane.
 	patience = 20
+	// outageLimit is how long a server may be out of reach.
+	outageLimit = 10 * time.Minute
 )
 
 // fuzzOne runs the next scenario, and reports whether there was one.
@@ -36,7 +38,7 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	}
 	turn := c.crowded() && c.aloneFuzz.tryTake()
 	began := time.Now()
-	result := runOn(ctx, c.Target, in.script, turn || in.pending)
+	result := c.play(ctx, c.Target, in.script, turn || in.pending)
 	if turn {
 		c.aloneFuzz.giveBack(time.Since(began))
 	}
@@ -92,6 +94,18 @@ func runOn(ctx context.Context, t *target.Target, s *script.Script, alone bool) 
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
 	defer cancel()
 	return replay.Run(ctx, t, opaque.Wrap[scenario.Scenario](s), sharing(alone)...)
+}
+
+// play is runOn that waits out an outage, and begins again if runLimit ends meanwhile.
+func (c *campaign) play(ctx context.Context, t *target.Target, s *script.Script, alone bool) replay.Result {
+	for {
+		waited, began := false, time.Now()
+		riding := c.outage.Ride(opaque.Unwrap(t), func() { waited = true })
+		result := runOn(ctx, opaque.Wrap[target.Target](riding), s, alone)
+		if result.Verdict != replay.Inconclusive || !waited || time.Since(began) < runLimit || ctx.Err() != nil {
+			return result
+		}
+	}
 }
 
 func sharing(alone bool) []replay.Option {

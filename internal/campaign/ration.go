@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -92,7 +93,14 @@ func (m metered) Info() driver.Info {
 }
 
 func (m metered) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
-	m.runs.Add(1)
+	session, err := m.open(ctx, s, alone)
+	if !errors.Is(err, driver.ErrUnreachable) {
+		m.runs.Add(1)
+	}
+	return session, err
+}
+
+func (m metered) open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
 	if !alone || m.alone == nil || !m.alone.take(m.fuzzing) {
 		return m.Driver.Open(ctx, s, alone)
 	}

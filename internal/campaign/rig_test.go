@@ -77,7 +77,9 @@ func (r *rig) Open(ctx context.Context, s *script.Script, alone bool) (driver.Se
 
 type dying struct{ driver.Session }
 
-func (dying) Crash(context.Context) *trace.Crash { return &trace.Crash{Died: true, Log: "out of luck"} }
+func (dying) Crash(context.Context) *trace.Crash {
+	return &trace.Crash{Died: true, Log: "panic: out of luck"}
+}
 
 func tryRun(ctx context.Context, t *testing.T, dir string, config campaign.Config) (*campaign.Outcome, error) {
 	folder, err := rundir.Open(dir)

@@ -132,7 +132,7 @@ func (t *triage) ablate(ctx context.Context, s suspect) {
 		if !slices.ContainsFunc(less.Ops, func(op script.Op) bool { return op.Verb == script.Submit }) {
 			continue
 		}
-		if result := runOn(ctx, t.forSuspects, less, false); result.Verdict == replay.Finding {
+		if result := t.play(ctx, t.forSuspects, less, false); result.Verdict == replay.Finding {
 			t.hitIfUngrouped(&script.Script{Ops: less.Ops}, result)
 		}
 	}

@@ -125,7 +125,7 @@ func TestAFindingThatDoesNotRepeatIsKeptWithItsHistory(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, saved.Findings, 1)
 	assert.Equal(t, "did not repeat in 4 runs", saved.Findings[0].Standing())
-	assert.Equal(t, "out of luck", opaque.Unwrap(saved.Findings[0].History).Crash.Log)
+	assert.Equal(t, "panic: out of luck", opaque.Unwrap(saved.Findings[0].History).Crash.Log)
 }
 
 // diesOn is a server with one bug for each verb, all of one signature.

@@ -142,7 +142,15 @@ func (s Subject) continuedBy(next Subject) bool {
 
 // SameEngine reports whether two campaigns ran on one build of one engine, wherever that was.
 func (s Subject) SameEngine(other Subject) bool {
-	return s.Engine.Name == other.Engine.Name && s.Engine.Version == other.Engine.Version && s.Build == other.Build
+	a, b := s.Engine.Version, other.Engine.Version
+	// A folder of the first release lacks the name of the build after a version that has no commit.
+	sameVersion := a == b || strings.HasPrefix(a, b+" (") && namesNoCommit(s) || strings.HasPrefix(b, a+" (") && namesNoCommit(other)
+	return s.Engine.Name == other.Engine.Name && sameVersion && s.Build == other.Build
+}
+
+// namesNoCommit reports whether the name of the build comes from its program, or is unknown.
+func namesNoCommit(s Subject) bool {
+	return s.Build != "" || strings.HasSuffix(s.Engine.Version, "(commit unknown)")
 }
 
 // Describe names the engine, as in "tidb 8.5.0".

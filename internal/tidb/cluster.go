@@ -13,6 +13,8 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/health"
+	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
 	"github.com/ddlfuzz/ddlfuzz/internal/tidb/conn"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
@@ -32,9 +34,13 @@ type Cluster struct {
 	version    string
 	errorLimit int64
 	traits     Traits
+	// variables are the global ones as they were found.
+	variables variables
 
 	queue    *queue
+	globals  *globals
 	settings *settings
+	monitor  *health.Monitor
 	workers  *workers
 
 	sessions atomic.Int64
@@ -52,8 +58,8 @@ type Cluster struct {
 
 type node struct {
 	Node
-	// harness serves ddlfuzz's own questions, and users the scenario's statements.
-	harness, users *conn.Pool
+	// harness serves ddlfuzz's own questions, users the scenario's statements, and probes the monitor.
+	harness, users, probes *conn.Pool
 }
 
 func newNode(n Node) *node {
@@ -64,7 +70,8 @@ func newNode(n Node) *node {
 		"tidb_enable_clustered_index = ON",
 	}
 	return &node{
-		Node: n,
+		Node:   n,
+		probes: conn.NewPool(n.DB, n.Classify, "autocommit = 1"),
 		harness: conn.NewPool(n.DB, n.Classify, append([]string{
 			"tidb_opt_use_invisible_indexes = ON", "tidb_enable_fast_table_check = OFF",
 			"tidb_executor_concurrency = 1", "tidb_projection_concurrency = 0", "tidb_enable_paging = OFF",
@@ -92,8 +99,12 @@ func Connect(ctx context.Context, config Config) (*Cluster, error) {
 		c.nodes = append(c.nodes, newNode(n))
 	}
 	c.queue = newQueue(c.harness(), config.Poll)
+	c.globals = &globals{nodes: c.nodes, store: config.Leftovers, record: leftover.Record{Name: c.name, Server: config.Server}}
+	c.monitor = c.watch()
+	ctx, cancel := c.monitor.Bound(ctx)
+	defer cancel()
 	if err := c.prepare(ctx); err != nil {
-		return nil, errors.Join(err, c.Close())
+		return nil, errors.Join(c.monitor.Explain(err), c.Close())
 	}
 	return c, nil
 }
@@ -104,7 +115,10 @@ func (c *Cluster) prepare(ctx context.Context) error {
 	if err := c.inspect(ctx); err != nil {
 		return err
 	}
-	if err := c.create(ctx, c.name); err != nil {
+	if err := c.globals.save(); err != nil {
+		return err
+	}
+	if err := c.create(c.name); err != nil {
 		return err
 	}
 	if err := c.harness().Do(ctx, "CREATE TABLE "+c.name+".bell (id INT PRIMARY KEY, a INT)"); err != nil {
@@ -125,44 +139,40 @@ func (c *Cluster) inspect(ctx context.Context) error {
 		return err
 	}
 	c.version = rows[0][0].Text
-	globals, err := readGlobals(ctx, c.harness())
-	if err != nil {
+	if err := c.globals.learnScopes(ctx); err != nil {
 		return err
 	}
-	switch locks, known := globals["tidb_enable_metadata_lock"]; {
-	case globals["tidb_ddl_error_count_limit"] == "":
+	c.recoverLeftovers(ctx)
+	if c.variables, err = readVariables(ctx, c.harness()); err != nil {
+		return err
+	}
+	switch locks, known := c.variables["tidb_enable_metadata_lock"]; {
+	case c.variables["tidb_ddl_error_count_limit"] == "":
 		return fmt.Errorf("the server (version %s) is not TiDB; give the address of a tidb-server", c.version)
 	case !known:
 		return fmt.Errorf("TiDB %s has no metadata locks, which ddlfuzz needs to hold a job; use TiDB 6.5 or later", c.version)
 	case locks != "ON":
 		return errors.New("the server has metadata locks off, and ddlfuzz needs them to hold a job; run SET GLOBAL tidb_enable_metadata_lock = ON")
 	}
-	c.errorLimit, _ = strconv.ParseInt(globals["tidb_ddl_error_count_limit"], 10, 64)
-	c.settings = newSettings(c.harness(), globals)
+	c.errorLimit, _ = strconv.ParseInt(c.variables["tidb_ddl_error_count_limit"], 10, 64)
+	c.settings = newSettings(c.globals, c.variables)
 	if rows, err = c.harness().Rows(ctx, "SELECT TIDB_VERSION()"); err != nil {
 		return err
 	}
-	c.version = describeVersion(c.version, rows[0][0].Text)
+	c.version = describeVersion(c.version, rows[0][0].Text, c.config.Program)
 	if _, err := c.queue.read(ctx); err != nil {
 		return fmt.Errorf("ddlfuzz cannot read the DDL queue; its user needs SELECT on the mysql database: %w", err)
 	}
 	return nil
 }
 
-// describeVersion adds the commit, since builds from a checkout all give one version.
-func describeVersion(version, details string) string {
-	_, rest, _ := strings.Cut(details, "Git Commit Hash: ")
-	if commit, _, _ := strings.Cut(rest, "\n"); len(commit) >= 10 {
-		return version + " (" + commit[:10] + ")"
-	}
-	return version
-}
-
 // Traits returns what was learnt of the build.
 func (c *Cluster) Traits() Traits { return c.traits }
 
-// Spoiled reports whether a session left a job that would not end.
-func (c *Cluster) Spoiled() bool { return c.spoiled.Load() }
+// Spoiled reports whether a session left a job that would not end, or a node is lost.
+func (c *Cluster) Spoiled() bool {
+	return c.spoiled.Load() || c.monitor != nil && c.monitor.Lost() != nil
+}
 
 // Info says what the cluster can do. Its Lanes is 1.
 func (c *Cluster) Info() driver.Info {
@@ -210,8 +220,11 @@ func (c *Cluster) ring(ctx context.Context) error {
 }
 
 // create makes a database. Ctrl-C does not cut that short, or it could appear after the clean-up.
-func (c *Cluster) create(ctx context.Context, database string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupLimit)
+func (c *Cluster) create(database string) error {
+	if lost := c.monitor.Lost(); lost != nil {
+		return lost
+	}
+	ctx, cancel := c.monitor.Cleanup(cleanupLimit)
 	defer cancel()
 	err := c.harness().Do(ctx, "CREATE DATABASE "+database+" CHARACTER SET utf8mb4 COLLATE utf8mb4_bin")
 	if refusal := new(conn.Refusal); errors.As(err, &refusal) {
@@ -230,7 +243,7 @@ func (c *Cluster) drop(ctx context.Context, database string) error {
 		return nil
 	}
 	if err := c.harness().Do(ctx, "DROP DATABASE IF EXISTS "+database); err != nil {
-		return fmt.Errorf("the database %s is left on the server; drop it by hand: %w", database, err)
+		return fmt.Errorf("dropping a database: %w", err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -238,24 +251,22 @@ func (c *Cluster) drop(ctx context.Context, database string) error {
 	return nil
 }
 
-// Close drops what is left of the cluster's databases. Its sessions must be closed first.
-func (c *Cluster) Close() error {
+// Close undoes what is left of the cluster's changes. Its sessions must be closed first.
+func (c *Cluster) Close() (err error) {
 	c.end()
 	c.background.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit)
-	defer cancel()
-	var errs []error
-	if c.settings != nil && !c.config.Disposable {
-		errs = append(errs, c.settings.restore(ctx))
+	if !c.config.Disposable {
+		ctx, cancel := c.monitor.Cleanup(cleanupLimit)
+		defer cancel()
+		err = c.leaveNothing(ctx)
 	}
-	for database := range c.made {
-		errs = append(errs, c.drop(ctx, database))
-	}
+	c.monitor.Stop()
 	for _, n := range c.nodes {
 		n.harness.Close()
 		n.users.Close()
+		n.probes.Close()
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 // pause waits between two questions to the server.

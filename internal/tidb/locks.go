@@ -39,8 +39,11 @@ func (s *Session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) 
 	if err != nil {
 		return driver.Reply{}, err
 	}
-	s.start(c, op.SQL)
-	if err := s.await(ctx, c); err != nil {
+	err = s.guardGlobals(ctx, c.node, op.SQL, func() error {
+		s.start(c, op.SQL)
+		return s.await(ctx, c)
+	})
+	if err != nil {
 		return driver.Reply{}, err
 	}
 	if !c.call.returned() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -17,6 +18,8 @@ import (
 
 // Node is one TiDB server.
 type Node struct {
+	// Address is the HOST:PORT of a node in another process, or "".
+	Address string
 	// DB opens connections. SQL errors are *mysql.MySQLError, unless Classify says otherwise.
 	DB *sql.DB
 	// Classify returns the SQL error in err, or nil if err is trouble with the connection. Optional.
@@ -48,6 +51,13 @@ type Config struct {
 	Traits *Traits
 	// Patience is how long a job may stand still with nothing holding it. Zero suits a server in another process.
 	Patience time.Duration
+	// Program names the build, for a server that does not know its commit. Optional.
+	Program string
+	// Notify tells the user of a silent node, and of what was undone. Nodes with an Address need it.
+	Notify func(message string)
+	// Leftovers, if set, records under Server what is still to be undone. Connect first undoes its earlier records of Server.
+	Leftovers *leftover.Store
+	Server    leftover.Server
 }
 
 // Holder keeps the jobs of one session still, and lets them go one change at a time.

@@ -26,8 +26,8 @@ type Session struct {
 	controller Controller
 	allowance  *allowance
 	values     values
-	// globals are the server's variables before raw SQL could change them, or nil.
-	globals map[string]string
+	// globals is the cluster's if the scenario has raw SQL, which may read or set them. Otherwise it is nil.
+	globals *globals
 	// life ends at Close, and with it each statement that is still running.
 	life context.Context
 	end  context.CancelFunc
@@ -71,11 +71,11 @@ func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) 
 		session.controller, _ = session.holder.(Controller)
 	}
 	if s.Needs().Has(feature.RawSQL) {
+		session.globals = c.globals
 		if err = c.settings.restore(ctx); err == nil {
-			session.globals, err = readGlobals(ctx, c.harness())
+			err = session.guardSubmits(ctx)
 		}
 		if err != nil {
-			session.globals = nil
 			return nil, errors.Join(err, session.Close())
 		}
 	}
@@ -84,7 +84,10 @@ func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) 
 
 func (c *Cluster) open(ctx context.Context) (*Session, error) {
 	s := &Session{cluster: c, database: c.name + "_" + strconv.FormatInt(c.sessions.Add(1), 10), values: c.settings.original}
-	if err := c.create(ctx, s.database); err != nil {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := c.create(s.database); err != nil {
 		return nil, err
 	}
 	s.life, s.end = context.WithCancel(c.life)
@@ -146,8 +149,11 @@ func (s *Session) Setup(ctx context.Context, statement ast.Statement) (trace.Res
 	if err != nil {
 		return trace.Result{}, err
 	}
-	s.start(c, statement)
-	if err := c.call.wait(ctx); err != nil {
+	err = s.guardGlobals(ctx, c.node, statement, func() error {
+		s.start(c, statement)
+		return c.call.wait(ctx)
+	})
+	if err != nil {
 		return trace.Result{}, err
 	}
 	return s.finish(c)
@@ -219,7 +225,7 @@ func (s *Session) Close() error {
 	if slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.stuck != "" }) {
 		limit = time.Second
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), cleanupLimit+limit)
+	ctx, cancel := s.cluster.monitor.Cleanup(cleanupLimit + limit)
 	defer cancel()
 	for _, c := range s.clients {
 		s.dismiss(ctx, c)
@@ -238,7 +244,9 @@ func (s *Session) Close() error {
 	}
 	errs := []error{err}
 	if s.globals != nil {
-		errs = append(errs, s.cluster.settings.restore(ctx), restoreGlobals(ctx, s.cluster.harness(), s.globals))
+		errs = append(errs, s.cluster.settings.restore(ctx))
+		_, _, restoreErr := s.globals.restore(ctx)
+		errs = append(errs, restoreErr)
 	} else if s.values != s.cluster.settings.original && !s.cluster.config.Disposable {
 		errs = append(errs, s.cluster.settings.restore(ctx))
 	}
@@ -247,8 +255,9 @@ func (s *Session) Close() error {
 	}
 	if err = errors.Join(errs...); err != nil {
 		s.cluster.spoiled.Store(true)
+		_ = s.cluster.monitor.Check(ctx)
 	}
-	return err
+	return s.cluster.monitor.Explain(err)
 }
 
 // drain lets go of the session's jobs, cancels them, and waits until they have left the queue.

@@ -37,7 +37,7 @@ func (v values) with(set *ast.SetGlobal) values {
 // settings gives each scenario its own server-wide settings on a shared server. They
 // matter only while a job is submitted or backfills, so sessions take turns for just that long.
 type settings struct {
-	pool     *conn.Pool
+	globals  *globals
 	original values
 	distTask bool // whether it was on
 
@@ -48,10 +48,10 @@ type settings struct {
 	globalOnly atomic.Bool
 }
 
-func newSettings(pool *conn.Pool, globals map[string]string) *settings {
-	s := &settings{pool: pool, distTask: globals[distTask] == "ON", turn: semaphore.NewWeighted(1), users: semaphore.NewWeighted(math.MaxInt32)}
+func newSettings(globals *globals, found variables) *settings {
+	s := &settings{globals: globals, distTask: found[distTask] == "ON", turn: semaphore.NewWeighted(1), users: semaphore.NewWeighted(math.MaxInt32)}
 	for i := range s.original {
-		s.original[i] = globals[ast.Setting(i).String()]
+		s.original[i] = found[ast.Setting(i).String()]
 	}
 	s.current = s.original
 	return s
@@ -84,8 +84,10 @@ func (s *settings) apply(ctx context.Context, want values) error {
 		if value == s.current[i] {
 			continue
 		}
-		assignments := ast.Setting(i).String() + " = " + value
+		names := []string{ast.Setting(i).String()}
+		assignments := names[0] + " = " + value
 		if ast.Setting(i) == ast.FastReorg && s.distTask {
+			names = append(names, distTask)
 			if want.fastReorg() {
 				assignments += ", GLOBAL " + distTask + " = ON"
 			} else {
@@ -94,7 +96,7 @@ func (s *settings) apply(ctx context.Context, want values) error {
 		}
 		before := s.current[i]
 		s.current[i] = "" // unknown, if the answer is lost
-		if err := s.pool.Do(ctx, "SET GLOBAL "+assignments); err != nil {
+		if err := s.globals.set(ctx, names, assignments); err != nil {
 			if refusal := new(conn.Refusal); errors.As(err, &refusal) {
 				s.current[i] = before
 			}
@@ -129,38 +131,4 @@ func (s *settings) put(ctx context.Context, want values) error {
 		leave()
 	}
 	return err
-}
-
-func readGlobals(ctx context.Context, pool *conn.Pool) (map[string]string, error) {
-	rows, err := pool.Rows(ctx, "SHOW GLOBAL VARIABLES")
-	globals := make(map[string]string, len(rows))
-	for _, row := range rows {
-		globals[row[0].Text] = row[1].Text
-	}
-	return globals, err
-}
-
-// restoreGlobals undoes what raw SQL has set. One variable may have to wait for another, so it goes round twice.
-func restoreGlobals(ctx context.Context, pool *conn.Pool, before map[string]string) error {
-	var errs []error
-	for range 2 {
-		now, err := readGlobals(ctx, pool)
-		if err != nil {
-			return err
-		}
-		errs = nil
-		for name, value := range before {
-			if now[name] == value {
-				continue
-			}
-			if _, err := strconv.ParseFloat(value, 64); err != nil {
-				value = ast.Quote(value)
-			}
-			errs = append(errs, pool.Do(ctx, "SET GLOBAL "+name+" = "+value))
-		}
-		if errors.Join(errs...) == nil {
-			break
-		}
-	}
-	return errors.Join(errs...)
 }

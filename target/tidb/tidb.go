@@ -56,51 +56,63 @@ func Lanes(n int) Option { return func(s *settings) { s.lanes = n } }
 //	tidb://USER[:PASS]@HOST:PORT[?status=PORT][&node=HOST:PORT:STATUS]…
 //	tidb-bin:PATH
 //
+// For TLS on both ports, add tls-ca=FILE, and for a client certificate tls-cert=FILE and
+// tls-key=FILE. With sql- or status- in place of tls-, each is for that port alone.
+//
 // ctx bounds only the opening. The caller must close the target.
 func Open(ctx context.Context, spec string, options ...Option) (*target.Target, error) {
 	var set settings
 	for _, apply := range options {
 		apply(&set)
 	}
-	var p *pool.Pool
+	var d driver.Driver
 	var err error
 	if path, ok := strings.CutPrefix(spec, programScheme); ok {
-		p, err = openProgram(ctx, path, set)
+		d, err = openProgram(ctx, path, set)
 	} else if strings.HasPrefix(spec, remote.Scheme) {
-		p, err = openRunning(ctx, spec, set)
+		d, err = openRunning(ctx, spec, set)
 	} else {
 		err = errors.New("a TiDB target starts with tidb:// or tidb-bin:PATH")
 	}
 	if err != nil {
 		return nil, err
 	}
-	return opaque.Wrap[target.Target](driver.Driver(p)), nil
+	return opaque.Wrap[target.Target](d), nil
 }
 
-func openRunning(ctx context.Context, spec string, set settings) (*pool.Pool, error) {
+func openRunning(ctx context.Context, spec string, set settings) (driver.Driver, error) {
 	address, err := remote.Parse(spec)
 	if err != nil {
 		return nil, err
 	}
-	link, err := remote.Dial(ctx, address)
-	if err != nil {
-		return nil, err
+	caller := driver.CallerOf(ctx)
+	config := engine.Config{Disruptive: set.disruptive, Notify: caller.Notify, Leftovers: caller.Leftovers}
+	reach := func(ctx context.Context) (pool.Member, error) {
+		link, err := remote.Dial(ctx, address)
+		if err != nil {
+			return pool.Member{}, err
+		}
+		return connect(ctx, link, config)
 	}
-	member, err := connect(ctx, link, engine.Config{Disruptive: set.disruptive})
-	if err != nil {
-		return nil, err
-	}
-	return pool.New(member, pool.Config{Lanes: positive(set.lanes, lanesPerServer)}), nil
-}
-
-func openProgram(ctx context.Context, path string, set settings) (*pool.Pool, error) {
-	first, err := start(ctx, path, nil)
+	first, err := reach(ctx)
 	if err != nil {
 		return nil, err
 	}
 	traits := first.Cluster.Traits()
+	config.Traits = &traits
+	return pool.Reconnect(first, positive(set.lanes, lanesPerServer), reach), nil
+}
+
+func openProgram(ctx context.Context, path string, set settings) (driver.Driver, error) {
+	cluster := engine.Config{Disruptive: true, Disposable: true, Program: server.Build(path), Notify: driver.CallerOf(ctx).Notify}
+	first, err := start(ctx, path, cluster)
+	if err != nil {
+		return nil, err
+	}
+	traits := first.Cluster.Traits()
+	cluster.Traits = &traits
 	config := size(set, runtime.GOMAXPROCS(0), traits)
-	config.Start = func(ctx context.Context) (pool.Member, error) { return start(ctx, path, &traits) }
+	config.Start = func(ctx context.Context) (pool.Member, error) { return start(ctx, path, cluster) }
 	return pool.New(first, config), nil
 }
 
@@ -115,7 +127,7 @@ func size(set settings, cores int, traits engine.Traits) pool.Config {
 	return config
 }
 
-func start(ctx context.Context, path string, traits *engine.Traits) (member pool.Member, err error) {
+func start(ctx context.Context, path string, config engine.Config) (member pool.Member, err error) {
 	s, err := server.Start(ctx, path)
 	if err != nil {
 		return member, err
@@ -135,14 +147,14 @@ func start(ctx context.Context, path string, traits *engine.Traits) (member pool
 			return member, err
 		}
 	}
-	member, err = connect(ctx, link, engine.Config{Disruptive: true, Disposable: true, Traits: traits})
+	member, err = connect(ctx, link, config)
 	member.Server = s
 	return member, err
 }
 
 // connect takes over the link, and closes it if it fails.
 func connect(ctx context.Context, link *remote.Link, config engine.Config) (pool.Member, error) {
-	config.Nodes, config.Resign = link.Nodes, link.Resign
+	config.Nodes, config.Resign, config.Server = link.Nodes, link.Resign, link.Server()
 	cluster, err := engine.Connect(ctx, config)
 	if err != nil {
 		link.Close()

@@ -102,7 +102,8 @@ func (p *Pool) Open(ctx context.Context, s *script.Script, alone bool) (driver.S
 		return nil, err
 	}
 	session := p.watch(slot)
-	if session.Session, err = slot.Cluster.Open(ctx, s); err != nil {
+	session.Session, err = bounded(ctx, session, func(ctx context.Context) (*tidb.Session, error) { return slot.Cluster.Open(ctx, s) })
+	if err != nil {
 		p.release(slot)
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -33,18 +34,20 @@ func (p *Pool) watch(slot *slot) *session {
 }
 
 // Crash reports the server's death to every session on it, and a panic to the session that caused it.
+// A panic that the server survived outranks a death that nothing explains.
 func (s *session) Crash(ctx context.Context) *trace.Crash {
 	process := s.slot.Server
 	if process == nil {
 		return nil
 	}
-	if crash := process.Death(ctx, s.logFrom); crash != nil {
-		return crash
+	death := process.Death(ctx, s.logFrom)
+	if death != nil && !death.Unexplained() {
+		return death
 	}
 	s.pool.mu.Lock()
 	shared := s.joined || s.slot.overlaps != s.overlaps
 	s.pool.mu.Unlock()
-	return blame(process.Panics(s.logFrom), s.Session, shared)
+	return cmp.Or(blame(process.Panics(s.logFrom), s.Session, shared), death)
 }
 
 // witness is what a session can say about whose a panic is.

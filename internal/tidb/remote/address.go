@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,15 +16,19 @@ import (
 const Scheme = "tidb://"
 
 const (
-	form          = "tidb://USER[:PASS]@HOST:PORT[?status=PORT][&node=HOST:PORT:STATUS]"
+	form          = "tidb://USER[:PASS]@HOST:PORT[?status=PORT][&node=HOST:PORT:STATUS][&tls-ca=FILE][&tls-cert=FILE&tls-key=FILE]"
 	defaultPort   = "4000"
 	defaultStatus = "10080"
 )
+
+var singleParameter = regexp.MustCompile(`^(status|(tls|sql|status)-(ca|cert|key))$`)
 
 // Address says where a cluster is and how to log in.
 type Address struct {
 	User, Password string
 	Nodes          []Endpoint
+	// SQLTLS and StatusTLS secure the two ports of every node.
+	SQLTLS, StatusTLS TLS
 }
 
 // Endpoint is the two ports of one node, each as HOST:PORT.
@@ -53,8 +59,11 @@ func parse(spec string) (a Address, err error) {
 		return a, errors.New("its parameters are malformed")
 	}
 	for key, values := range query {
-		if key != "node" && (key != "status" || len(values) > 1) {
-			return a, errors.New("its only parameters are status, once, and node")
+		if key != "node" && (!singleParameter.MatchString(key) || len(values) > 1) {
+			return a, errors.New("its only parameters are status, once, node, and once each of ca, cert and key after tls-, sql- or status-")
+		}
+		if slices.Contains(values, "") {
+			return a, fmt.Errorf("its parameter %s is empty", key)
 		}
 	}
 	port, status := u.Port(), defaultStatus
@@ -70,6 +79,12 @@ func parse(spec string) (a Address, err error) {
 	}
 	a = Address{User: u.User.Username(), Nodes: []Endpoint{first}}
 	a.Password, _ = u.User.Password()
+	if a.SQLTLS, err = parseTLS(query, sqlPort); err != nil {
+		return a, err
+	}
+	if a.StatusTLS, err = parseTLS(query, statusPort); err != nil {
+		return a, err
+	}
 	for _, node := range query["node"] {
 		colon := strings.LastIndex(node, ":")
 		host, port, err := net.SplitHostPort(node[:max(colon, 0)])

@@ -15,14 +15,16 @@ const maxAnswer = 64 << 20
 
 // status is a node's HTTP status port.
 type status struct {
-	client  *http.Client
-	address string
+	client          *http.Client
+	scheme, address string
 	// landmark is the id of a small table that is always there. Asking for it tells the node's schema version.
 	landmark int64
+	// founded is the timestamp at which that table was made, with the cluster.
+	founded uint64
 }
 
 func (s *status) request(ctx context.Context, method, path string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, "http://"+s.address+path, nil)
+	request, err := http.NewRequestWithContext(ctx, method, s.scheme+s.address+path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -43,11 +45,14 @@ func (s *status) locate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var table struct{ ID int64 }
+	var table struct {
+		ID   int64
+		Made uint64 `json:"update_timestamp"`
+	}
 	if json.Unmarshal(body, &table) != nil || table.ID == 0 {
 		return errors.New("something else answers there")
 	}
-	s.landmark = table.ID
+	s.landmark, s.founded = table.ID, table.Made
 	return nil
 }
 

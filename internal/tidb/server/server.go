@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/proc"
+	"github.com/ddlfuzz/ddlfuzz/internal/program"
 )
 
 const (
@@ -66,10 +67,7 @@ func Globals() []string { return globals }
 
 // Start runs the program at path, and waits until both its ports accept connections.
 func Start(ctx context.Context, path string) (*Server, error) {
-	program, err := exec.LookPath(path)
-	if err == nil || errors.Is(err, exec.ErrDot) {
-		program, err = filepath.Abs(program)
-	}
+	file, err := locate(path)
 	if err != nil {
 		return nil, fmt.Errorf("tidb-bin: needs the path of a tidb-server program: %w", err)
 	}
@@ -77,7 +75,7 @@ func Start(ctx context.Context, path string) (*Server, error) {
 	defer cancel()
 	for try := 1; ; try++ {
 		s := new(Server)
-		if err = s.launch(program); err == nil {
+		if err = s.launch(file); err == nil {
 			err = s.awaitPorts(ctx)
 		}
 		if err == nil {
@@ -90,7 +88,18 @@ func Start(ctx context.Context, path string) (*Server, error) {
 	}
 }
 
-func (s *Server) launch(program string) (err error) {
+func locate(path string) (string, error) {
+	if err := program.RefuseAddress(path); err != nil {
+		return "", err
+	}
+	found, err := exec.LookPath(path)
+	if err != nil && !errors.Is(err, exec.ErrDot) {
+		return "", err
+	}
+	return filepath.Abs(found)
+}
+
+func (s *Server) launch(file string) (err error) {
 	if s.dir, err = proc.TempDir(""); err != nil {
 		return err
 	}
@@ -109,7 +118,7 @@ func (s *Server) launch(program string) (err error) {
 	port, status := strconv.Itoa(ports[0]), strconv.Itoa(ports[1])
 	s.SQL, s.Status = net.JoinHostPort(host, port), net.JoinHostPort(host, status)
 	// With no path, the store lives in TMPDIR and never syncs.
-	cmd := exec.Command(program, "-config", in("config.toml"), "-store", "unistore", "-path", "", "-socket", "", "-temp-dir", s.dir.Path,
+	cmd := exec.Command(file, "-config", in("config.toml"), "-store", "unistore", "-path", "", "-socket", "", "-temp-dir", s.dir.Path,
 		"-host", host, "-P", port, "-status-host", host, "-status", status)
 	// TiDB has a worker for index builds for each four of GOMAXPROCS, which this store caps at 16.
 	cmd.Env = append(os.Environ(), "TMPDIR="+s.dir.Path, "GOMAXPROCS=16")
