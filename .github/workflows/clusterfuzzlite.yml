@@ -2,6 +2,8 @@
 name: ClusterFuzzLite
 
 on:
+  push:
+    branches: [main]
   pull_request:
   schedule:
     - cron: "43 3 * * *"
@@ -12,7 +14,24 @@ permissions:
   contents: read
 
 jobs:
+  # A pull request's crash is tried on the last of these builds, and is not reported if that has it too.
+  build:
+    if: github.event_name == 'push'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    concurrency:
+      group: clusterfuzzlite-build
+      cancel-in-progress: true
+    steps:
+      - uses: google/clusterfuzzlite/actions/build_fuzzers@v1
+        with:
+          language: go
+          sanitizer: address
+          github-token: ${{ github.token }}
+          upload-build: true
+
   fuzz:
+    if: github.event_name != 'push'
     runs-on: ubuntu-latest
     timeout-minutes: 90
     steps:
