@@ -112,18 +112,24 @@ func (s *Script) Resolved(i int) ast.Statement {
 	for n, arg := range run.Args {
 		args[n] = arg
 		if v, ok := arg.(ast.UserVar); ok {
-			args[n] = ast.Literal{}
-			for _, op := range s.Ops[:i] {
-				if op.Client != s.Ops[i].Client {
-					continue
-				}
-				if set, ok := op.SQL.(*ast.SetVar); ok && set.Name == v.Name {
-					args[n] = set.Value
-				} else if raw, ok := op.SQL.(*ast.Raw); ok && strings.Contains(raw.Text, "@") {
-					args[n] = arg
-				}
-			}
+			args[n] = s.valueAt(i, v)
 		}
 	}
 	return &ast.Execute{Name: run.Name, Args: args}
+}
+
+func (s *Script) valueAt(i int, v ast.UserVar) ast.Expr {
+	for above := i - 1; above >= 0; above-- {
+		switch sql := s.Ops[above].SQL.(type) {
+		case *ast.SetVar:
+			if sql.Name == v.Name && s.Ops[above].Client == s.Ops[i].Client {
+				return sql.Value
+			}
+		case *ast.Raw:
+			if s.Ops[above].Client == s.Ops[i].Client && strings.Contains(sql.Text, "@") {
+				return v
+			}
+		}
+	}
+	return ast.Literal{}
 }

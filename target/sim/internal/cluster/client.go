@@ -48,13 +48,12 @@ func (cl *client) end() {
 }
 
 func (c *Cluster) client(name string) *client {
-	for _, cl := range c.clients {
-		if cl.name == name {
-			return cl
-		}
+	cl := c.byName[name]
+	if cl == nil {
+		cl = &client{name: name}
+		c.clients, c.byName[name] = append(c.clients, cl), cl
 	}
-	c.clients = append(c.clients, &client{name: name})
-	return c.clients[len(c.clients)-1]
+	return cl
 }
 
 // result moves an SQL error into the result. Any other error is the harness's.
@@ -91,11 +90,11 @@ func (c *Cluster) attempt(cl *client, s ast.Statement) (driver.Reply, error) {
 // waitsFor reports whether a chain of waits leads from one transaction to the other.
 func (c *Cluster) waitsFor(from, to *kv.Txn) bool {
 	for from != nil && from != to {
-		i := slices.IndexFunc(c.clients, func(cl *client) bool { return cl.txn == from })
-		if i < 0 {
+		owner := c.byName[from.Owner]
+		if owner == nil || owner.txn != from {
 			return false
 		}
-		from = c.clients[i].waitsFor
+		from = owner.waitsFor
 	}
 	return from != nil
 }

@@ -38,6 +38,7 @@ type Cluster struct {
 	owner   int
 	jobs    []*job
 	clients []*client
+	byName  map[string]*client
 	setup   client
 
 	arrivals []trace.Arrival
@@ -55,6 +56,7 @@ func New(s *script.Script, defects defect.Set) *Cluster {
 	return &Cluster{
 		script: s, defects: defects, nodes: make([]node, nodes), reported: true, lastTableID: 100,
 		settings: ddl.Settings{FastReorg: true, BatchSize: 256},
+		byName:   map[string]*client{},
 		log:      make([]version, 0, 16),
 	}
 }

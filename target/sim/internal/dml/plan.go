@@ -41,11 +41,15 @@ func (e Executor) orderAsListed(found []*kv.Value, q query) {
 	if x == nil {
 		return
 	}
+	places := map[string]int{}
+	for i, item := range slices.Backward(list.List) {
+		for _, key := range e.keys(x.Parts, ast.Binary{Op: ast.Eq, Left: list.X, Right: item}) {
+			places[key] = i + 1
+		}
+	}
 	place := func(row *kv.Value) int {
 		key, _ := e.Table.AppendKey(nil, x.Parts, row.Row)
-		return slices.IndexFunc(list.List, func(item ast.Expr) bool {
-			return slices.Contains(e.keys(x.Parts, ast.Binary{Op: ast.Eq, Left: list.X, Right: item}), string(key))
-		})
+		return places[string(key)]
 	}
 	slices.SortStableFunc(found, func(a, b *kv.Value) int { return place(a) - place(b) })
 }
@@ -88,7 +92,7 @@ func pinned(where ast.Expr, column string) []ast.Expr {
 	switch e := where.(type) {
 	case ast.In:
 		if named(e.X) {
-			return e.List
+			return slices.Clip(e.List)
 		}
 	case ast.Binary:
 		if e.Op == ast.Eq && named(e.Left) {
@@ -101,7 +105,7 @@ func pinned(where ast.Expr, column string) []ast.Expr {
 		case e.Op == ast.And:
 			return right
 		case e.Op == ast.Or && left != nil && right != nil:
-			return slices.Concat(left, right)
+			return append(left, right...) // in place, or a chain of ORs would be copied at each term
 		}
 	}
 	return nil
