@@ -130,6 +130,7 @@ func TestASignatureThatCannotMatchNamesItsLine(t *testing.T) {
 		"wrong-rows: read .*":                   "no signature has '.'",
 		"wrong-rows: read lacks rows (is rare)": "no signature has '('",
 		`wrong-rows: "read lacks rows"`:         `no signature has '"'`,
+		"crash: panic\x1b[0m":                   "colour code",
 		"# to do":                               "the signature is empty",
 	} {
 		_, err := Parse("a.known", []byte("\nsignature: "+signature))

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
@@ -27,6 +28,9 @@ func parseSignature(value string) (string, error) {
 	value = strings.Trim(strings.Map(untypeset, value), quotes+",. ")
 	if strings.Trim(value, "* ") == "" {
 		return "", errors.New("the signature is empty; copy it from the finding")
+	}
+	if strings.ContainsFunc(value, unicode.IsControl) {
+		return "", errors.New("the signature holds a control character, such as a terminal's colour code: copy it without")
 	}
 	kind, text, _ := strings.Cut(value, ":")
 	kind = strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(strings.TrimSpace(kind)))
