@@ -10,12 +10,11 @@ import (
 // who lacks a privilege. Neither says anything about a schema change.
 func mishap(step *trace.Step) error {
 	for _, e := range errorsOf(step) {
-		switch e.Code {
-		case 1044, 1142, 1143, 1227:
+		switch {
+		case e.Code == 1044, e.Code == 1142, e.Code == 1143, e.Code == 1227:
 			return fmt.Errorf("ddlfuzz's user lacks a privilege: %s", e)
-		case 1053, 1836, 8176, 9001, 9002, 9003, 9005: // shutting down, read-only, out of memory, PD or TiKV out of reach
+		case e.Environmental():
 			return fmt.Errorf("the cluster is out of service: %s", e)
-		default:
 		}
 	}
 	return nil
@@ -41,6 +40,7 @@ func errorsOf(step *trace.Step) (errs []*trace.Error) {
 	for _, view := range step.Views {
 		for _, t := range view.Tables {
 			note(t.Scan.Err)
+			note(t.Audit)
 			for i := range t.Probes {
 				note(t.Probes[i].ViaIndex.Err)
 			}

@@ -79,22 +79,3 @@ func uses(plan []trace.Row, x meta.Index, clustered bool) bool {
 		return strings.Contains(object, "index:"+x.Name.Lower+"(")
 	})
 }
-
-// Audit returns the inconsistency that ADMIN CHECK TABLE finds, or nil.
-func Audit(ctx context.Context, q Querier, t *meta.Table) (*trace.Error, error) {
-	if !slices.ContainsFunc(t.Keys(), func(x meta.Index) bool { return !t.Clustered(x) }) {
-		return nil, nil
-	}
-	result, err := q.Query(ctx, "ADMIN CHECK TABLE "+name(t.Name))
-	if result.Err == nil {
-		return nil, err
-	}
-	// Any other error says that the checker failed, not that the table is wrong.
-	const countsDiffer, lookupDiffers, valueDiffers, rowDiffers = 8003, 8133, 8134, 8223
-	switch result.Err.Code {
-	case countsDiffer, lookupDiffers, valueDiffers, rowDiffers:
-		return result.Err, nil
-	default:
-		return nil, nil
-	}
-}
