@@ -9,6 +9,7 @@ import (
 	"context"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -31,6 +32,8 @@ type Info struct {
 	// Withheld holds the abilities that the target would have with --disruptive.
 	Withheld feature.Set
 	Nodes    int
+	// Courses holds the phases of the jobs that go differently here than on the simulator.
+	Courses course.Table
 	// Lanes is how many scenarios are worth running at once.
 	Lanes int
 	// Deterministic promises that one scenario always gives one history.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 )
 
@@ -256,7 +257,7 @@ func (g *generator) modifyColumn(t *table, old ast.ColumnDef) ast.Change {
 	for range attempts {
 		to := g.otherType(t, old)
 		recollates := to.Collation != old.Type.Collation && to.Kind.IsString() && old.Type.Kind.IsString()
-		if (!Rewrites(old.Type, to) || !keyed && def.Partitioning == nil) && (!recollates || !indexed(def, c.Name, anyIndex)) {
+		if (!course.Rewrites(old.Type, to) || !keyed && def.Partitioning == nil) && (!recollates || !indexed(def, c.Name, anyIndex)) {
 			c.Type = to
 			break
 		}

@@ -1,6 +1,7 @@
 package gen
 
 import (
+	"github.com/ddlfuzz/ddlfuzz/internal/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -8,8 +9,8 @@ import (
 
 // Forecast guesses at the history of s with no database: the phases of its jobs,
 // the refusals, and the rows that change. It costs far less than a run.
-func Forecast(s *script.Script) (*trace.Trace, []model.StepFacts) {
-	p := picture{ops: make([]script.Op, 0, len(s.Ops))}
+func Forecast(s *script.Script, courses course.Table) (*trace.Trace, []model.StepFacts) {
+	p := picture{courses: courses, ops: make([]script.Op, 0, len(s.Ops))}
 	record := &trace.Trace{Steps: make([]trace.Step, len(s.Ops)), Finished: true}
 	facts := make([]model.StepFacts, len(s.Ops))
 	for i, op := range s.Ops {

@@ -17,7 +17,7 @@ func lastForecast(t *testing.T, lines string) (trace.Step, model.StepFacts) {
 	t.Helper()
 	s, err := scenario.Parse("test", []byte("setup CREATE TABLE t (a INT, b INT)\nsetup INSERT INTO t VALUES (1, 1)\n"+lines))
 	require.NoError(t, err)
-	record, facts := gen.Forecast(opaque.Unwrap(s))
+	record, facts := gen.Forecast(opaque.Unwrap(s), nil)
 	return record.Steps[len(facts)-1], facts[len(facts)-1]
 }
 

@@ -54,7 +54,7 @@ type generator struct {
 }
 
 func newGenerator(rng *rand.Rand, info driver.Info, critic Critic) *generator {
-	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info), picture: picture{ops: make([]script.Op, 0, MaxOps)}, critic: critic}
+	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info), picture: picture{courses: info.Courses, ops: make([]script.Op, 0, MaxOps)}, critic: critic}
 }
 
 func (g *generator) script() *script.Script {
@@ -295,7 +295,8 @@ func (g *generator) advance(j *job) {
 	if j.imports() && g.on.Has(feature.BeforeImport) {
 		next = script.BeforeImport
 	}
-	if j.named || next == script.Done || next == script.BeforeImport {
+	// Only a step reaches a hold that has no name of its own.
+	if j.named && next != j.phase || next == script.Done || next == script.BeforeImport {
 		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: next})
 	} else {
 		g.add(script.Op{Verb: script.Step, Job: j.name})

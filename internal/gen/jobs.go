@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -14,7 +15,7 @@ type job struct {
 	name   string
 	sql    ast.Statement
 	tables []*table
-	course
+	plan
 	phase                script.Phase
 	failing, rollingBack bool
 	paused, shown        bool
@@ -24,9 +25,9 @@ type job struct {
 	reported             trace.Job
 }
 
-// course is the way that a job is expected to go.
-type course struct {
-	ahead []script.Phase
+// plan is the way that a job is expected to go.
+type plan struct {
+	ahead course.Course
 	// named is set if every engine has these phases. Otherwise the job is moved by steps.
 	named bool
 	// early is set if the change shows from the first phase, as a drop does.
@@ -36,8 +37,10 @@ type course struct {
 func (j *job) started() bool { return j.phase != script.Queued }
 func (j *job) ended() bool   { return j.phase == script.Done }
 
+func (j *job) published() bool { return j.phase == script.Public || j.phase == script.OldDeleteOnly }
+
 func (j *job) uniqueBuilds() (keys []ast.IndexDef) {
-	if alter, ok := j.sql.(*ast.AlterTable); ok && !j.failing && j.phase != script.Public {
+	if alter, ok := j.sql.(*ast.AlterTable); ok && !j.failing && !j.published() {
 		for _, change := range alter.Changes {
 			if add, ok := change.(ast.AddIndex); ok && isUnique(add.Index) {
 				keys = append(keys, add.Index)
@@ -86,94 +89,56 @@ func (p *picture) submit(op script.Op) {
 			j.tables = append(j.tables, t)
 		}
 	}
-	j.course = p.courseOf(j)
+	j.plan = p.planOf(j)
 	if j.ahead == nil {
 		j.ahead = []script.Phase{script.Public}
 	}
-	j.ahead = append(j.ahead, script.Done)
+	j.ahead = append(slices.Clip(j.ahead), script.Done)
 	p.jobs = append(p.jobs, j)
 }
 
-func (p *picture) courseOf(j *job) course {
+func (p *picture) planOf(j *job) plan {
 	alter, ok := j.sql.(*ast.AlterTable)
 	if !ok || len(j.tables) == 0 {
 		switch j.sql.(type) {
 		case *ast.Reindex:
-			return course{ahead: append(p.build(), script.DeleteReorg)}
+			return plan{ahead: append(p.courseOf(course.AddIndex), script.DeleteReorg)}
 		case *ast.DropTable, *ast.RenameTable, *ast.TruncateTable:
-			return course{ahead: []script.Phase{script.WriteOnly}, early: true}
+			return plan{ahead: course.Course{script.WriteOnly}, early: true}
 		}
-		return course{}
+		return plan{}
 	}
 	if len(alter.Changes) == 1 {
-		return p.courseOfChange(j.tables[0].def, alter.Changes[0])
+		kind := course.KindOf(j.tables[0].def, alter.Changes[0])
+		if kind == course.AddPartition {
+			return plan{ahead: p.courseOf(kind)[:1]}
+		}
+		named := slices.Contains([]course.Kind{course.AddIndex, course.AddColumn, course.DropIndex, course.DropColumn}, kind)
+		return plan{ahead: p.courseOf(kind), named: named, early: kind.Drops()}
 	}
 	// The changes go one after another as far as they can be undone, and then show together.
 	// All new indexes are built as one.
-	var all course
-	var tail []script.Phase
+	var head, tail course.Course
 	building := false
 	for _, change := range alter.Changes {
-		_, builds := change.(ast.AddIndex)
-		if builds && building {
+		kind := course.KindOf(j.tables[0].def, change)
+		if kind == course.AddIndex && building {
 			continue
 		}
-		building = building || builds
-		if one := p.courseOfChange(j.tables[0].def, change); one.early {
-			tail = append(tail, one.ahead[1:]...)
-		} else {
-			all.ahead = append(all.ahead, where(one.ahead, func(phase script.Phase) bool { return phase != script.Public })...)
-		}
+		building = building || kind == course.AddIndex
+		one := p.courseOf(kind)
+		// A drop's first phase is the one in which all show.
+		shows := max(slices.Index(one, script.Public), 0)
+		head, tail = append(head, one[:shows]...), append(tail, one[min(shows+1, len(one)):]...)
 	}
-	all.ahead = slices.Concat(all.ahead, []script.Phase{script.Public}, tail)
-	return all
+	return plan{ahead: slices.Concat(head, p.courseOf(course.SeveralInstant), tail)}
 }
 
-func (p *picture) build() []script.Phase {
+func (p *picture) courseOf(kind course.Kind) course.Course {
 	if p.directBuilds {
-		return []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.Public}
+		return p.courses.Of(kind).Unmerged()
 	}
-	return []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.BeforeMerge, script.Merge, script.Public}
-}
-
-func (p *picture) courseOfChange(def *ast.CreateTable, change ast.Change) course {
-	fill := []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.Public}
-	drop := []script.Phase{script.WriteOnly, script.DeleteOnly, script.DeleteReorg}
-	rebuild := course{ahead: []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.DeleteReorg, script.Public}}
-	switch c := change.(type) {
-	case ast.AddIndex:
-		return course{ahead: p.build(), named: true}
-	case ast.AddColumn:
-		return course{ahead: fill, named: true}
-	case ast.DropIndex, ast.DropColumn:
-		return course{ahead: drop, named: true, early: true}
-	case ast.ModifyColumn:
-		if old := column(def, c.Name); old != nil && Rewrites(old.Type, c.Column.Type) {
-			return course{ahead: fill}
-		} else if old != nil && !old.NotNull && c.Column.NotNull {
-			return course{ahead: []script.Phase{script.WriteOnly, script.Public}}
-		}
-	case ast.DropPartition, ast.TruncatePartition:
-		return course{ahead: drop, early: true}
-	case ast.ExchangePartition:
-		return course{ahead: []script.Phase{script.WriteOnly, script.Public}}
-	case ast.AddPartition:
-		if c.Defs != nil {
-			return course{ahead: fill[:1]}
-		}
-		return rebuild
-	case ast.CoalescePartition, ast.ReorganizePartition, ast.Repartition, ast.RemovePartitioning:
-		return rebuild
-	}
-	return course{}
-}
-
-// Rewrites reports whether a change of type has to convert the stored values.
-func Rewrites(from, to ast.Type) bool {
-	if from.Kind.IsInteger() && to.Kind.IsInteger() {
-		return to.Kind < from.Kind || to.Unsigned != from.Unsigned
-	}
-	return from.Kind != to.Kind || to.Length < from.Length || to.Scale != from.Scale || to.Kind == ast.Decimal && to != from
+	return slices.Clip(p.courses.Of(kind))
 }
 
 func (p *picture) control(j *job, op script.Op) {
@@ -192,7 +157,7 @@ func (p *picture) control(j *job, op script.Op) {
 	case script.Advance:
 		p.advance(j, op.Phase)
 	case script.Cancel:
-		if j.paused = false; j.phase != script.Public && (!j.early || !j.started()) {
+		if j.paused = false; !j.published() && (!j.early || !j.started()) {
 			j.fail()
 		}
 	case script.Pause, script.Resume:
@@ -216,7 +181,8 @@ func (p *picture) advance(j *job, to script.Phase) {
 // imports reports whether j is about to scan for an index, after which some targets can stop it.
 func (j *job) imports() bool {
 	builds := feature.Of(feature.AddIndex, feature.AddUniqueIndex, feature.AddPrimaryKey, feature.Reindex)
-	return j.phase == script.Backfill && !j.failing && (builds.Has(feature.OfJob(j.sql)) || j.ahead[0] == script.BeforeMerge)
+	return j.phase == script.Backfill && !j.failing && (builds.Has(feature.OfJob(j.sql)) ||
+		j.ahead[0] == script.BeforeMerge && !feature.OfStatement(j.sql).Intersect(builds).Empty())
 }
 
 // free reports whether j can make a step now. Behind a lagging node or a transaction it makes one, and owes the next.

@@ -41,7 +41,7 @@ func doubled(t *table, keys []ast.IndexDef) []row {
 
 // nulls returns the rows with a NULL that j forbids, as long as j has yet to look for them.
 func (j *job) nulls() []row {
-	if j.failing || j.phase != script.Queued && j.phase != script.DeleteOnly || j.tables == nil {
+	if j.failing || j.phase > script.DeleteOnly || j.tables == nil {
 		return nil
 	}
 	t := j.tables[0]

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/schema"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -12,6 +13,7 @@ import (
 // picture is a guess at the database after some operations. Where it is wrong,
 // a statement misses its row or is refused, and the scenario is still valid.
 type picture struct {
+	courses course.Table
 	ops     []script.Op
 	tables  []*table
 	jobs    []*job

@@ -61,7 +61,7 @@ func TestDraftsLeaveNoTrace(t *testing.T) {
 		for _, step := range critic.steps {
 			written.Ops = append(written.Ops, step.Op)
 		}
-		record, facts := gen.Forecast(written)
+		record, facts := gen.Forecast(written, nil)
 		for i, step := range record.Steps {
 			step.Op = critic.steps[i].Op // a forecast spells an EXECUTE's arguments anew
 			require.Equal(t, step, critic.steps[i], "step %d of\n%s", i+1, written)

@@ -133,7 +133,9 @@ func newStyle(d dice, info driver.Info) style {
 		twins: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
 		dozes: 10, crosses: 5, retires: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), mends: d.chance(80), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
 	}
-	for phase := script.DeleteOnly; phase < script.Done; phase++ {
+	// The phases that only some builds have are short of traffic, so clients never rest in them.
+	for _, phase := range script.PhasesOf(script.DeleteOnly, script.WriteOnly, script.Backfill, script.BeforeImport,
+		script.BeforeMerge, script.Merge, script.Public, script.DeleteReorg).List() {
 		if d.chance(15) || phase == script.Public && d.chance(40) {
 			s.quiet |= script.PhasesOf(phase)
 		}

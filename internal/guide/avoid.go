@@ -51,7 +51,7 @@ func (g *Guide) Avoid(s *script.Script) {
 		}
 	}
 	if len(s.Ops) <= maxMinimized {
-		for detail, marks := range read(gen.Forecast(s)).marks {
+		for detail, marks := range read(gen.Forecast(s, g.config.Info.Courses)).marks {
 			patterns = append(patterns, &pattern{detail: detail, marks: sorted(marks), utmost: 0.97})
 		}
 	}
@@ -84,7 +84,7 @@ func (g *Guide) repeatsFinding(s *script.Script, t *trace.Trace) bool {
 	if len(patterns) == 0 || g.config.Unguided {
 		return false
 	}
-	forecast := read(gen.Forecast(s))
+	forecast := read(gen.Forecast(s, g.config.Info.Courses))
 	patterns = slices.DeleteFunc(patterns, func(p *pattern) bool { return !p.matches(&forecast) })
 	failed := len(patterns) > 0 && len(oracle.Judge(opaque.Wrap[history.History](t))) > 0
 	g.mu.Lock()

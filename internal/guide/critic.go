@@ -3,6 +3,7 @@ package guide
 import (
 	"slices"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/gen"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
@@ -103,9 +104,9 @@ func (c *critic) shuns() bool {
 }
 
 // review returns a critic that has read the forecast of s.
-func (t *taste) review(s *script.Script) *critic {
+func (t *taste) review(s *script.Script, courses course.Table) *critic {
 	c := &critic{taste: t}
-	record, facts := gen.Forecast(s)
+	record, facts := gen.Forecast(s, courses)
 	for i, step := range record.Steps {
 		c.Read(step, facts[i])
 	}

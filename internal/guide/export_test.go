@@ -7,6 +7,6 @@ import (
 
 // HasOutline reports whether s is forecast to do all that a minimized finding does, in any phases.
 func HasOutline(s, finding *script.Script) bool {
-	forecast := read(gen.Forecast(s))
-	return (&pattern{marks: read(gen.Forecast(finding)).marks[0]}).matches(&forecast)
+	forecast := read(gen.Forecast(s, nil))
+	return (&pattern{marks: read(gen.Forecast(finding, nil)).marks[0]}).matches(&forecast)
 }

@@ -97,7 +97,7 @@ func (g *Guide) Next() *script.Script {
 	var bestReview *critic
 	for n := 0; n < candidates || n < tries && bestReview.shuns(); n++ {
 		s := g.write(rng, taste)
-		if review := taste.review(s); best == nil || review.merit() > bestReview.merit() {
+		if review := taste.review(s, g.config.Info.Courses); best == nil || review.merit() > bestReview.merit() {
 			best, bestReview = s, review
 		}
 	}
@@ -141,7 +141,7 @@ func (g *Guide) Restore(s *script.Script, tuples []uint64) {
 	if Current(tuples) {
 		tuples = slices.DeleteFunc(slices.Clone(tuples), func(t uint64) bool { return t == stamp })
 	} else {
-		tuples = read(gen.Forecast(s)).tuples
+		tuples = read(gen.Forecast(s, g.config.Info.Courses)).tuples
 	}
 	met := make([]meeting, len(tuples))
 	for i, tuple := range tuples {

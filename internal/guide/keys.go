@@ -204,7 +204,7 @@ func period(j *job, c *client) uint64 {
 		phase = c.phase
 	}
 	switch {
-	case j.RollingBack || phase >= script.Public:
+	case j.RollingBack || phase >= script.Merged:
 		return settled
 	case phase <= script.DeleteOnly:
 		return deleting

@@ -32,7 +32,7 @@ func (v *Sieve) Narrow() { v.width = max(v.width-1, 1) }
 
 // Passes reports whether s is forecast to show something rarer than most of the scenarios before it.
 func (v *Sieve) Passes(s *script.Script) bool {
-	tuples := read(gen.Forecast(s)).tuples
+	tuples := read(gen.Forecast(s, nil)).tuples
 	// Its rarest tuple speaks for it. A sum would favour long scenarios, and those are slow.
 	t, worth := taste{tried: v.tried, scale: v.tried.scales()}, 0.0
 	for _, tuple := range tuples {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/gen"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
@@ -31,7 +32,7 @@ func rewrites(table *ast.CreateTable, job ast.Statement) bool {
 	return ok && slices.ContainsFunc(alter.Changes, func(change ast.Change) bool {
 		modify, _ := change.(ast.ModifyColumn)
 		return slices.ContainsFunc(table.Columns, func(old ast.ColumnDef) bool {
-			return old.Name == modify.Name && gen.Rewrites(old.Type, modify.Column.Type)
+			return old.Name == modify.Name && course.Rewrites(old.Type, modify.Column.Type)
 		})
 	})
 }

@@ -14,7 +14,7 @@ import (
 func Tuples(t *trace.Trace) []uint64 { return stamped(read(t, model.Facts(t)).tuples) }
 
 // stamp is in each set of tuples that leaves the package. Change it when tuples change their meaning.
-const stamp = 2
+const stamp = 3
 
 func stamped(tuples []uint64) []uint64 { return append([]uint64{stamp}, tuples...) }
 

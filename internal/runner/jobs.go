@@ -3,18 +3,26 @@ package runner
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
 
-// maxSteps is far more changes than any job makes. Past it, the job is going round in circles.
+// maxSteps is far more steps than a job with one clause makes. Past it, the job is going round in circles.
 const maxSteps = 500
 
 type job struct {
 	trace.Job
 	tables []string // nil for raw SQL, which may touch any
+}
+
+// stepLimit returns how many steps a job may make. Each clause of an ALTER, raw or not, follows a comma and has a few of its own.
+func (r *run) stepLimit(j *job) int {
+	const stepsPerClause = 16
+	i := slices.IndexFunc(r.record.Steps, func(s trace.Step) bool { return s.Op.Verb == script.Submit && s.Op.Job == j.Name })
+	return maxSteps + stepsPerClause*strings.Count(r.record.Steps[i].Op.SQL.String(), ",")
 }
 
 func (r *run) job(name string) *job {
@@ -30,7 +38,7 @@ func (r *run) advance(ctx context.Context, j *job, phase script.Phase) (driver.R
 	if j.Phase != phase && phase != script.Done && !j.Ahead.Has(phase) {
 		return missed("the job has no such phase ahead of it"), nil
 	}
-	for range maxSteps {
+	for steps := 0; steps < maxSteps || steps < r.stepLimit(j); steps++ {
 		switch {
 		case j.Phase == phase:
 			return driver.Reply{}, nil

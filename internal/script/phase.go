@@ -5,24 +5,32 @@ import "github.com/ddlfuzz/ddlfuzz/internal/enum"
 // Phase is a point at which a job can be held.
 type Phase uint8
 
-// The phases, in the order of an index build. A drop goes Queued, WriteOnly,
-// DeleteOnly, DeleteReorg, Done.
+// The phases, in the order of a change that builds something. A drop goes Queued,
+// WriteOnly, DeleteOnly, DeleteReorg, Done.
 const (
 	Queued Phase = iota
+	// Precheck: writes must fit a column's new type, and the stored values will decide how it is changed.
+	Precheck
 	DeleteOnly
 	WriteOnly
 	Backfill
 	BeforeImport
 	BeforeMerge
 	Merge
+	// Merged: the temporary index has been merged and is no longer written, but the index is not yet public.
+	Merged
+	// Ready: each change of an ALTER with several is prepared, and none shows yet.
+	Ready
 	Public
+	// OldDeleteOnly: the column and the indexes that a change has replaced take only deletes.
+	OldDeleteOnly
 	DeleteReorg
 	Done
 )
 
 var phaseNames = [...]string{
-	"queued", "delete-only", "write-only", "backfill", "before-import",
-	"before-merge", "merge", "public", "delete-reorg", "done",
+	"queued", "precheck", "delete-only", "write-only", "backfill", "before-import",
+	"before-merge", "merge", "merged", "ready", "public", "old-delete-only", "delete-reorg", "done",
 }
 
 func (p Phase) String() string { return phaseNames[p] }
@@ -45,6 +53,16 @@ func PhasesOf(phases ...Phase) Phases {
 		set |= 1 << p
 	}
 	return set
+}
+
+// List returns the phases of the set, in order.
+func (s Phases) List() (list []Phase) {
+	for p := range Done + 1 {
+		if s.Has(p) {
+			list = append(list, p)
+		}
+	}
+	return list
 }
 
 // Has reports whether p is in the set.

@@ -132,12 +132,13 @@ func undoes(later, op script.Op) bool {
 // earlierPhases stops a job one phase sooner.
 func earlierPhases(s *script.Script) (out []*script.Script) {
 	reached := map[string]script.Phase{}
+	optional := script.PhasesOf(script.Precheck, script.BeforeImport, script.Merged, script.Ready, script.OldDeleteOnly) // most targets lack them
 	for i, op := range s.Ops {
 		if op.Verb != script.Advance || op.Phase == script.Done || op.Phase == script.Queued {
 			continue
 		}
 		sooner := op
-		if sooner.Phase--; sooner.Phase == script.BeforeImport {
+		for sooner.Phase--; optional.Has(sooner.Phase); {
 			sooner.Phase--
 		}
 		if sooner.Phase > reached[op.Job] {

@@ -121,7 +121,7 @@ func (c *Cluster) prepare(ctx context.Context) error {
 	if err := c.create(c.name); err != nil {
 		return err
 	}
-	if err := c.harness().Do(ctx, "CREATE TABLE "+c.name+".bell (id INT PRIMARY KEY, a INT)"); err != nil {
+	if err := c.harness().Do(ctx, "CREATE TABLE "+c.name+".bell (a INT NOT NULL, UNIQUE KEY u (a))"); err != nil {
 		return err
 	}
 	if c.config.Traits != nil {
@@ -192,6 +192,7 @@ func (c *Cluster) Info() driver.Info {
 	return driver.Info{
 		Engine:    trace.Engine{Name: "tidb", Version: c.version},
 		Abilities: abilities.Minus(withheld), Withheld: withheld, Nodes: len(c.nodes), Lanes: 1,
+		Courses: c.traits.Protocol.Courses,
 	}
 }
 

@@ -47,6 +47,8 @@ type Job struct {
 	adrift       bool
 	stalledSince time.Time
 	stalledAt    int
+	// task is the distributed task that works for it, if any.
+	task meta.Task
 	// stuck says why the job is given up.
 	stuck string
 }

@@ -32,12 +32,16 @@ type mark struct {
 	id, waits, rows, errors int64
 	state                   meta.JobState
 	schemaState             meta.SchemaState
+	task                    meta.Task
 }
 
 func (s *Session) marks() []mark {
 	marks := make([]mark, len(s.rows))
 	for i, q := range s.rows {
-		marks[i] = mark{q.ID, q.Waits, q.RowCount, q.ErrorCount, q.State, q.SchemaState}
+		marks[i] = mark{q.ID, q.Waits, q.RowCount, q.ErrorCount, q.State, q.SchemaState, meta.Task{}}
+		if j := s.jobOf(q); j != nil {
+			marks[i].task = j.task
+		}
 	}
 	return marks
 }
@@ -56,6 +60,9 @@ func (s *Session) rest(ctx context.Context) error {
 		}
 		pending, err := s.absorb(ctx)
 		if err != nil {
+			return err
+		}
+		if err := s.readTasks(ctx, s.rows); err != nil {
 			return err
 		}
 		if now := s.marks(); !slices.Equal(now, marks) {
@@ -183,9 +190,13 @@ func (s *Session) resting(q *meta.Job) bool {
 }
 
 // examine decides whether a job that has stood still for a while is stalled on a lock, or stuck.
+// One that trouble in the environment holds up is an error.
 func (s *Session) examine(ctx context.Context, q *meta.Job, still clock, rowLocked map[int64]bool) error {
+	if err := retriesEnvironment(q); err != nil {
+		return err
+	}
 	j := s.jobOf(q)
-	if j != nil && q.Started() && q.Waits == 0 && len(s.lockersOf(q)) > 0 && still.past(stallOnRow) {
+	if j != nil && !j.importing() && q.Started() && q.Waits == 0 && len(s.lockersOf(q)) > 0 && still.past(stallOnRow) {
 		if _, asked := rowLocked[q.ID]; !asked {
 			locked, err := s.anyRowLocked(ctx, q.TableID)
 			if err != nil {
@@ -211,6 +222,9 @@ func (s *Session) examine(ctx context.Context, q *meta.Job, still clock, rowLock
 	}
 	if j == nil {
 		return fmt.Errorf("the job that keeps another queued does not move%s", describeRows([]*meta.Job{q}))
+	}
+	if err := j.awaitsCluster(); err != nil {
+		return err
 	}
 	if !q.Started() {
 		rows, err := s.cluster.harness().Rows(ctx, "SELECT job_id FROM mysql.tidb_ddl_job WHERE INSTR(job_meta, '"+s.cluster.name+"') = 0 LIMIT 1")

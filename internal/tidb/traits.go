@@ -50,11 +50,15 @@ func (c *Cluster) learn(ctx context.Context) error {
 	if err == nil {
 		err = c.learnJobs(ctx, s)
 	}
-	return errors.Join(err, s.Close())
+	if err = errors.Join(err, s.Close()); err != nil {
+		return err
+	}
+	return c.learnCourses(ctx)
 }
 
+// learnBell tries clauses that only a worker refuses. A build may refuse one sooner, or undo it in a new schema version.
 func (c *Cluster) learnBell(ctx context.Context) error {
-	for i, clause := range []string{"MODIFY a INT AFTER a", "DROP FOREIGN KEY absent", "MODIFY a INT AFTER absent"} {
+	for i, clause := range []string{"ALTER INDEX u INVISIBLE", "MODIFY a INT NOT NULL AFTER a", "DROP FOREIGN KEY absent"} {
 		tag := fmt.Sprintf("/* %s bell %d */", c.name, i)
 		err := c.harness().Do(ctx, tag+" ALTER TABLE "+c.name+".bell "+clause)
 		if refusal := new(conn.Refusal); !errors.As(err, &refusal) {
@@ -65,7 +69,11 @@ func (c *Cluster) learnBell(ctx context.Context) error {
 			return err
 		}
 		for _, row := range rows {
-			if strings.Contains(row[0].Text, tag) {
+			past, err := meta.DecodeJob([]byte(row[0].Text))
+			if err != nil {
+				return err
+			}
+			if strings.Contains(past.Query, tag) && past.Last.SchemaVersion == 0 {
 				c.traits.Bell = clause
 				return nil
 			}
@@ -102,10 +110,10 @@ func (c *Cluster) learnShapes(ctx context.Context, s *Session) error {
 	return nil
 }
 
-// learnJobs holds many jobs behind one gate, and sees which start, and in what state.
+// learnJobs holds many jobs behind one gate, and sees which start.
 func (c *Cluster) learnJobs(ctx context.Context, s *Session) error {
-	const victim, dropper, truncater, rewriter, firstBuild = 0, 1, 2, 3, 4
-	clauses := []string{"ADD COLUMN b INT", "DROP PARTITION p0", "TRUNCATE PARTITION p0", "MODIFY a VARCHAR(12)"}
+	const victim, rewriter, firstBuild = 0, 1, 2
+	clauses := []string{"ADD COLUMN b INT", "MODIFY a VARCHAR(12)"}
 	for range triedBuilds {
 		clauses = append(clauses, "ADD INDEX k (a)")
 	}
@@ -115,7 +123,7 @@ func (c *Cluster) learnJobs(ctx context.Context, s *Session) error {
 			clauses = append(clauses, "COMMENT = ''")
 		}
 	}
-	gate, err := holdTables(ctx, s, len(clauses), dropper, truncater)
+	gate, err := holdTables(ctx, s, len(clauses))
 	if err != nil {
 		return err
 	}
@@ -168,28 +176,19 @@ func (c *Cluster) learnJobs(ctx context.Context, s *Session) error {
 	} else if c.config.Disposable {
 		t.GeneralWorkers = held(victim, rewriter) + held(firstBuild+triedBuilds, len(sent))
 	}
-	inState := func(i int, state meta.SchemaState) bool {
-		q := s.row(sent[i].tag)
-		return q != nil && q.SchemaState == state
-	}
-	t.Protocol = meta.Protocol{DropWriteOnly: inState(dropper, meta.WriteOnly), TruncateWriteOnly: inState(truncater, meta.WriteOnly)}
 	q := s.row(sent[victim].tag)
 	t.KillCancels = q == nil || q.State == meta.Cancelling
 	return nil
 }
 
 // holdTables makes the tables t0, t1, …, and returns a transaction that has locked them all.
-func holdTables(ctx context.Context, s *Session, n int, partitioned ...int) (*conn.Conn, error) {
-	definitions := make([]string, n)
-	for _, i := range partitioned {
-		definitions[i] = " PARTITION BY LIST (a) (PARTITION p0 VALUES IN (0), PARTITION p1 VALUES IN (1))"
-	}
+func holdTables(ctx context.Context, s *Session, n int) (*conn.Conn, error) {
 	var group errgroup.Group
 	reads := []string{"BEGIN"}
-	for i, definition := range definitions {
+	for i := range n {
 		table := fmt.Sprintf("%s.t%d", s.database, i)
 		reads = append(reads, "SELECT 1 FROM "+table+" LIMIT 0")
-		group.Go(func() error { return s.cluster.nodes[0].users.Do(ctx, "CREATE TABLE "+table+" (a INT)"+definition) })
+		group.Go(func() error { return s.cluster.nodes[0].users.Do(ctx, "CREATE TABLE "+table+" (a INT)") })
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

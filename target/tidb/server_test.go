@@ -93,17 +93,21 @@ func only(t *testing.T, name string) fs.FS {
 	return fstest.MapFS{name: {Data: data}}
 }
 
-// seeds holds on any build: a seed that fails does so in the way that it states.
+// seeds holds on any build: each seed that the server can run is judged, and one that fails does so in the way that it states.
 // With DDLFUZZ_TEST_TIDB_BUILD set to a name in the seeds' fails-on, just those fail.
 func seeds(t *testing.T, db *target.Target) {
 	name := os.Getenv("DDLFUZZ_TEST_TIDB_BUILD")
+	var options []replay.Option
+	if name == "tidb-2026-04" { // older builds lack some of the phases that seeds name
+		options = append(options, replay.Strict())
+	}
 	for _, seed := range corpus.Seeds() {
 		s := opaque.Unwrap(seed)
-		if !strings.Contains(s.Header("fails-on"), "tidb") && !strings.HasPrefix(seed.Name(), "found/") || !opaque.Unwrap(db).Info().Abilities.Covers(s.Needs()) {
+		if !opaque.Unwrap(db).Info().Abilities.Covers(s.Needs()) {
 			continue
 		}
 		t.Run(seed.Name(), func(t *testing.T) {
-			result := replay.Run(t.Context(), db, seed)
+			result := replay.Run(t.Context(), db, seed, options...)
 			require.NotEqual(t, replay.Inconclusive, result.Verdict, result.Reason)
 			stated := slices.ContainsFunc(result.Findings, func(f oracle.Finding) bool { return strings.Contains(s.Header("finds"), string(f.Kind)) })
 			require.Equal(t, result.Verdict == replay.Finding, stated, "%v", result.Findings)

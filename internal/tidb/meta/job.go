@@ -81,7 +81,9 @@ type Job struct {
 	ErrorCount  int64       `json:"err_count"`
 	Failure     *Failure    `json:"err"`
 	Settings    *Settings   `json:"reorg_meta"`
+	Args        Args        `json:"raw_args"`
 	Multi       *Multi      `json:"multi_schema_info"`
+	Last        LastChange  `json:"binlog"`
 	Involves    []Involved  `json:"involving_schema_info"`
 
 	// Reorg says that the job runs on a worker for reorganizations.
@@ -92,6 +94,12 @@ type Job struct {
 	Waits int64 `json:"-"`
 	// Seen is a moment just before the row was read.
 	Seen time.Time `json:"-"`
+}
+
+// LastChange describes the change with which a job ended.
+type LastChange struct {
+	// SchemaVersion is 0 if it made none.
+	SchemaVersion int64
 }
 
 // Failure is a job's last error.
@@ -105,7 +113,49 @@ type Settings struct {
 	FastReorg bool `json:"is_fast_reorg"`
 	// BatchSize is 0 on builds that read the server's settings while the job runs.
 	BatchSize int `json:"batch_size"`
+	// Method is chosen at the job's first step.
+	Method Method `json:"reorg_tp"`
+	// Analysis is 0 until the job decides whether to gather statistics, which it does just before it publishes.
+	Analysis int8 `json:"analyze_state"`
 }
+
+// Method is the way in which a job fills an index.
+type Method uint8
+
+// The methods, by TiDB's numbers.
+const (
+	noIndex Method = iota
+	byTransactions
+	ingest
+	byTransactionsAndMerge
+)
+
+func (m Method) merges() bool { return m == ingest || m == byTransactionsAndMerge }
+
+// Args are the arguments of a change.
+type Args struct {
+	// Path is how a column is modified, on builds that choose among several ways.
+	Path ModifyPath `json:"modify_column_type"`
+}
+
+// UnmarshalJSON passes over the arguments of older builds, which are a list without names.
+func (a *Args) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return nil
+	}
+	type named Args
+	return json.Unmarshal(data, (*named)(a))
+}
+
+// ModifyPath is one way to carry out MODIFY COLUMN.
+type ModifyPath uint8
+
+// The paths that a job's state does not tell apart from the others, by TiDB's numbers.
+const (
+	checksOnly      ModifyPath = 2
+	rebuildsIndexes ModifyPath = 3
+	prechecks       ModifyPath = 5
+)
 
 // Multi holds the changes of an ALTER that has several.
 type Multi struct {
@@ -120,8 +170,13 @@ type Change struct {
 	State       JobState    `json:"state"`
 	SchemaState SchemaState `json:"schema_state"`
 	// Revertible is true until the change is ready to be published.
-	Revertible bool `json:"revertible"`
+	Revertible bool   `json:"revertible"`
+	Method     Method `json:"reorg_tp"`
+	Args       Args   `json:"raw_args"`
 }
+
+// midway reports whether the change has an object that is neither absent nor public.
+func (c Change) midway() bool { return c.SchemaState != Absent && c.SchemaState != Public }
 
 // Involved names a table that the scheduler reserves for a job.
 type Involved struct {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/sqlparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
 
@@ -46,59 +45,6 @@ func TestCatalogHoldsOnlyWhatIsPublic(t *testing.T) {
 		Partitions: []trace.Partition{{Name: "p0", ID: 11}},
 		Unfinished: []string{"column new", "index k", "partition p1"},
 	}}}, schema.Catalog())
-}
-
-func TestProgress(t *testing.T) {
-	schema, err := DecodeSchema([]byte(tables))
-	require.NoError(t, err)
-	of := script.PhasesOf
-	const fast = `"reorg_meta": {"is_fast_reorg": true}`
-	for _, c := range []struct {
-		name, job string
-		before    script.Phase
-		want      Progress
-	}{
-		{"a build waits to merge", `{"type": 7, "state": 1, "schema_state": 3, ` + fast + `}`, script.Backfill,
-			Progress{Phase: script.BeforeMerge, Ahead: of(script.Merge, script.Public)}},
-		{"a slow build has no merge", `{"type": 7, "state": 1, "schema_state": 2}`, script.DeleteOnly,
-			Progress{Phase: script.WriteOnly, Ahead: of(script.Backfill, script.Public)}},
-		{"a build is held at public", `{"type": 7, "state": 4, "schema_state": 5}`, script.Merge, Progress{Phase: script.Public}},
-		{"a drop has no last phase", `{"type": 8, "state": 4}`, script.DeleteReorg, Progress{Phase: script.DeleteReorg, Closing: true}},
-		{"a rename is public once", `{"type": 14, "state": 4, "schema_state": 5}`, script.Public, Progress{Phase: script.Public, Closing: true}},
-		{"a rollback goes down", `{"type": 7, "state": 2, "schema_state": 1}`, script.Merge,
-			Progress{Phase: script.DeleteOnly, Ahead: of(script.DeleteReorg)}},
-		{"a rollback ends", `{"type": 7, "state": 3}`, script.DeleteReorg, Progress{Phase: script.DeleteReorg, Closing: true}},
-		{"NOT NULL comes in two changes", `{"type": 12, "state": 1}`, script.Queued, Progress{Phase: script.WriteOnly, Ahead: of(script.Public)}},
-		{"the second of three changes", `{"type": 61, "state": 1, "multi_schema_info": {"revertible": true, "sub_jobs": [
-			{"type": 5, "state": 1, "schema_state": 3}, {"type": 5, "state": 1, "schema_state": 2}, {"type": 8, "schema_state": 5}]}}`, script.DeleteOnly,
-			Progress{Phase: script.WriteOnly, Ahead: of(script.Backfill, script.Public, script.WriteOnly, script.DeleteOnly, script.DeleteReorg)}},
-		{"NOT NULL after a drop that is ready", `{"type": 61, "state": 1, "multi_schema_info": {"revertible": true, "sub_jobs": [
-			{"type": 8, "state": 1, "schema_state": 5}, {"type": 12, "state": 1, "revertible": true}]}}`, script.Queued,
-			Progress{Phase: script.WriteOnly, Ahead: of(script.Public, script.WriteOnly, script.DeleteOnly, script.DeleteReorg)}},
-		{"a partition that is truncated in one change", `{"type": 23, "state": 4}`, script.Queued, Progress{Phase: script.Public, Closing: true}},
-		{"a merged index waits for the other changes", `{"type": 61, "state": 1, ` + fast + `, "multi_schema_info": {"revertible": true, "sub_jobs": [
-			{"type": 7, "state": 1, "schema_state": 3}]}}`, script.Merge, Progress{Phase: script.Merge, Ahead: of(script.Public)}},
-		{"a drop after the rest is published", `{"type": 61, "state": 1, "multi_schema_info": {"sub_jobs": [
-			{"type": 5, "state": 4, "schema_state": 5}, {"type": 8, "state": 1, "schema_state": 1}]}}`, script.WriteOnly,
-			Progress{Phase: script.DeleteOnly, Ahead: of(script.DeleteReorg, script.Public)}},
-	} {
-		job, err := DecodeJob([]byte(c.job))
-		require.NoError(t, err)
-		require.Equal(t, c.want, Protocol{}.Progress(job, schema.WithID(7), c.before), c.name)
-	}
-}
-
-func TestPlanFollowsTheBuildAndTheSettings(t *testing.T) {
-	plan := func(p Protocol, sql string, fastReorg, rewrites bool) script.Phases {
-		return p.Plan(Foresee(sqlparse.Statement(sql), fastReorg, rewrites))
-	}
-	require.True(t, plan(Protocol{}, "CREATE INDEX i ON t (a)", true, false).Has(script.Merge))
-	require.False(t, plan(Protocol{}, "CREATE INDEX i ON t (a)", false, false).Has(script.Merge))
-	require.True(t, plan(Protocol{}, "ALTER TABLE t MODIFY a INT", true, true).Has(script.Backfill))
-	require.False(t, plan(Protocol{}, "ALTER TABLE t MODIFY a INT", true, false).Has(script.Backfill))
-	require.True(t, plan(Protocol{DropWriteOnly: true}, "ALTER TABLE t DROP PARTITION p0", true, true).Has(script.WriteOnly))
-	require.False(t, plan(Protocol{DropWriteOnly: true}, "ALTER TABLE t TRUNCATE PARTITION p0", true, true).Has(script.WriteOnly))
-	require.Zero(t, plan(Protocol{}, "CREATE TABLE t (a INT)", true, true))
 }
 
 func TestOutcome(t *testing.T) {

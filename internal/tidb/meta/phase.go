@@ -3,14 +3,14 @@ package meta
 import (
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 )
 
-// Protocol says where builds differ in the states that a job goes through.
+// Protocol reads a job's phase from its row and its table. What lies ahead of
+// it comes from the courses that this build was seen to take.
 type Protocol struct {
-	// DropWriteOnly and TruncateWriteOnly: dropping or truncating a partition begins at write-only.
-	DropWriteOnly, TruncateWriteOnly bool
+	Courses course.Table
 }
 
 // Progress is how far a job has come.
@@ -23,11 +23,19 @@ type Progress struct {
 
 // Plan returns the phases at which a job that has not started can be held.
 func (p Protocol) Plan(j *Job) script.Phases {
-	var ahead script.Phases
+	ahead := p.beforePublishing(j)
 	for _, c := range j.changes() {
-		ahead |= script.PhasesOf(p.path(j, c)...)
+		ahead |= p.courseOf(j, c).Phases()
 	}
 	return ahead
+}
+
+// beforePublishing returns the phases that an ALTER still has ahead because it has several changes.
+func (p Protocol) beforePublishing(j *Job) script.Phases {
+	if j.Type != MultiChange || j.ready() || j.Started() && !j.preparing() {
+		return 0
+	}
+	return p.Courses.Of(course.SeveralInstant).Phases() &^ script.PhasesOf(script.Public)
 }
 
 // Progress reads a job that has just made a change. It was at the phase before;
@@ -46,7 +54,7 @@ func (p Protocol) Progress(j *Job, table *Table, before script.Phase) Progress {
 	}
 	now := j.current(changes)
 	if now < 0 {
-		if ends != 0 && before != script.Public {
+		if ends != 0 && before != script.Public && before != script.OldDeleteOnly {
 			return Progress{Phase: script.Public}
 		}
 		if before == script.Queued {
@@ -55,24 +63,22 @@ func (p Protocol) Progress(j *Job, table *Table, before script.Phase) Progress {
 		}
 		return Progress{Phase: before, Closing: true}
 	}
-	progress := Progress{Phase: phaseOf(changes[now], table)}
-	if c := changes[now]; c.SchemaState == WriteReorg && !c.Revertible && slices.Contains(p.path(j, c), script.Merge) {
-		progress.Phase = script.Merge // it has merged, and its index no longer shows that
-	}
-	if progress.Phase != script.Public {
-		progress.Ahead = ends
+	progress := Progress{Phase: p.phaseOf(j, changes[now], table, before)}
+	if progress.Phase != script.Public && progress.Phase != script.OldDeleteOnly {
+		progress.Ahead = ends | p.beforePublishing(j)
 	}
 	for i, c := range changes {
-		path := p.path(j, c)
+		path := p.courseOf(j, c)
 		switch {
 		case c.State.finished():
-		case i == now:
-			progress.Ahead |= after(path, progress.Phase)
-		case c.SchemaState == WriteReorg: // it is ready, and waits for the others
-		case c.SchemaState == Absent || c.SchemaState == Public:
-			progress.Ahead |= script.PhasesOf(path...)
+		case i == now && progress.Phase != script.Ready && (c.midway() || c.Revertible || !j.preparing()):
+			progress.Ahead |= path.After(progress.Phase).Phases()
+		case c.SchemaState == WriteReorg || c.Type == ModifyColumn && c.State == Running: // it waits for the others
+			progress.Ahead |= path.After(script.Public).Phases() & script.PhasesOf(script.OldDeleteOnly)
+		case !c.midway():
+			progress.Ahead |= path.Phases()
 		default:
-			progress.Ahead |= after(path, phaseOf(c, nil))
+			progress.Ahead |= path.After(statePhase(c.SchemaState)).Phases()
 		}
 	}
 	return progress
@@ -82,22 +88,31 @@ func (j *Job) changes() []Change {
 	if j.Type == MultiChange && j.Multi != nil {
 		return j.Multi.Changes
 	}
-	return []Change{{j.Type, j.State, j.SchemaState, true}}
+	c := Change{Type: j.Type, State: j.State, SchemaState: j.SchemaState, Revertible: true, Args: j.Args}
+	if j.Settings != nil {
+		c.Method = j.Settings.Method
+	}
+	return []Change{c}
 }
 
 // current returns the change that is under way, or -1 if all are finished. TiDB first
 // prepares each change in turn, then publishes them together and finishes the drops.
 func (j *Job) current(changes []Change) int {
-	if j.Multi != nil && j.Multi.Revertible {
+	if j.preparing() {
 		for i, c := range slices.Backward(changes) {
-			// A column that is to be NOT NULL has begun, and shows no state.
-			if c.State == Running || c.SchemaState != Absent && c.SchemaState != Public {
+			// A column whose values are only to be checked has begun, and shows no state.
+			if c.State == Running || c.midway() {
 				return i
 			}
 		}
 	}
 	return slices.IndexFunc(changes, func(c Change) bool { return !c.State.finished() })
 }
+
+// preparing reports whether j has several changes, and has published none.
+func (j *Job) preparing() bool { return j.Multi != nil && j.Multi.Revertible }
+
+func (j *Job) ready() bool { return j.preparing() && j.Settings != nil && j.Settings.Analysis != 0 }
 
 func rollback(changes []Change, before script.Phase) Progress {
 	progress := Progress{Phase: before, Closing: true}
@@ -106,148 +121,129 @@ func rollback(changes []Change, before script.Phase) Progress {
 			continue
 		}
 		progress.Closing = false
-		if c.SchemaState != Absent && c.SchemaState != Public {
-			progress.Phase = phaseOf(c, nil)
+		if c.midway() {
+			progress.Phase = statePhase(c.SchemaState)
 		}
 	}
-	progress.Ahead = after([]script.Phase{script.WriteOnly, script.DeleteOnly, script.DeleteReorg}, progress.Phase)
+	progress.Ahead = course.Course{script.WriteOnly, script.DeleteOnly, script.DeleteReorg}.After(progress.Phase).Phases()
 	return progress
 }
 
-func after(path []script.Phase, phase script.Phase) script.Phases {
-	return script.PhasesOf(path[slices.Index(path, phase)+1:]...)
+// phaseOf names the step that c has just made. One that has no name keeps the phase before it.
+func (p Protocol) phaseOf(j *Job, c Change, table *Table, before script.Phase) script.Phase {
+	modifies := c.Type == ModifyColumn
+	switch {
+	case j.ready():
+		return script.Ready
+	case c.SchemaState == WriteReorg && (c.Type.BuildsIndex() || c.Method.merges()):
+		return p.buildPhase(j, c, table)
+	case c.midway():
+		return statePhase(c.SchemaState)
+	case modifies && c.SchemaState == Public && table != nil && table.hasDeleteOnly():
+		return script.OldDeleteOnly
+	case c.SchemaState == Public && !j.preparing():
+		return script.Public
+	case modifies && c.Args.Path == prechecks:
+		return script.Precheck
+	case before == script.Queued || modifies && c.Revertible && before != script.Precheck:
+		// Such as a column that first refuses what its new definition cannot hold, in no state of its own.
+		return script.WriteOnly
+	}
+	return before
 }
 
-func phaseOf(c Change, table *Table) script.Phase {
-	switch c.SchemaState {
+func statePhase(state SchemaState) script.Phase {
+	switch state {
 	case DeleteOnly, ReplicaOnly:
 		return script.DeleteOnly
 	case WriteReorg:
-		if c.Type.BuildsIndex() && table != nil {
-			return table.buildPhase()
-		}
 		return script.Backfill
 	case DeleteReorg:
 		return script.DeleteReorg
-	case Public:
-		if c.Type != ModifyColumn {
-			return script.Public
-		}
 	default:
+		return script.WriteOnly
 	}
-	// A column that is to be NOT NULL first refuses new NULLs, in no state of its own.
-	return script.WriteOnly
 }
 
 // buildPhase returns the phase of the index that was added last.
-func (t *Table) buildPhase() script.Phase {
+func (p Protocol) buildPhase(j *Job, c Change, table *Table) script.Phase {
 	var newest Index
-	for _, x := range t.Indexes {
-		if x.State == WriteReorg && x.ID > newest.ID {
-			newest = x
+	if table != nil {
+		for _, x := range table.Indexes {
+			if x.State == WriteReorg && x.ID > newest.ID {
+				newest = x
+			}
 		}
 	}
-	switch newest.Backfill {
-	case readyToMerge:
-		return script.BeforeMerge
-	case merging:
+	// An index that has been merged shows no trace of that.
+	merged := newest.ID != 0 && newest.Backfill == 0 && c.Method.merges() || !c.Revertible && p.courseOf(j, c).Phases().Has(script.Merge)
+	switch {
+	case merged && (j.Multi == nil || p.Courses.Of(course.AddIndex).Phases().Has(script.Merged)):
+		return script.Merged
+	case merged || newest.Backfill == merging:
 		return script.Merge
+	case newest.Backfill == readyToMerge:
+		return script.BeforeMerge
 	}
 	return script.Backfill
 }
 
-// path returns the phases of one change, in order.
-func (p Protocol) path(j *Job, c Change) []script.Phase {
-	build := func(rest ...script.Phase) []script.Phase {
-		return append([]script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill}, rest...)
-	}
-	drop := []script.Phase{script.WriteOnly, script.DeleteOnly, script.DeleteReorg}
+func (t *Table) hasDeleteOnly() bool {
+	return slices.ContainsFunc(t.Columns, func(c Column) bool { return c.State == DeleteOnly }) ||
+		slices.ContainsFunc(t.Indexes, func(x Index) bool { return x.State == DeleteOnly })
+}
+
+// courseOf returns the phases of one change, in order.
+func (p Protocol) courseOf(j *Job, c Change) course.Course {
+	var path course.Course
 	switch c.Type {
 	case AddIndex, AddPrimaryKey:
-		if j.Settings != nil && j.Settings.FastReorg {
-			return build(script.BeforeMerge, script.Merge, script.Public)
-		}
-		return build(script.Public)
-	case AddColumn:
-		return build(script.Public)
+		path = p.Courses.Of(course.AddIndex)
 	case ModifyColumn:
-		if j.Reorg || c.SchemaState != Absent && c.SchemaState != Public {
-			return build(script.Public)
-		}
+		path = p.courseOfModify(j, c)
+	case AddColumn:
+		path = p.Courses.Of(course.AddColumn)
 	case ReorganizePartition, Repartition, RemovePartitioning:
-		return build(script.DeleteReorg, script.Public)
-	case DropIndex, DropPrimaryKey, DropColumn:
-		return drop
-	case DropPartition, TruncatePartition:
-		if c.Type == DropPartition && p.DropWriteOnly || c.Type == TruncatePartition && p.TruncateWriteOnly {
-			return drop
-		}
-		return drop[1:]
-	case DropTable:
-		return drop[:1] // a table that is not public cannot be locked again
+		path = p.Courses.Of(course.Repartition)
+	case DropIndex, DropPrimaryKey:
+		path = p.Courses.Of(course.DropIndex)
+	case DropColumn:
+		path = p.Courses.Of(course.DropColumn)
+	case DropPartition:
+		path = p.Courses.Of(course.DropPartition)
+	case TruncatePartition:
+		path = p.Courses.Of(course.TruncatePartition)
 	case AddPartition:
-		return []script.Phase{script.DeleteOnly, script.Public}
+		path = p.Courses.Of(course.AddPartition)
 	case ExchangePartition:
-		return []script.Phase{script.WriteOnly, script.Public}
+		path = p.Courses.Of(course.ExchangePartition)
+	case DropTable:
+		path = course.Course{script.WriteOnly} // a table that is not public cannot be locked again
 	case CreateTable:
-		return nil
 	default:
+		path = p.Courses.Of(course.Instant)
 	}
-	return []script.Phase{script.Public}
+	if j.Settings == nil || !j.Settings.FastReorg {
+		return path.Unmerged()
+	}
+	return path
 }
 
-// Foresee returns the job that s is likely to make. Only the server knows whether
-// MODIFY COLUMN rewrites the data, so rewrites says what to assume.
-func Foresee(s ast.Statement, fastReorg, rewrites bool) *Job {
-	j := &Job{Settings: &Settings{FastReorg: fastReorg}}
-	switch s := s.(type) {
-	case *ast.CreateTable:
-		j.Type = CreateTable
-	case *ast.DropTable:
-		j.Type = DropTable
-	case *ast.Raw:
-		if rewrites {
-			j.Type, j.Reorg = AddIndex, true
-		}
-	case *ast.AlterTable:
-		j.Type, j.Multi = MultiChange, &Multi{}
-		for _, c := range s.Changes {
-			action := actionOf(c)
-			j.Multi.Changes = append(j.Multi.Changes, Change{Type: action})
-			j.Reorg = j.Reorg || action.BuildsIndex() || action >= ReorganizePartition || action == ModifyColumn && rewrites
-		}
-		if len(s.Changes) == 1 {
-			j.Type, j.Multi = j.Multi.Changes[0].Type, nil
-		}
+func (p Protocol) courseOfModify(j *Job, c Change) course.Course {
+	switch {
+	case c.Args.Path == rebuildsIndexes:
+		return p.Courses.Of(course.ToVarcharIndexed)
+	case c.SchemaState != Absent && c.Method.merges():
+		return p.Courses.Of(course.ConvertIndexed)
+	case c.midway() || c.SchemaState == Public && j.Reorg && c.Args.Path != checksOnly:
+		return p.Courses.Of(course.Convert)
+	case !j.Reorg || c.Args.Path == checksOnly:
+		return p.Courses.Of(course.Instant)
 	}
-	return j
-}
-
-func actionOf(c ast.Change) Action {
-	switch c := c.(type) {
-	case ast.AddIndex:
-		return AddIndex
-	case ast.DropIndex:
-		return DropIndex
-	case ast.AddColumn:
-		return AddColumn
-	case ast.DropColumn:
-		return DropColumn
-	case ast.ModifyColumn:
-		return ModifyColumn
-	case ast.AddPartition:
-		if c.Defs != nil {
-			return AddPartition
-		}
-		return ReorganizePartition
-	case ast.CoalescePartition, ast.ReorganizePartition, ast.Repartition, ast.RemovePartitioning:
-		return ReorganizePartition
-	case ast.DropPartition:
-		return DropPartition
-	case ast.TruncatePartition:
-		return TruncatePartition
-	case ast.ExchangePartition:
-		return ExchangePartition
+	// The server has yet to choose, so any phase of any path may come.
+	var possible script.Phases
+	for _, kind := range course.TypeChanges() {
+		possible |= p.Courses.Of(kind).Phases()
 	}
-	return OtherAction
+	return possible.List()
 }
