@@ -16,6 +16,7 @@ const (
 const (
 	maxWorlds  = 128
 	maxChoices = 512
+	maxBlocked = 16 // far fewer have more orders than maxWorlds
 )
 
 // advance returns the worlds in which c has gone one stage further than in w.
@@ -58,7 +59,16 @@ func nearer(a, b *Deviation) *Deviation {
 
 // interleave adds the worlds in which blocked statements have got further by now.
 func (m *model) interleave() {
-	if !m.anyBlocked() {
+	blocked := 0
+	for _, c := range m.clients {
+		if c.waiting != nil {
+			blocked++
+		}
+	}
+	if blocked > maxBlocked {
+		m.giveUp()
+	}
+	if blocked == 0 || blocked > maxBlocked {
 		return
 	}
 	seen := map[string]bool{}
@@ -140,10 +150,10 @@ func (m *model) bound() {
 func (m *model) giveUp() {
 	m.worlds = m.worlds[:1]
 	m.forgetRows()
-	w := m.worlds[0]
+	w := &world{m.worlds[0].tables, slices.Clone(m.worlds[0].clients)}
 	for _, c := range m.clients {
 		if x := w.clients[c.seat].txn; x != nil {
-			w = w.withTxn(c.seat, x.lost())
+			w.clients[c.seat].txn = x.lost()
 		}
 		if c.waiting != nil {
 			c.waiting.unsure = true

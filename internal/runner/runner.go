@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ func admit(info driver.Info, s *script.Script) error {
 			return fmt.Errorf("%s: %s has no node %s", place(i, op), info.Engine.Name, op.Node)
 		}
 	}
-	return nil
+	return checkSize(s)
 }
 
 func leavesDatabase(s ast.Statement) bool {
@@ -103,6 +104,8 @@ type run struct {
 	stuck bool
 	// unread is true if raw SQL has run since the last check, which is where the row model reloads.
 	unread bool
+	// amidCreates is true during a setup after which the catalog is not read.
+	amidCreates bool
 }
 
 type client struct {
@@ -122,7 +125,8 @@ func (r *run) all(ctx context.Context, s *script.Script) error {
 				return fmt.Errorf("before %s: %w", place(i, op), err)
 			}
 		}
-		if err := r.do(ctx, op, false); err != nil {
+		r.amidCreates = amidCreates(s.Ops[i:])
+		if err := cmp.Or(r.do(ctx, op, false), r.checkWaiting()); err != nil {
 			return fmt.Errorf("%s: %w", place(i, op), err)
 		}
 		if r.stuck {
@@ -183,7 +187,7 @@ func (r *run) perform(ctx context.Context, op script.Op) (reply driver.Reply, er
 	default:
 		reply, err = r.control(ctx, op)
 	}
-	if err != nil {
+	if err != nil || r.amidCreates {
 		return reply, err
 	}
 	return reply, r.settle(ctx)
