@@ -2,12 +2,14 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
 
@@ -22,15 +24,19 @@ func newShow() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			text := s.String()
-			// A file gets the exact text, since SQL has no escape for most control characters.
-			if file, ok := cmd.OutOrStdout().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-				text = printable(text)
-			}
-			_, err = fmt.Fprint(cmd.OutOrStdout(), text)
-			return err
+			return printScenario(cmd.OutOrStdout(), s)
 		},
 	}
+}
+
+// printScenario gives a file the exact text, since SQL has no escape for most control characters, and a terminal none of them.
+func printScenario(w io.Writer, s *scenario.Scenario) error {
+	text := s.String()
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		text = printable(text)
+	}
+	_, err := io.WriteString(w, text)
+	return err
 }
 
 func newDefects() *cobra.Command {
