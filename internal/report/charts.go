@@ -143,6 +143,7 @@ type reachCell struct {
 }
 
 // newReachTable gives a row to every phase in the middle of a job, since the empty ones say most.
+// The phases that only some builds have get one if they were reached.
 func newReachTable(reach rundir.Reach) reachTable {
 	table, most := reachTable{Kinds: reach.Kinds()}, int64(1)
 	for _, row := range reach {
@@ -150,8 +151,9 @@ func newReachTable(reach rundir.Reach) reachTable {
 			most = max(most, n)
 		}
 	}
+	optional := script.PhasesOf(script.Queued, script.Precheck, script.Merged, script.Ready, script.OldDeleteOnly, script.Done)
 	for phase := script.Queued; phase <= script.Done; phase++ {
-		if (phase == script.Queued || phase == script.Done) && reach[phase] == nil {
+		if optional.Has(phase) && reach[phase] == nil {
 			continue
 		}
 		row := reachRow{Phase: phase}

@@ -13,9 +13,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/report"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
@@ -96,6 +98,13 @@ func TestTheGoTestHoldsTheExactScenario(t *testing.T) {
 	var test strings.Builder
 	require.NoError(t, report.GoTest(&test, campaign(f), f))
 	assert.Contains(t, test.String(), `"exec c1 SET @a = '\u009b\u202e'\n"`)
+}
+
+func TestAPhaseOfSomeBuildsHasARowOnceReached(t *testing.T) {
+	run := campaign()
+	assert.NotContains(t, page(t, run), ">precheck<")
+	run.Reach.Add(script.Precheck, feature.Insert, 1)
+	assert.Contains(t, page(t, run), ">precheck<")
 }
 
 func TestARunThatReachedNothingDoesNotLookClean(t *testing.T) {
