@@ -97,6 +97,9 @@ func checkView(v trace.View) error {
 	errs := []error{checkCatalog(&v.Catalog)}
 	for _, seen := range v.Tables {
 		errs = append(errs, checkResult(&seen.Scan))
+		for _, rows := range seen.Covered {
+			errs = append(errs, checkResult(&rows))
+		}
 		for _, p := range seen.Probes {
 			errs = append(errs, checkResult(&p.ViaIndex), checkResult(&p.ViaTable))
 		}

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -25,7 +26,7 @@ func wrongSchema(e evidence) []Finding {
 			reported[t.Name] = true
 			when := aftermath(t.Jobs)
 			f := found(WrongSchema, s.Step, fault+when, fmt.Sprintf("Table %s on %s: %s (%s)%s", t.Name, s.Node, fault, name, when))
-			findings = append(findings, compare("the model", describeWant(t.Want), "the catalog of "+s.Node.String(), describeGot(t.Got)).into(f))
+			findings = append(findings, compare("the model", describe(t.Want.DescribeLike(t.Got)), "the catalog of "+s.Node.String(), describe(t.Got)).into(f))
 		}
 	}
 	return findings
@@ -52,31 +53,7 @@ func schemaFault(t model.TableSighting) (fault, name string) {
 	return "", ""
 }
 
-// describeWant lists a definition as describeGot would list a catalog that agrees with it.
-func describeWant(def *schema.Table) []trace.Row {
-	if def == nil {
-		return nil
-	}
-	t := &trace.Table{}
-	for _, c := range def.Columns {
-		t.Columns = append(t.Columns, trace.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull})
-	}
-	for _, x := range def.Indexes {
-		index := trace.Index{Name: x.Name, Unique: x.Unique(), Invisible: x.Invisible}
-		for _, p := range x.Parts {
-			index.Parts = append(index.Parts, trace.Part{Column: p.Column, Prefix: p.Prefix})
-		}
-		t.Indexes = append(t.Indexes, index)
-	}
-	if def.Partitioning != nil {
-		for _, p := range def.Partitioning.Defs {
-			t.Partitions = append(t.Partitions, trace.Partition{Name: p.Name})
-		}
-	}
-	return describeGot(t)
-}
-
-func describeGot(t *trace.Table) []trace.Row {
+func describe(t *trace.Table) []trace.Row {
 	if t == nil {
 		return nil
 	}
@@ -85,17 +62,21 @@ func describeGot(t *trace.Table) []trace.Row {
 		rows = append(rows, trace.Row{{Text: strings.Join(strings.Fields(strings.Join(words, " ")), " ")}})
 	}
 	for i, c := range t.Columns {
-		add(fmt.Sprintf("column %d:", i+1), c.Name, c.Type.String(), word(c.NotNull, "NOT NULL"))
+		add(fmt.Sprintf("column %d:", i+1), c.Name, c.Type.String(), word(c.NotNull, "NOT NULL"),
+			word(c.HasDefault, "DEFAULT "+trace.Cell{Text: c.Default}.String()), word(c.Generated != "", "AS ("+c.Generated+")"), word(c.Stored, "STORED"))
 	}
 	for _, x := range t.Indexes {
 		parts := make([]string, len(x.Parts))
 		for i, p := range x.Parts {
-			parts[i] = p.Column + word(p.Column == "", "expression") + word(p.Prefix > 0, fmt.Sprintf("(%d)", p.Prefix))
+			parts[i] = p.Column + word(p.Column == "", "expression"+word(t.Detailed, " "+p.Expr)) + word(p.Prefix > 0, fmt.Sprintf("(%d)", p.Prefix))
 		}
-		add(word(x.Unique, "unique"), "index", x.Name, "on", strings.Join(parts, ", "), word(x.Invisible, "invisible"))
+		add(word(x.Unique, "unique"), "index", x.Name, "on", strings.Join(parts, ", "), word(x.Invisible, "invisible"), word(x.Where != "", "where "+x.Where))
+	}
+	if p := t.Partitioning; p != nil {
+		add("partitioned by", string(p.Kind), "("+cmp.Or(p.Expr, strings.Join(p.Columns, ", "))+")")
 	}
 	for i, p := range t.Partitions {
-		add(fmt.Sprintf("partition %d:", i+1), p.Name)
+		add(fmt.Sprintf("partition %d:", i+1), p.Name, word(p.Values != "", "("+p.Values+")"))
 	}
 	for _, left := range t.Unfinished {
 		add("unfinished", left)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
@@ -24,7 +25,8 @@ func (d *Difference) String() string {
 // Compare returns nil if two histories have the same outcomes, results, error
 // codes, phases, schemas and tables. Ids, messages and the order of rows do not count.
 func Compare(server, sim *trace.Trace) *Difference {
-	a, b := summarize(server), summarize(sim)
+	detailed := hasDetails(server) && hasDetails(sim)
+	a, b := summarize(server, detailed), summarize(sim, detailed)
 	for i := range min(len(a), len(b)) {
 		if a[i] != b[i] {
 			return &Difference{i, a[i], b[i]}
@@ -33,8 +35,20 @@ func Compare(server, sim *trace.Trace) *Difference {
 	return nil
 }
 
+// hasDetails reports whether a history's catalogs give defaults.
+func hasDetails(t *trace.Trace) bool {
+	for _, step := range t.Steps {
+		for _, u := range step.Updates {
+			if u.Catalog != nil && len(u.Catalog.Tables) > 0 {
+				return u.Catalog.Tables[0].Detailed
+			}
+		}
+	}
+	return false
+}
+
 // summarize returns a line for each step, and one for the end.
-func summarize(t *trace.Trace) []string {
+func summarize(t *trace.Trace, detailed bool) []string {
 	var lines []string
 	jobs := map[string]string{}
 	schema := ""
@@ -67,7 +81,7 @@ func summarize(t *trace.Trace) []string {
 		if step.Result != nil && (step.Op.Verb == script.Exec || step.Result.Err != nil) {
 			words = append(words, describeResult(step.Result))
 		}
-		if now := lastSchema(step, schema); now != schema {
+		if now := lastSchema(step, schema, detailed); now != schema {
 			schema, words = now, append(words, now)
 		}
 		if len(step.Views) > 0 {
@@ -106,19 +120,27 @@ func describeResult(r *trace.Result) string {
 	return fmt.Sprint(r.Affected, " affected ", rows)
 }
 
-func lastSchema(step trace.Step, before string) string {
+func lastSchema(step trace.Step, before string, detailed bool) string {
 	for _, u := range slices.Backward(step.Updates) {
 		if u.Catalog != nil {
-			return describeCatalog(u.Catalog)
+			return describeCatalog(u.Catalog, detailed)
 		}
 	}
 	return before
 }
 
-func describeCatalog(c *trace.Catalog) string {
+func describeCatalog(c *trace.Catalog, detailed bool) string {
 	var parts []string
 	for _, t := range c.Tables {
-		parts = append(parts, fmt.Sprint(t.Name, t.Columns))
+		columns := slices.Clone(t.Columns)
+		for i := range columns {
+			if c := &columns[i]; !detailed {
+				c.HasDefault, c.Default = false, ""
+			} else if c.Type.Kind == ast.Decimal && strings.Contains(c.Default, ".") {
+				c.Default = strings.TrimSuffix(strings.TrimRight(c.Default, "0"), ".")
+			}
+		}
+		parts = append(parts, fmt.Sprint(t.Name, columns))
 		for _, x := range t.Indexes {
 			x.ID = 0
 			parts = append(parts, fmt.Sprint(t.Name, ".", x))

@@ -21,12 +21,17 @@ const (
 	IndexExtra
 	IndexDiffers
 	NullabilityDiffers
+	PartitioningDiffers
+	BoundsDiffer
+	GenerationDiffers
+	DefaultDiffers
 )
 
 func (f Fault) String() string {
 	return [...]string{
 		"table missing", "extra table", "columns differ", "column type differs", "partitions differ",
 		"index missing", "extra index", "index definition differs", "nullability differs",
+		"partitioning differs", "partition bounds differ", "generated column differs", "default differs",
 	}[f]
 }
 
@@ -53,11 +58,13 @@ func Diff(want *Table, got *trace.Table) []Difference {
 	}
 	if !slices.EqualFunc(partitions, got.Partitions, func(d ast.PartitionDef, p trace.Partition) bool { return d.Name == p.Name }) {
 		diffs = append(diffs, Difference{PartitionsDiffer, want.Name})
+	} else if got.Detailed && partitions != nil {
+		diffs = append(diffs, diffPartitioning(want, got)...)
 	}
 	for _, x := range want.Indexes {
 		if seen := got.Index(x.Name); seen == nil {
 			diffs = append(diffs, Difference{IndexMissing, x.Name})
-		} else if !want.sameIndex(x, seen) {
+		} else if !want.sameIndex(x, seen) || got.Detailed && !sameExpressions(x, seen) {
 			diffs = append(diffs, Difference{IndexDiffers, x.Name})
 		}
 	}
@@ -76,13 +83,44 @@ func diffColumns(want *Table, got *trace.Table) []Difference {
 	}
 	var diffs []Difference
 	for i, c := range want.Columns {
-		if c.Type != got.Columns[i].Type {
+		switch seen := &got.Columns[i]; {
+		case c.Type != seen.Type:
 			diffs = append(diffs, Difference{TypeDiffers, c.Name})
-		} else if c.NotNull != got.Columns[i].NotNull {
+		case c.NotNull != seen.NotNull:
 			diffs = append(diffs, Difference{NullabilityDiffers, c.Name})
+		case !got.Detailed:
+		case !sameExpr(c.Generated, seen.Generated) || c.Stored != seen.Stored:
+			diffs = append(diffs, Difference{GenerationDiffers, c.Name})
+		case !sameDefault(c.ColumnDef, seen):
+			diffs = append(diffs, Difference{DefaultDiffers, c.Name})
 		}
 	}
 	return diffs
+}
+
+// diffPartitioning compares tables whose partitions have the same names.
+func diffPartitioning(want *Table, got *trace.Table) []Difference {
+	p := want.Partitioning
+	if !samePartitioning(p, got.Partitioning) {
+		return []Difference{{PartitioningDiffers, want.Name}}
+	}
+	column := want.Columns[want.ColumnAt(p.Column)]
+	for i, d := range p.Defs {
+		if p.Kind != ast.ByHash && !sameBounds(d, got.Partitions[i].Values, column.Type) {
+			return []Difference{{BoundsDiffer, d.Name}}
+		}
+	}
+	return nil
+}
+
+func samePartitioning(want *ast.Partitioning, got *trace.Partitioning) bool {
+	return got != nil && got.Kind == kindOf(want) && slices.Equal(got.Columns, []string{want.Column}) &&
+		(got.Expr == "" || ParseExpr(got.Expr) == ast.Expr(ast.Col(want.Column)))
+}
+
+// sameExpressions compares what two indexes compute. No index of the subset is partial.
+func sameExpressions(want Index, got *trace.Index) bool {
+	return got.Where == "" && slices.EqualFunc(want.Parts, got.Parts, func(a ast.IndexPart, b trace.Part) bool { return sameExpr(a.Expr, b.Expr) })
 }
 
 // sameIndex leaves out whether the index is global: some builds choose that themselves.

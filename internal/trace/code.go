@@ -13,6 +13,7 @@ const (
 	DuplicateIndex    Code = 1061
 	DuplicateKey      Code = 1062
 	SyntaxError       Code = 1064
+	EmptyQuery        Code = 1065
 	BadDefault        Code = 1067
 	SecondPrimaryKey  Code = 1068
 	UnknownKeyColumn  Code = 1072
@@ -24,6 +25,7 @@ const (
 	ColumnCount       Code = 1136
 	NullInColumn      Code = 1138
 	NoSuchTable       Code = 1146
+	BadSyntax         Code = 1149
 	NullInPrimaryKey  Code = 1171
 	NoSuchIndex       Code = 1176
 	LockTimeout       Code = 1205
@@ -47,6 +49,7 @@ const (
 	NotPrepared       Code = 8111
 	ParamCount        Code = 8112
 	ReplanFailed      Code = 8113
+	SecondStatement   Code = 8130
 	AssertionFailed   Code = 8141
 	Unsupported       Code = 8200
 	Cancelled         Code = 8214
@@ -58,3 +61,8 @@ const (
 	ResolveTimeout    Code = 9004
 	WriteConflict     Code = 9007
 )
+
+// Unparsed reports whether e, which may be nil, says that the server could not read a statement.
+func (e *Error) Unparsed() bool {
+	return e != nil && (e.Code == SyntaxError || e.Code == BadSyntax || e.Code == EmptyQuery || e.Code == SecondStatement)
+}

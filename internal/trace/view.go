@@ -18,6 +18,8 @@ type TableView struct {
 	// Scan is every public column of every row, read with no secondary index.
 	Scan   Result  `json:"scan"`
 	Probes []Probe `json:"probes,omitempty"`
+	// Covered holds, for each partial unique index, the rows of Scan that the server says meet its condition.
+	Covered map[string]Result `json:"covered,omitempty"`
 	// Audit is the complaint of the engine's own checker, such as ADMIN CHECK TABLE.
 	Audit *Error `json:"audit,omitempty"`
 	// Create is the table's definition as SQL. It is given when the scenario has raw SQL.

@@ -64,16 +64,21 @@ func readIndexes(ctx context.Context, c *conn) (indexes, error) {
 	return all, nil
 }
 
-// catalog describes the schema. Columns are as declared, since PostgreSQL's types only stand in for them.
+// catalog describes the schema. Columns are as declared, since PostgreSQL's types only stand in for them
+// and no job changes one.
 func (s *session) catalog(all indexes) *trace.Catalog {
 	catalog := &trace.Catalog{}
 	for _, name := range slices.Sorted(maps.Keys(s.tables)) {
-		table := trace.Table{Name: name, ID: s.tableIDs[name]}
+		table := trace.Table{Name: name, ID: s.tableIDs[name], Detailed: true}
 		for _, c := range s.tables[name].Columns {
 			if c.Type.Kind.IsString() {
 				c.Type.Collation = ast.Bin
 			}
-			table.Columns = append(table.Columns, trace.Column{Name: c.Name, Type: c.Type, NotNull: dialect.Required(s.tables[name], c)})
+			column := trace.Column{Name: c.Name, Type: c.Type, NotNull: dialect.Required(s.tables[name], c)}
+			if c.Default != nil && c.Default.Kind != ast.NullLiteral {
+				column.HasDefault, column.Default = true, c.Default.Plain()
+			}
+			table.Columns = append(table.Columns, column)
 		}
 		for _, x := range all[name] {
 			if x.valid {

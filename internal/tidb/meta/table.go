@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -60,7 +61,26 @@ type Column struct {
 	State     SchemaState `json:"state"`
 	Hidden    bool        `json:"hidden"`
 	Generated string      `json:"generated_expr_string"`
+	Stored    bool        `json:"generated_stored"`
+	Default   Default     `json:"default"`
 	Field     Field       `json:"type"`
+}
+
+// Default is a column's default value, which TiDB writes as a string, a number or null.
+type Default struct {
+	Given bool
+	Text  string
+}
+
+// UnmarshalJSON reads any of the three.
+func (d *Default) UnmarshalJSON(data []byte) error {
+	if *d = (Default{}); string(data) == "null" {
+		return nil
+	}
+	if *d = (Default{true, string(data)}); data[0] == '"' {
+		return json.Unmarshal(data, &d.Text)
+	}
+	return nil
 }
 
 // Field is a column's type, in the MySQL protocol's numbers.
@@ -91,6 +111,7 @@ type Index struct {
 	Invisible   bool          `json:"is_invisible"`
 	Global      bool          `json:"is_global"`
 	MultiValued bool          `json:"mv_index"`
+	Where       string        `json:"condition_expr_string"`
 }
 
 // Part is a column of an index. Prefix is -1 for the whole value.
@@ -102,7 +123,9 @@ type Part struct {
 // Partitioning lists a table's partitions.
 type Partitioning struct {
 	// Kind is 0 for the one-partition stand-in of a table that is gaining or losing its partitioning.
-	Kind int `json:"type"`
+	Kind    int    `json:"type"`
+	Expr    string `json:"expr"`
+	Columns []Name `json:"columns"`
 	// Action is the job that is changing the partitions, on builds that say.
 	Action   Action      `json:"ddl_action"`
 	Public   []Partition `json:"definitions"`
@@ -112,8 +135,10 @@ type Partitioning struct {
 
 // Partition is one partition.
 type Partition struct {
-	ID   int64 `json:"id"`
-	Name Name  `json:"name"`
+	ID       int64      `json:"id"`
+	Name     Name       `json:"name"`
+	LessThan []string   `json:"less_than"`
+	In       [][]string `json:"in_values"`
 }
 
 // Schema is the public base tables of a database, by name.
@@ -184,12 +209,15 @@ func (s Schema) Catalog() trace.Catalog {
 }
 
 func (t *Table) describe() trace.Table {
-	out := trace.Table{Name: t.Name.Lower, ID: t.ID}
+	out := trace.Table{Name: t.Name.Lower, ID: t.ID, Detailed: true}
 	for _, c := range t.Visible() {
-		out.Columns = append(out.Columns, trace.Column{Name: c.Name.Lower, Type: c.Field.Type(), NotNull: c.Field.Flags&notNullFlag != 0})
+		out.Columns = append(out.Columns, trace.Column{
+			Name: c.Name.Lower, Type: c.Field.Type(), NotNull: c.Field.Flags&notNullFlag != 0,
+			HasDefault: c.Default.Given, Default: c.Default.Text, Generated: c.Generated, Stored: c.Stored,
+		})
 	}
 	for _, x := range t.Keys() {
-		index := trace.Index{Name: x.Name.Lower, ID: x.ID, Unique: x.Unique || x.Primary, Invisible: x.Invisible, Global: x.Global}
+		index := trace.Index{Name: x.Name.Lower, ID: x.ID, Unique: x.Unique || x.Primary, Invisible: x.Invisible, Global: x.Global, Where: x.Where}
 		for _, p := range x.Parts {
 			part := trace.Part{Column: p.Name.Lower, Prefix: max(p.Prefix, 0)}
 			if c := t.Column(p.Name.Lower); c != nil && c.Hidden {
@@ -200,16 +228,47 @@ func (t *Table) describe() trace.Table {
 		out.Indexes = append(out.Indexes, index)
 	}
 	if t.Partitioning != nil && t.Partitioning.Kind != 0 {
+		out.Partitioning = t.describePartitioning()
 		for _, p := range t.Partitioning.Public {
 			// A dropped partition stays listed at write-only, though it is no longer read or written.
-			if t.Partitioning.Action == DropPartition && slices.Contains(t.Partitioning.Dropping, p) {
+			if t.Partitioning.Action == DropPartition && slices.ContainsFunc(t.Partitioning.Dropping, func(d Partition) bool { return d.ID == p.ID }) {
 				continue
 			}
-			out.Partitions = append(out.Partitions, trace.Partition{Name: p.Name.Lower, ID: p.ID})
+			out.Partitions = append(out.Partitions, trace.Partition{Name: p.Name.Lower, ID: p.ID, Values: p.values()})
 		}
 	}
 	out.Unfinished = t.unfinished()
 	return out
+}
+
+func (t *Table) describePartitioning() *trace.Partitioning {
+	p := t.Partitioning
+	kinds := map[int]trace.PartitionKind{1: trace.ByRange, 2: trace.ByHash, 3: trace.ByList, 4: trace.ByKey}
+	if len(p.Columns) > 0 {
+		kinds[1], kinds[3] = trace.ByRangeColumns, trace.ByListColumns
+	}
+	out := &trace.Partitioning{Kind: kinds[p.Kind], Expr: p.Expr}
+	for _, c := range p.Columns {
+		out.Columns = append(out.Columns, c.Lower)
+	}
+	for _, c := range t.Columns {
+		if strings.Contains(strings.ToLower(p.Expr), "`"+strings.ReplaceAll(c.Name.Lower, "`", "``")+"`") {
+			out.Columns = append(out.Columns, c.Name.Lower)
+		}
+	}
+	return out
+}
+
+func (p Partition) values() string {
+	values := slices.Clone(p.LessThan)
+	for _, member := range p.In {
+		if len(member) == 1 {
+			values = append(values, member[0])
+		} else {
+			values = append(values, "("+strings.Join(member, ", ")+")")
+		}
+	}
+	return strings.Join(values, ", ")
 }
 
 func (t *Table) unfinished() []string {

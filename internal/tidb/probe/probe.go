@@ -34,6 +34,14 @@ func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, erro
 	}
 	view.Scan = s.project(s.visible)
 	for _, x := range t.Keys() {
+		if x.Unique && x.Where != "" {
+			if view.Covered == nil {
+				view.Covered = map[string]trace.Result{}
+			}
+			if view.Covered[x.Name.Lower], err = q.Query(ctx, s.filter(s.visible, x.Where)); err != nil {
+				return view, err
+			}
+		}
 		for _, question := range s.questions(x) {
 			probe, used, err := ask(ctx, q, s, x, question)
 			if err != nil {
@@ -48,7 +56,7 @@ func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, erro
 }
 
 func ask(ctx context.Context, q Querier, s *scan, x meta.Index, question question) (probe trace.Probe, used bool, err error) {
-	probe = trace.Probe{Index: x.Name.Lower, Kind: trace.FullRead, Query: s.through(x, question)}
+	probe = trace.Probe{Index: x.Name.Lower, Kind: question.kind, Query: s.through(x, question)}
 	plan, err := q.Query(ctx, "EXPLAIN FORMAT = 'brief' "+probe.Query)
 	if err != nil || !uses(plan.Rows, x, s.table.Clustered(x)) {
 		return probe, false, err
@@ -60,9 +68,7 @@ func ask(ctx context.Context, q Querier, s *scan, x meta.Index, question questio
 		probe.ViaTable = s.project(question.terms)
 		return probe, true, nil
 	}
-	probe.Kind = trace.Lookup
-	// The sum hides the condition from the planner, which would seek by the handle and prune partitions.
-	probe.ViaTable, err = q.Query(ctx, s.query(question.terms)+" WHERE ("+question.where+") + 0")
+	probe.ViaTable, err = q.Query(ctx, s.filter(question.terms, question.where))
 	return probe, probe.ViaTable.Err == nil, err
 }
 

@@ -27,6 +27,7 @@ type scan struct {
 type question struct {
 	terms []string
 	where string
+	kind  trace.ProbeKind
 }
 
 // part is one part of an index's key.
@@ -156,12 +157,32 @@ func (s *scan) questions(x meta.Index) []question {
 	}
 	keys, point := s.keys(parts)
 	if len(keys) > 1 || len(keys) == 1 && point == "" {
-		questions = append(questions, question{covered, strings.Join(keys, " OR ")})
+		questions = append(questions, question{covered, strings.Join(keys, " OR "), trace.Lookup})
 	}
 	if point != "" {
-		questions = append(questions, question{s.visible, point})
+		questions = append(questions, question{s.visible, point, trace.Lookup})
+	}
+	if x.Where == "" {
+		return questions
+	}
+	// A planner may use a partial index only under its condition. The questions without it show whether it keeps to that.
+	for _, q := range slices.Clone(questions) {
+		questions = append(questions, q.under(x.Where))
 	}
 	return questions
+}
+
+func (q question) under(condition string) question {
+	if q.where != "" {
+		condition = "(" + condition + ") AND (" + q.where + ")"
+	}
+	q.where = condition
+	return q
+}
+
+// filter reads from the table itself. The sum hides the condition from the planner, which would seek by the handle and prune partitions.
+func (s *scan) filter(terms []string, where string) string {
+	return s.query(terms) + " WHERE (" + where + ") + 0"
 }
 
 // keys returns a condition for each key that the table holds, and the last that has no NULL.
