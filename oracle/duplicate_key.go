@@ -23,10 +23,18 @@ func duplicateKey(e evidence) []Finding {
 			def.Columns[i].Name, def.Columns[i].Type = c.Name, c.Type
 		}
 		for _, x := range seen.Indexes {
-			if !x.Unique || len(x.Parts) == 0 {
+			// A local index keeps keys apart only within a partition.
+			if !x.Unique || len(x.Parts) == 0 || !x.Global && e.MayHoldStrays(seen, step) {
 				continue
 			}
-			if twins, _ := model.Twins(def, e.keyOf(step, t.Name, x), t.Scan.Rows); twins != nil {
+			rows := t.Scan.Rows
+			if x.Where != "" {
+				rows = t.Covered[x.Name].Rows
+			}
+			if len(rows) > 0 && len(rows[0]) != len(seen.Columns) {
+				continue
+			}
+			if twins, _ := model.Twins(def, e.keyOf(step, t.Name, x), rows); twins != nil {
 				f := found(DuplicateKey, step, "two rows share a key of "+e.origin(seen, x.Name)+" index",
 					fmt.Sprintf("Two rows of table %s share a key of unique index %s", t.Name, x.Name))
 				f.Detail = fmt.Sprintf("rows %s and %s", twins[0], twins[1])

@@ -13,8 +13,12 @@ import (
 // unmetExpectation judges the scenario's own expect lines.
 func unmetExpectation(e evidence) []Finding {
 	var findings []Finding
-	above := -1
-	for i, step := range e.Steps {
+	above, steps := -1, e.Steps
+	// The lines after a statement that never ran were written for a run in which it did.
+	if at, err := model.FirstUnparsed(e.Trace); err != nil {
+		steps = steps[:at]
+	}
+	for i, step := range steps {
 		if step.Op.Verb != script.Expect {
 			if !step.Implied {
 				above = i

@@ -37,6 +37,9 @@ func (e evidence) judgeProbe(step int, view *trace.View, table string, p trace.P
 	if p.ViaTable.Err != nil || p.ViaIndex.Err == nil && model.SameRows(p.ViaTable.Rows, p.ViaIndex.Rows) {
 		return Finding{}, false
 	}
+	if e.prunedAway(step, view.Catalog.Table(table), p) {
+		return Finding{}, false
+	}
 	subject := e.origin(view.Catalog.Table(table), p.Index) + " index"
 	name := fmt.Sprintf("index %s of table %s", p.Index, table)
 	if p.Kind == trace.Lookup {
@@ -52,6 +55,17 @@ func (e evidence) judgeProbe(step int, view *trace.View, table string, p trace.P
 	f := found(IndexMismatch, step, subject+" "+c.shape(), capital(name)+" "+c.shape())
 	f.Detail = where
 	return c.into(f), true
+}
+
+// prunedAway reports whether a lookup only lacks rows that it may have sought in another partition than the one they were put in.
+func (e evidence) prunedAway(step int, t *trace.Table, p trace.Probe) bool {
+	if p.Kind != trace.Lookup || p.ViaIndex.Err != nil || !e.MayHoldStrays(t, step) || t.Index(p.Index) == nil {
+		return false
+	}
+	prunes := t.Partitioning == nil || slices.ContainsFunc(t.Index(p.Index).Parts, func(part trace.Part) bool {
+		return part.Column == "" || slices.Contains(t.Partitioning.Columns, part.Column)
+	})
+	return prunes && subtract(sorted(p.ViaIndex.Rows), sorted(p.ViaTable.Rows)) == nil
 }
 
 // origin tells an index that the setup made from one that a job built.

@@ -13,7 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/input"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/runner"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
@@ -92,8 +96,8 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 	case len(specs) > 1:
 		printMatrix(cmd.OutOrStdout(), specs, files, matrix)
 	case len(files) > 1:
-		fmt.Fprintf(cmd.OutOrStdout(), "%s, %s: %d passed, %d with a finding, %d inconclusive\n",
-			plural(len(files), "file"), plural(all.total(), "run"), all.passed, all.failed, all.inconclusive)
+		fmt.Fprintf(cmd.OutOrStdout(), "%s, %s: %d passed, %d with a finding, %d inconclusive%s\n",
+			plural(len(files), "file"), plural(all.total(), "run"), all.passed, all.failed, all.inconclusive, all.untested())
 	}
 	return all.exitCode()
 }
@@ -119,7 +123,7 @@ func (c *replayCommand) replayFile(cmd *cobra.Command, play player, engine, name
 		}
 		switch differs := cell.add(result); {
 		case c.json:
-			line := replayLine{s.Name(), name, n, result.Verdict, append([]oracle.Finding{}, result.Findings...), result.Reason}
+			line := replayLine{s.Name(), name, n, result.Verdict, append([]oracle.Finding{}, result.Findings...), result.Reason, unsupportedIn(result)}
 			if err := printJSON(out, line); err != nil {
 				return nil, exitError{inconclusive, err}
 			}
@@ -143,16 +147,39 @@ func (c *replayCommand) replayFile(cmd *cobra.Command, play player, engine, name
 }
 
 type replayLine struct {
-	File     string           `json:"file"`
-	Target   string           `json:"target"`
-	Run      int              `json:"run"`
-	Verdict  replay.Verdict   `json:"verdict"`
-	Findings []oracle.Finding `json:"findings"`
-	Reason   string           `json:"reason,omitempty"`
+	File        string           `json:"file"`
+	Target      string           `json:"target"`
+	Run         int              `json:"run"`
+	Verdict     replay.Verdict   `json:"verdict"`
+	Findings    []oracle.Finding `json:"findings"`
+	Reason      string           `json:"reason,omitempty"`
+	Unsupported []unsupported    `json:"unsupported,omitempty"`
+}
+
+// unsupported is a schema change that met a limit of the server.
+type unsupported struct {
+	Place  string       `json:"place"`
+	Reason string       `json:"reason"`
+	Err    *trace.Error `json:"error"`
+}
+
+func unsupportedIn(result replay.Result) []unsupported {
+	if result.History == nil {
+		return nil
+	}
+	var list []unsupported
+	record := opaque.Unwrap(result.History)
+	for _, r := range model.Unsupported(record) {
+		list = append(list, unsupported{runner.Place(record, r.Step), r.Reason, r.Err})
+	}
+	return list
 }
 
 func printRun(w io.Writer, heading string, result replay.Result) {
 	fmt.Fprintf(w, "== %s\n%s\n", printable(heading), strings.TrimRight(printable(result.History.String()), "\n"))
+	for _, u := range unsupportedIn(result) {
+		fmt.Fprintf(w, "\nnot supported: %s: %s\n", u.Place, u.Reason)
+	}
 	for _, f := range result.Findings {
 		fmt.Fprintf(w, "\n%s: %s\n", f.Kind, printable(f.Title))
 		printEvidence(w, f)
@@ -173,10 +200,13 @@ type runs struct {
 	// byKinds counts the failed runs by what they broke.
 	byKinds map[string]int
 	reason  string
+	// unsupported is the most schema changes that one run had refused as not supported. Of joined files, it is the sum.
+	unsupported int
 }
 
 // add counts a run, and reports whether it ended as none before it did.
 func (r *runs) add(result replay.Result) bool {
+	r.unsupported = max(r.unsupported, len(unsupportedIn(result)))
 	switch result.Verdict {
 	case replay.Pass:
 		r.passed++
@@ -204,6 +234,14 @@ func (r *runs) join(other *runs) {
 	r.passed += other.passed
 	r.failed += other.failed
 	r.inconclusive += other.inconclusive
+	r.unsupported += other.unsupported
+}
+
+func (r *runs) untested() string {
+	if r.unsupported == 0 {
+		return ""
+	}
+	return " (" + plural(r.unsupported, "schema change") + " not supported)"
 }
 
 func (r *runs) total() int { return r.passed + r.failed + r.inconclusive }
@@ -233,7 +271,7 @@ func (r *runs) String() string {
 	}
 	add(string(replay.Pass), r.passed)
 	add(string(replay.Inconclusive), r.inconclusive)
-	return strings.Join(parts, ", ")
+	return strings.Join(parts, ", ") + r.untested()
 }
 
 func (r *runs) explained() string {

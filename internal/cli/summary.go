@@ -20,6 +20,9 @@ import (
 // With more findings than this, the summary lists them without their scenarios.
 const mostShownInFull = 3
 
+// mostReasons bounds the reasons that the summary gives for unsupported changes. The JSON has them all.
+const mostReasons = 5
+
 func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string) {
 	run, fresh := outcome.Run, outcome.New()
 	printFigures(w, outcome)
@@ -71,6 +74,10 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 		row("", "%d: %s", run.Reasons[reason], printable(reason))
 	}
 	row("DDL jobs", "%d finished, %s a second", run.JobsFinished, rate(run.JobRate()))
+	row("not supported", "%s", plural(run.JobsUnsupported(), "schema change"))
+	for _, reason := range rundir.Commonest(run.Unsupported, mostReasons) {
+		row("", "%d: %s", run.Unsupported[reason], printable(reason))
+	}
 	row("modelled", "%.1f%% of %s", 100*run.ModelledShare(), plural(run.Statements, "statement"))
 	row("mid-job DML", "%.1f%% of %s changed a row while a job was mid-way", 100*run.MidJobShare(), plural(run.Writes, "write"))
 	row("coverage", "%s", plural(run.Coverage, "tuple"))
@@ -148,6 +155,8 @@ type runLine struct {
 	Reasons         map[string]int64 `json:"inconclusive_reasons,omitempty"`
 	Coverage        int              `json:"coverage"`
 	JobsFinished    int64            `json:"jobs_finished"`
+	Unsupported     int64            `json:"unsupported"`
+	UnsupportedBy   map[string]int64 `json:"unsupported_reasons,omitempty"`
 	ModelledShare   float64          `json:"modelled_share"`
 	MidJobShare     float64          `json:"mid_job_share"`
 	Reach           rundir.Reach     `json:"phase_by_dml,omitempty"`
@@ -180,6 +189,7 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 		Verdict: map[exitCode]replay.Verdict{nothingFound: replay.Pass, found: replay.Finding, inconclusive: replay.Inconclusive}[code],
 		Reason:  outcome.Doubt, Target: run.Target, Version: run.Engine.Version, Seed: run.Seed, Out: dir,
 		ResumedAfter: outcome.Before.Scenarios, Reasons: run.Reasons, Coverage: run.Coverage, JobsFinished: run.JobsFinished,
+		Unsupported: run.JobsUnsupported(), UnsupportedBy: run.Unsupported,
 		ModelledShare: rounded(run.ModelledShare()), MidJobShare: rounded(run.MidJobShare()), Reach: run.Reach,
 		Alone: run.Alone, TriageRuns: run.TriageRuns, CPUSeconds: rounded(run.CPUSeconds), PeakMemoryBytes: run.PeakMemory,
 	}

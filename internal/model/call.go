@@ -114,6 +114,10 @@ func ArrivalOf(t *trace.Trace, step int) *trace.Result {
 // cannot follow. It reports false for the others, with an EXECUTE made its body.
 func (m *model) onConnection(c *call) bool {
 	err := c.result.Err
+	if err.Unparsed() {
+		m.unparsed(c)
+		return true
+	}
 	if c.client.wild {
 		m.raw(c)
 		return true
@@ -133,7 +137,7 @@ func (m *model) onConnection(c *call) bool {
 		}
 		if err == nil {
 			m.deviate(c.missing(badName))
-		} else if causesOf(err.Code)&badName == 0 {
+		} else if causeOf(err)&badName == 0 {
 			m.deviate(c.unexpected())
 		}
 	case *ast.Prepare:

@@ -19,7 +19,7 @@ const (
 	conflict            // an optimistic write lost to another
 	schemaChange        // the schema changed under a transaction
 	cancelled
-	limitation // the server does not support the schema change
+	limitation // the schema change is beyond a limit of the server
 )
 
 func (c causes) String() string {
@@ -35,9 +35,14 @@ func (c causes) String() string {
 	return strings.Join(words, ", ")
 }
 
-// causesOf returns the causes that an error code may stand for.
-func causesOf(code trace.Code) causes {
-	switch code {
+// causeOf returns the causes that an error may stand for.
+func causeOf(err *trace.Error) causes {
+	switch err.Code {
+	case trace.Internal:
+		// TiDB has no code for a value that would lose its trailing spaces as a CHAR.
+		if strings.Contains(err.Message, "data truncation error during modify column") {
+			return badValue
+		}
 	case trace.DuplicateKey:
 		return duplicate
 	case trace.NullRefused, trace.NullInColumn, trace.NoDefault:
@@ -64,11 +69,16 @@ func causesOf(code trace.Code) causes {
 		return schemaChange
 	case trace.Cancelled:
 		return cancelled
-	case trace.Unsupported, trace.SyntaxError, trace.BadDefault, trace.BadPrefix, trace.LastColumn, trace.NullInPrimaryKey,
-		1059, 1069, 1070, 1071, 1074, 1101, 1103, 1117, 1118, 1166, 1170, 1235, 1280, 1425, 1426, 1427, 1846, 3152, 3522, // limits of keys and types
-		3102, 3106, 3107, 3108, 3753, 3754, 3756, 3757, 3761, 3762, 3837, // generated columns and expression indexes
-		1479, 1480, 1481, 1486, 1491, 1492, 1493, 1495, 1499, 1503, 1504, 1505, 1508, 1509, 1510, 1511, 1512, // partitions
-		1514, 1515, 1516, 1517, 1519, 1520, 1563, 1566, 1654, 1659, 1697, 1731, 1732, 1736, 3855, 8264:
+	case trace.Unsupported, notYet, algorithmRefused, trace.BadDefault, trace.BadPrefix, trace.LastColumn, trace.NullInPrimaryKey,
+		nameTooLong, tooManyKeys, tooManyParts, keyTooLong, columnTooLong, defaultOnJSON, wrongTableName, tooManyColumns, rowTooLarge,
+		wrongColumnName, wrongKeyColumn, keyWithoutLength, wrongUsage, wrongIndexName, scaleTooBig, precisionTooBig, scaleOverPrecision,
+		keyOnJSON, invisiblePrimary, functionNotAllowed, notOnGenerated, generatedNotPrior, neededByGenerated, expressionGivesJSON,
+		expressionOnCounter, expressionInPrimary, expressionGivesText, wrongKeyExpression, expressionIsColumn, neededByExpression,
+		needsValues, wrongValues, maxValueNotLast, wrongPartitionExpr, wrongPartitionFunc, needsDefinitions, notIncreasing, listedTwice,
+		tooManyPartitions, keyLacksColumn, noPartitions, notPartitioned, lastPartition, coalesceNeedsHash, reorganizeHash,
+		reorganizeNothing, needsRangeOrList, addsNoPartition, coalescesNoPartition, reorganizesTooMany, partitionNamedTwice,
+		notConsecutive, rangeChanges, outsideDomain, nullBound, wrongBoundType, wrongPartitionColumn, boundNotInteger,
+		differentOption, exchangePartitioned, differentTables, neededByPartitioning, needsGlobal:
 		return limitation
 	}
 	return 0

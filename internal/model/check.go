@@ -76,7 +76,7 @@ func (m *model) check(views []trace.View) {
 		for _, t := range view.Tables {
 			g := m.namesOn(view.Node)[t.Name]
 			if t.Scan.Err != nil {
-				if cause := causesOf(t.Scan.Err.Code); (!lags || cause != schemaChange) && (cause != badValue || !m.mayNotCompute(g, t.Create)) {
+				if cause := causeOf(t.Scan.Err); (!lags || cause != schemaChange) && (cause != badValue || !m.mayNotCompute(g, t.Create)) {
 					m.deviate(&Deviation{Kind: UnexpectedError, Step: m.at, Table: t.Name, Err: t.Scan.Err})
 				}
 			} else if g != nil && g.def != nil && !m.adrift(g.slot) && readable(g.def, view.Catalog.Table(t.Name), t.Scan.Rows) {
@@ -150,7 +150,7 @@ func (m *model) adopt(view *trace.View) {
 		if t.Create == "" || g != nil && g.def != nil || g == nil && !m.strayTables {
 			continue
 		}
-		if referenced(view, t.Name) || strings.Contains(t.Create, "/* CACHED ON */") {
+		if referenced(view, t.Name) || m.report.MayHoldStrays(view.Catalog.Table(t.Name), m.at) || strings.Contains(t.Create, "/* CACHED ON */") {
 			continue
 		}
 		// An open transaction may have written to a table that the model did not know.

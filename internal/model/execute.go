@@ -172,10 +172,28 @@ func (e *execution) objections(cells trace.Row) (t trouble) {
 	return t
 }
 
-// misfit returns the causes for which running jobs may refuse to change a stored row.
-// The writer seeks it under their definitions too, by its new type and in its new partition.
+// misfit returns the causes for which a change to a stored row may be refused. The writer seeks
+// it under the definitions of running jobs too, by its new type and in its new partition.
 func (e *execution) misfit(cells trace.Row) causes {
-	return e.objections(cells).may & (badValue | noPartition)
+	return e.objections(cells).may&(badValue|noPartition) | unsound(e.def, cells)
+}
+
+// unsound returns the causes for which computing a stored row's generated values again may fail.
+// IGNORE lets in a row that breaks its definition, and so does adding a virtual column.
+func unsound(def *schema.Table, cells trace.Row) (may causes) {
+	for _, c := range def.Columns {
+		if c.Generated == nil {
+			continue
+		}
+		cell, t := store(scope{def: def, row: cells}.eval(c.Generated), c.Type)
+		if t != (trouble{}) {
+			may |= badValue
+		}
+		if cell.Null && c.NotNull {
+			may |= nullValue
+		}
+	}
+	return may
 }
 
 // rivals returns the rows, but for self, that share a key with cells: those that the

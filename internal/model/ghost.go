@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/schema"
@@ -14,6 +15,8 @@ type ghost struct {
 	def *schema.Table
 	// leaving: def was public before the definition that the client sees.
 	leaving bool
+	// lingers: the columns of def that have a new type are still written, in the old one.
+	lingers bool
 	// partition, if not -1, is the only one of def that rows may be in: the table is being exchanged with it.
 	partition int
 	// closed names partitions of def that are being dropped or truncated.
@@ -39,6 +42,7 @@ func (m *model) ghosts(w *world, g *generation) []ghost {
 			continue
 		case j.published && g.def != j.before || next.closed != nil:
 			next.def, next.leaving = j.before, j.published && g.def != j.before
+			next.lingers = next.leaving && j.lingers
 			if old := w.tables[g.slot].old; next.leaving && next.closed != nil {
 				if old != nil && old.known && old.gen.def == j.before {
 					next.gone = slices.DeleteFunc(slices.Clone(old.rows), func(r *row) bool { return !inPartitions(j.before, r.cells, next.closed) })
@@ -70,13 +74,43 @@ func (g ghost) objects(def *schema.Table, cells trace.Row) trouble {
 	}
 	there, t := admit(cells, def, g.def)
 	if g.leaving {
-		// A column on its way out constrains nothing.
+		// A dropped column constrains nothing.
 		t = trouble{must: t.must & noPartition}
+	}
+	if g.lingers && !fitsOldTypes(cells, def, g.def) || !g.leaving && trimmed(cells, def, g.def) {
+		t.may |= badValue
 	}
 	if inPartitions(g.def, there, g.closed) {
 		t.may |= noPartition
 	}
 	return trouble{may: t.may | t.must, unsure: t.unsure}
+}
+
+// fitsOldTypes reports whether each value of a row of def is sure to be one of its column's type in old.
+func fitsOldTypes(cells trace.Row, def, old *schema.Table) bool {
+	for i, c := range def.Columns {
+		for _, was := range old.Columns {
+			if was.ID != c.ID || was.Type == c.Type {
+				continue
+			}
+			if _, t := store(ofCell(cells[i], c.Type), was.Type); t != (trouble{}) {
+				return false
+			}
+		}
+	}
+	return !trimmed(cells, def, old)
+}
+
+// trimmed reports whether a row of def has a value that loses trailing spaces in a CHAR column of other.
+// A server that does not rewrite the rows must refuse it.
+func trimmed(cells trace.Row, def, other *schema.Table) bool {
+	for i, c := range def.Columns {
+		if strings.HasSuffix(cells[i].Text, " ") &&
+			slices.ContainsFunc(other.Columns, func(o schema.Column) bool { return o.ID == c.ID && o.Type.Kind == ast.Char }) {
+			return true
+		}
+	}
+	return false
 }
 
 // keys returns the unique indexes of g that a write under def may be checked against.

@@ -14,6 +14,9 @@ import (
 type job struct {
 	trace.Job
 	sql ast.Statement
+	// step and node are those of its submit.
+	step int
+	node script.Node
 	// fate is the error with which the history will show it to end.
 	fate *trace.Error
 	// slots, before and after are what the job means under the present schema. They stay once it is published.
@@ -27,10 +30,18 @@ type job struct {
 	began int
 	// risks are the causes that it has had to fail, at any time so far.
 	risks causes
-	// excused: the model saw a reason to refuse it, or could not follow it.
-	excused bool
-	// unseen: it was let go into a hold or behind a lagging node, and has shown nothing since.
+	// limit is the reason for its fate, if that is a limit of the server.
+	limit string
+	// refused: the model saw a fault in its statement. unfollowed: it could not tell what the statement does.
+	refused, unfollowed bool
+	// unparsed: the server could not read the statement, so there never was a job.
+	unparsed bool
+	// strays: it may leave rows in a partition that is not theirs.
+	strays bool
+	// unseen: it was let go, and has shown no new phase since.
 	unseen bool
+	// lingers: after its change was published, the table still had the old column or index.
+	lingers bool
 }
 
 func (j *job) running() bool {
@@ -96,8 +107,10 @@ func Ending(t *trace.Trace, name string) (trace.Job, int) {
 }
 
 func (m *model) submit(op script.Op) {
-	end, _ := Ending(m.trace, op.Job)
-	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, fate: end.Err, submitted: m.database(), risks: limitation}
+	end, when := Ending(m.trace, op.Job)
+	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, step: m.at, node: op.Node, fate: end.Err, submitted: m.database()}
+	j.unparsed = j.fate.Unparsed() && parseError(m.trace, m.at) != nil
+	j.strays = j.fate == nil && m.mayStray(op.SQL, when)
 	tables := ast.Tables(op.SQL)
 	for _, other := range m.jobs {
 		shared := slices.ContainsFunc(ast.Tables(other.sql), func(t string) bool { return slices.Contains(tables, t) })
@@ -133,10 +146,16 @@ func (m *model) plan(j *job) {
 	}
 	j.slots = slots
 	j.before, j.after = nil, nil
+	m.seekLimit(j)
+	if !m.follows(j.sql) {
+		j.unfollowed = true
+		return
+	}
 	db := m.database()
 	next, refusal := schema.Apply(db, j.sql)
-	if refusal != nil || !m.follows(j.sql) {
-		j.excused = true
+	if refusal != nil {
+		// A server may look at the rows before it finds the fault.
+		j.refused, j.risks = true, j.risks|badName|schemaChange|dataCauses
 		return
 	}
 	name := ast.Table(j.sql)
@@ -146,10 +165,11 @@ func (m *model) plan(j *job) {
 	}
 	if alter, ok := j.sql.(*ast.AlterTable); ok && len(alter.Changes) > 1 {
 		// A server may check each clause against the table as it stands.
-		j.excused = j.excused || slices.ContainsFunc(alter.Changes, func(c ast.Change) bool {
-			_, r := j.before.Alter(c)
-			return r != nil
-		})
+		for _, c := range alter.Changes {
+			if _, r := j.before.Alter(c); r != nil {
+				j.refused, j.risks = true, j.risks|badName|schemaChange
+			}
+		}
 	}
 }
 
@@ -172,10 +192,26 @@ func (m *model) follows(s ast.Statement) bool {
 	})
 }
 
+// noteLetGo marks the jobs that a step left free to work, with something in the way of their next phase.
+// To move one job the runner first moves those ahead of it, so any of them may be the one that is blocked.
+func (m *model) noteLetGo(step *trace.Step) {
+	moves := step.Op.Verb == script.Step || step.Op.Verb == script.Advance
+	j := m.job(step.Op.Job)
+	if j == nil || step.Outcome == trace.Skipped || step.Op.Verb != script.Hold && (!moves || step.Outcome != trace.Blocked) {
+		return
+	}
+	j.unseen = true
+	if j.Phase == script.Queued {
+		for _, ahead := range m.jobs[:slices.Index(m.jobs, j)] {
+			ahead.unseen = true
+		}
+	}
+}
+
 // worksUnseenUnder reports whether a job may be writing rows or entries of a table of x, though it cannot show its next phase yet.
 func (m *model) worksUnseenUnder(x *txn) bool {
 	return slices.ContainsFunc(m.jobs, func(j *job) bool {
-		return j.unseen && j.Phase >= script.Backfill && j.Phase <= script.Merge &&
+		return (j.unseen || j.Adrift) && j.Phase >= script.Backfill && j.Phase < script.Public &&
 			slices.ContainsFunc(x.parts, func(p part) bool { return slices.Contains(j.slots, p.gen.slot) })
 	})
 }
@@ -184,7 +220,7 @@ const dataCauses = duplicate | nullValue | badValue | noPartition
 
 // wantsCause reports whether the job will fail over its rows, for a cause not yet seen.
 func (j *job) wantsCause() bool {
-	return j.fate != nil && !j.Ended() && causesOf(j.fate.Code)&dataCauses != 0 && causesOf(j.fate.Code)&j.risks == 0
+	return j.fate != nil && !j.Ended() && causeOf(j.fate)&dataCauses != 0 && causeOf(j.fate)&j.risks == 0
 }
 
 // noteRows lets the jobs see the committed rows of every world.
@@ -266,22 +302,27 @@ func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
 			if j.Phase == script.Queued {
 				j.began = m.rev()
 			}
-			j.Job, j.unseen, m.lastJobStep = state, false, m.at
+			// An owed step is one change, so a job that shows it has no other to make.
+			j.unseen = j.unseen && j.Phase == state.Phase
+			j.Job, m.lastJobStep = state, m.at
 		}
 	}
 	for _, j := range m.jobs {
 		justEnded := slices.Contains(ended, j)
-		if !j.published && (justEnded || j.running()) {
+		if !j.published && !j.unparsed && (justEnded || j.running()) {
 			m.consider(j, catalog)
 		}
-		if justEnded && j.Err != nil && !j.explains(j.Err) {
+		if t := catalog.Table(ast.Table(j.sql)); j.published && j.running() && t != nil && t.Unfinished != nil {
+			j.lingers = true
+		}
+		switch {
+		case !justEnded || j.Err == nil:
+		case !j.explains():
 			m.deviate(&Deviation{Kind: UnexpectedError, Step: m.at, SQL: j.sql, Table: ast.Table(j.sql), Job: JobType(j.sql), Err: j.Err})
+		case isLimit(j.Err):
+			m.noteRefusal(j.step, j.Err, j.limit)
 		}
 	}
 	m.catalog = catalog
 	m.sight(0, catalog, ended)
-}
-
-func (j *job) explains(err *trace.Error) bool {
-	return !grave(err) && (j.excused || causesOf(err.Code)&j.risks != 0)
 }

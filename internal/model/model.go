@@ -42,7 +42,7 @@ type model struct {
 // Follow runs the model over a history.
 func Follow(t *trace.Trace) *Report {
 	m := &model{
-		trace: t, rules: t.Engine.Rules, report: &Report{Facts: make([]StepFacts, len(t.Steps))},
+		trace: t, rules: t.Engine.Rules, report: &Report{Facts: make([]StepFacts, len(t.Steps)), strays: map[int64]int{}},
 		names: names{}, lagging: map[script.Node]names{}, catalog: &trace.Catalog{}, inFlux: map[int]bool{}, lastJobStep: -1,
 	}
 	for i := range t.Steps {
@@ -60,6 +60,7 @@ func Follow(t *trace.Trace) *Report {
 		for i := range step.Updates {
 			m.update(&step.Updates[i])
 		}
+		m.noteLetGo(step)
 	}
 	return m.report
 }
@@ -82,10 +83,6 @@ func (m *model) perform(step *trace.Step) {
 	case script.Cancel, script.Kill:
 		if j := m.job(op.Job); j != nil {
 			j.risks |= cancelled
-		}
-	case script.Step, script.Advance, script.Hold:
-		if j := m.job(op.Job); j != nil && (op.Verb == script.Hold || step.Outcome == trace.Blocked && len(m.lagging) > 0) {
-			j.unseen = true
 		}
 	case script.Lag:
 		m.lagging[op.Node] = m.namesOn(op.Node)

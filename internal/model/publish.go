@@ -40,6 +40,9 @@ func (m *model) setupDDL(step *trace.Step) {
 func (m *model) consider(j *job, catalog *trace.Catalog) {
 	succeeded := j.Ended() && j.Err == nil
 	if !ast.IsDDL(j.sql) {
+		if j.strays {
+			m.noteStrays(j.sql)
+		}
 		m.forgetSchema()
 		return
 	}
@@ -53,7 +56,7 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	next, refusal := schema.Apply(m.database(), m.withNames(j.sql, catalog))
 	shown := refusal == nil && catalog != nil && shows(catalog, next, j.sql)
 	switch {
-	case shown && (succeeded || j.Phase == script.Public || m.changed(catalog, j.sql)): // a new default does not show
+	case shown && (succeeded || j.Phase == script.Public || m.changed(catalog, j.sql)): // the change may be one that does not show
 		if closedBy(j.sql) != nil && !m.changed(catalog, j.sql) {
 			m.blurTruncation(j)
 		}

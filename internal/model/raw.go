@@ -53,8 +53,15 @@ func reachOf(s ast.Statement) reach {
 // raw gives up what a statement outside the subset may have changed.
 func (m *model) raw(c *call) {
 	m.report.Facts[c.step].Judged = false
-	if err := c.result.Err; err != nil && grave(err) {
+	switch err := c.result.Err; {
+	case err == nil:
+		if m.mayStray(c.sql, m.at) {
+			m.noteStrays(c.sql)
+		}
+	case grave(err) && !m.soughtStray(c):
 		m.deviate(c.unexpected())
+	case isLimit(err) && reachOf(c.sql) == reachesSchema:
+		m.noteRefusal(c.step, err, "")
 	}
 	c.client.lastLock = m.at
 	inTxn := m.worlds[0].clients[c.client.seat].txn != nil

@@ -13,6 +13,10 @@ type Report struct {
 	// Sightings holds each observed catalog beside the model's schema, in order.
 	Sightings []Sighting
 	Facts     []StepFacts // by step
+
+	unsupported []Refusal
+	// strays holds, by a table's id, the step from which it may have rows in the wrong partition.
+	strays map[int64]int
 }
 
 // StepFacts tells what a statement did.

@@ -87,7 +87,7 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 		if p.gen != nil && !bound && !c.autocommit && choose.pick(2) == 0 {
 			x = x.withPart(p)
 		}
-		if causesOf(c.result.Err.Code)&(e.must|e.may|m.ambientRisks(x, c)) == 0 || grave(c.result.Err) {
+		if causeOf(c.result.Err)&(e.must|e.may|m.ambientRisks(x, c)) == 0 || grave(c.result.Err) {
 			return x, c.unexpected()
 		}
 		return x, nil
@@ -161,7 +161,7 @@ func (m *model) unjudged(x *txn, p part, c *call) (*txn, *Deviation) {
 		}
 	}
 	// TiDB also has only that code for some fair refusals, such as of a write to a view.
-	if err != nil && (grave(err) || err.Code == trace.Internal && p.gen != nil && p.gen.def != nil) {
+	if err != nil && (grave(err) && !m.soughtStray(c) || err.Code == trace.Internal && causeOf(err) == 0 && p.gen != nil && p.gen.def != nil) {
 		return x, c.unexpected()
 	}
 	return x, nil

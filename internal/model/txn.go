@@ -178,7 +178,10 @@ func (m *model) end(w *world, c *call) (*world, *Deviation) {
 	next := w.withTxn(c.client.seat, nil)
 	_, rollback := c.sql.(*ast.Rollback)
 	if err := c.result.Err; err != nil {
-		if x == nil || rollback || causesOf(err.Code)&m.commitRisks(x, c) == 0 {
+		if x != nil && x.opaque && m.soughtStray(c) {
+			return next, nil
+		}
+		if x == nil || rollback || causeOf(err)&m.commitRisks(x, c) == 0 {
 			return next, c.unexpected()
 		}
 		return next, nil

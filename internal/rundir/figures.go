@@ -27,6 +27,8 @@ type Figures struct {
 	// Reasons counts the inconclusive scenarios by cause.
 	Reasons      map[string]int64 `json:"reasons,omitempty"`
 	JobsFinished int64            `json:"jobs_finished"`
+	// Unsupported counts the schema changes that met a limit of the server, by reason.
+	Unsupported  map[string]int64 `json:"unsupported,omitempty"`
 	Statements   int64            `json:"statements"`
 	Modelled     int64            `json:"modelled"`
 	Writes       int64            `json:"writes"`
@@ -115,11 +117,30 @@ func (f *Figures) CountInconclusive(reason string, n int64) bool {
 }
 
 // CommonestReasons returns up to n keys of Reasons, the commonest first.
-func (f *Figures) CommonestReasons(n int) []string {
-	reasons := slices.SortedFunc(maps.Keys(f.Reasons), func(a, b string) int {
-		return cmp.Or(cmp.Compare(f.Reasons[b], f.Reasons[a]), cmp.Compare(a, b))
+func (f *Figures) CommonestReasons(n int) []string { return Commonest(f.Reasons, n) }
+
+// Commonest returns up to n keys of counts, the commonest first.
+func Commonest(counts map[string]int64, n int) []string {
+	keys := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
 	})
-	return reasons[:min(n, len(reasons))]
+	return keys[:min(n, len(keys))]
+}
+
+// CountUnsupported counts n schema changes that the server does not support for a reason.
+func (f *Figures) CountUnsupported(reason string, n int64) {
+	if f.Unsupported == nil {
+		f.Unsupported = map[string]int64{}
+	}
+	f.Unsupported[reason] += n
+}
+
+// JobsUnsupported returns the sum of Unsupported.
+func (f *Figures) JobsUnsupported() (sum int64) {
+	for _, n := range f.Unsupported {
+		sum += n
+	}
+	return sum
 }
 
 // TakeSample appends the present state to Samples. They stay few and evenly
@@ -159,6 +180,9 @@ func (f *Figures) Join(other *Figures) {
 	f.CPUSeconds += other.CPUSeconds
 	for _, reason := range other.CommonestReasons(len(other.Reasons)) {
 		f.CountInconclusive(reason, other.Reasons[reason])
+	}
+	for reason, n := range other.Unsupported {
+		f.CountUnsupported(reason, n)
 	}
 	for phase, row := range other.Reach {
 		for dml, n := range row {

@@ -176,6 +176,9 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 
 func baseName(x ast.IndexDef) string { return cmp.Or(x.Parts[0].Column, "expression_index") }
 
+// FreeIndexName returns the name that x would get in t, if it has none.
+func (t *Table) FreeIndexName(x ast.IndexDef) string { return t.freeIndexName(x, nil) }
+
 // freeIndexName names x, avoiding the names that the table has and that others ask for.
 func (t *Table) freeIndexName(x ast.IndexDef, others []ast.IndexDef) string {
 	name := baseName(x)

@@ -1,0 +1,90 @@
+package model
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sqlparse"
+	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+)
+
+// An exchange WITHOUT VALIDATION may leave strays: rows in a partition that is not theirs.
+// A read that prunes partitions may miss one, and a write may look for it in the wrong place.
+
+var waiver = regexp.MustCompile(`(?is)\bEXCHANGE\s+PARTITION\b.*\b(WITHOUT\s+VALIDATION)\b`)
+
+// waivedBy reports whether s exchanges a partition with no check of the rows. It also returns s with the check, if that is in the subset.
+func waivedBy(s ast.Statement) (checked ast.Statement, waives bool) {
+	raw, ok := s.(*ast.Raw)
+	if !ok {
+		return nil, false
+	}
+	at := waiver.FindStringSubmatchIndex(raw.Text)
+	if at == nil {
+		return nil, false
+	}
+	checked = sqlparse.Statement(raw.Text[:at[2]] + raw.Text[at[3]:])
+	if _, ok := exchangeOf(checked); !ok {
+		return nil, true
+	}
+	return checked, true
+}
+
+// mayStray reports whether s, which is sent just now and ends at that step, may leave strays.
+func (m *model) mayStray(s ast.Statement, end int) bool {
+	checked, waives := waivedBy(s)
+	if checked == nil {
+		return waives
+	}
+	x, _ := exchangeOf(checked)
+	whole, plain := m.names[ast.Table(checked)], m.names[x.With]
+	if whole == nil || plain == nil || whole.def == nil || plain.def == nil || whole.def.PartitionAt(x.Name) < 0 || !m.quietUntil(end) {
+		return true
+	}
+	home := ghost{def: whole.def, partition: whole.def.PartitionAt(x.Name)}
+	return slices.ContainsFunc(m.worlds, func(w *world) bool {
+		t := w.tables[plain.slot]
+		return !t.known || slices.ContainsFunc(t.rows, func(r *row) bool { return home.objects(plain.def, r.cells) != trouble{} })
+	})
+}
+
+// quietUntil reports whether nothing else can change rows or definitions from now to that step.
+func (m *model) quietUntil(end int) bool {
+	return end >= m.at && !m.anyBlocked() &&
+		!slices.ContainsFunc(m.worlds[0].clients, func(s seat) bool { return s.txn != nil }) &&
+		!slices.ContainsFunc(m.jobs, func(j *job) bool { return !j.Ended() }) &&
+		!slices.ContainsFunc(m.trace.Steps[m.at+1:end+1], func(s trace.Step) bool { return s.Op.Verb == script.Exec || s.Op.Verb == script.Submit })
+}
+
+// noteStrays marks the table that s exchanges a partition of, or each partitioned one if it cannot tell which.
+func (m *model) noteStrays(s ast.Statement) {
+	checked, _ := waivedBy(s)
+	named := m.catalog.Table(ast.Table(checked))
+	for _, t := range m.catalog.Tables {
+		if _, noted := m.report.strays[t.ID]; !noted && t.Partitions != nil && (named == nil || named.ID == t.ID) {
+			m.report.strays[t.ID] = m.at
+		}
+	}
+}
+
+// MayHoldStrays reports whether, at a step, the scenario may have put rows of t in a partition that is not theirs.
+func (r *Report) MayHoldStrays(t *trace.Table, step int) bool {
+	if t == nil || t.Partitions == nil {
+		return false
+	}
+	since, noted := r.strays[t.ID]
+	return noted && since <= step
+}
+
+// soughtStray reports whether a write failed because a row may not be where its values say.
+func (m *model) soughtStray(c *call) bool {
+	if c.result.Err.Code != trace.AssertionFailed {
+		return false
+	}
+	name := ast.Table(c.sql)
+	return slices.ContainsFunc(m.catalog.Tables, func(t trace.Table) bool {
+		return (name == "" || name == t.Name) && m.report.MayHoldStrays(&t, m.at)
+	})
+}
