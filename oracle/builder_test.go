@@ -59,21 +59,9 @@ func (s *story) shows(create string) *story {
 	s.t.Helper()
 	def, refusal := schema.New(sqlparse.Statement(create).(*ast.CreateTable))
 	require.Nil(s.t, refusal)
-	t := trace.Table{Name: def.Name}
-	for _, c := range def.Columns {
-		t.Columns = append(t.Columns, trace.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull})
-	}
-	for _, x := range def.Indexes {
-		index := trace.Index{Name: x.Name, ID: int64(x.Name[0]), Unique: x.Unique()}
-		for _, p := range x.Parts {
-			index.Parts = append(index.Parts, trace.Part{Column: p.Column, Prefix: p.Prefix})
-		}
-		t.Indexes = append(t.Indexes, index)
-	}
-	if def.Partitioning != nil {
-		for _, p := range def.Partitioning.Defs {
-			t.Partitions = append(t.Partitions, trace.Partition{Name: p.Name})
-		}
+	t := *def.Describe()
+	for i := range t.Indexes {
+		t.Indexes[i].ID = int64(t.Indexes[i].Name[0])
 	}
 	s.catalog.Tables = append(slices.DeleteFunc(slices.Clone(s.catalog.Tables), func(old trace.Table) bool { return old.Name == t.Name }), t)
 	return s

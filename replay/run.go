@@ -61,6 +61,9 @@ func runOnce(ctx context.Context, t *target.Target, s *scenario.Scenario, set se
 		result.Verdict = Finding
 		return result
 	}
+	if err == nil {
+		err = runner.Unparsed(record)
+	}
 	if err == nil && set.strict {
 		err = runner.MissedPhase(record)
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/guide"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/store"
@@ -129,6 +130,9 @@ func (c *campaign) count(record *trace.Trace, feedback guide.Feedback, alone boo
 	run.Writes += int64(feedback.Writes)
 	run.MidJobWrites += int64(feedback.MidJobWrites)
 	run.JobsFinished += jobsFinished(record)
+	for _, refusal := range model.Unsupported(record) {
+		run.CountUnsupported(refusal.Reason, 1)
+	}
 	for _, cell := range feedback.Cells {
 		run.Reach.Add(cell.Phase, cell.DML, 1)
 	}

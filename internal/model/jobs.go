@@ -282,6 +282,9 @@ func (j *job) obstacles(g *generation, rows []*row) (t trouble) {
 		}
 	}
 	t.add(duplicates(j.after, converted))
+	if arrayOfNonJSON(j.after) {
+		t.may |= badValue // even with no rows
+	}
 	return t
 }
 

@@ -119,3 +119,18 @@ func duplicates(def *schema.Table, rows []trace.Row) (t trouble) {
 	}
 	return t
 }
+
+// arrayOfNonJSON reports whether a multi-valued index of def is on anything but a JSON column.
+func arrayOfNonJSON(def *schema.Table) bool {
+	for _, x := range def.Indexes {
+		for _, part := range x.Parts {
+			if many, ok := part.Expr.(ast.CastArray); ok {
+				column, bare := many.X.(ast.ColumnRef)
+				if i := def.ColumnAt(column.Name); !bare || i < 0 || def.Columns[i].Type.Kind != ast.JSON {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

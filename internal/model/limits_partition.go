@@ -159,7 +159,7 @@ func (l *limits) definitions(t *schema.Table, p ast.Partitioning) {
 		}
 		if d.LessThan != nil {
 			l.bound(*d.LessThan, typ)
-			l.note(d.LessThan.Kind == ast.NullLiteral, "a bound of NULL", nullBound, boundNotInteger, wrongBoundType)
+			l.note(d.LessThan.Kind == ast.NullLiteral, "a bound of NULL", nullBound, boundNotInteger, wrongBoundType, wrongPartitionColumn)
 		}
 		if n > 0 && p.Kind.IsRange() {
 			l.increases(p.Defs[n-1].LessThan, d.LessThan, typ)

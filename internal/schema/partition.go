@@ -94,9 +94,12 @@ func needsKind(right bool) *Refusal {
 
 // partitionsWithout returns the partitions less the named ones, with others in place of the first of them.
 func (t *Table) partitionsWithout(names []string, others []ast.PartitionDef) ([]ast.PartitionDef, *Refusal) {
-	for _, name := range names {
+	for i, name := range names {
 		if t.PartitionAt(name) < 0 {
 			return nil, unsupported("there is no partition %s", name)
+		}
+		if slices.Contains(names[:i], name) {
+			return nil, unsupported("partition %s is named twice", name)
 		}
 	}
 	var defs []ast.PartitionDef

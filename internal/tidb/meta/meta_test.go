@@ -31,7 +31,7 @@ func TestCatalogHoldsOnlyWhatIsPublic(t *testing.T) {
 	schema, err := DecodeSchema([]byte(tables))
 	require.NoError(t, err)
 	require.Equal(t, trace.Catalog{Tables: []trace.Table{{
-		Name: "t", ID: 7,
+		Name: "t", ID: 7, Detailed: true, Partitioning: &trace.Partitioning{Kind: trace.ByRange},
 		Columns: []trace.Column{
 			{Name: "id", Type: ast.Type{Kind: ast.BigInt, Unsigned: true}, NotNull: true},
 			{Name: "s", Type: ast.Type{Kind: ast.Varchar, Length: 10, Collation: ast.GeneralCI}},

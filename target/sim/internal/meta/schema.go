@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 )
 
 // Schema is every table at one version, in the order of their names. It is never changed.
@@ -47,10 +48,12 @@ func (s Schema) With(id int64, t *Table) Schema {
 
 // Describe returns the table as a client sees it.
 func (t *Table) Describe() trace.Table {
-	out := trace.Table{Name: t.Name, ID: t.ID, Columns: make([]trace.Column, 0, len(t.Columns))}
+	out := trace.Table{Name: t.Name, ID: t.ID, Detailed: true, Columns: make([]trace.Column, 0, len(t.Columns))}
 	for i := range t.Columns {
 		if c := &t.Columns[i]; c.State == Public {
-			out.Columns = append(out.Columns, trace.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull})
+			out.Columns = append(out.Columns, trace.Column{
+				Name: c.Name, Type: c.Type, NotNull: c.NotNull, HasDefault: c.Default.Kind != datum.Absent, Default: c.Default.Text(),
+			})
 		} else {
 			out.Unfinished = append(out.Unfinished, "column "+c.Name)
 		}
