@@ -54,21 +54,15 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	err := refuseStrayLogins(args)
+	if err == nil {
+		err = root.ExecuteContext(ctx)
+	}
 	code := nothingFound
 	if err == nil || errors.As(err, &code) {
 		return int(code)
 	}
-	message := strings.TrimSpace(err.Error())
-	for _, arg := range args {
-		// A target in the wrong place is quoted back as a command, a value or a file.
-		if _, value, isFlag := strings.Cut(arg, "="); isFlag && strings.HasPrefix(arg, "-") {
-			arg = value
-		}
-		if strings.Contains(arg, "://") {
-			message = strings.ReplaceAll(message, arg, publicName(arg))
-		}
-	}
+	message := withoutTargets(strings.TrimSpace(err.Error()), args)
 	fmt.Fprintln(stderr, "ddlfuzz:", printable(message))
 	failure := exitError{code: badUsage}
 	errors.As(err, &failure)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -120,6 +121,7 @@ func (c *runCommand) run(cmd *cobra.Command, _ []string) error {
 	if err := c.configure(cmd); err != nil {
 		return err
 	}
+	c.targets.leftovers, c.targets.outage = filepath.Join(c.out, "leftovers"), 0
 	return c.targets.with(cmd, func(t *target.Target) error {
 		folder, err := openFolder(c.out)
 		if err != nil {
@@ -144,6 +146,8 @@ func (c *runCommand) fuzz(cmd *cobra.Command, t *target.Target, folder *rundir.F
 	}
 	display := newDisplay(cmd.ErrOrStderr(), !c.config.TriageOnly && (c.config.Duration > 0 || c.config.Scenarios > 0))
 	defer display.close()
+	c.targets.notices.showOn(display)
+	defer c.targets.notices.showOn(nil)
 	c.config.Target, c.config.Log, c.config.Progress = t, display.logger(), display.update
 	if lanes := plural(max(cmp.Or(c.config.Lanes, info.Lanes), 1), "lane"); c.config.TriageOnly {
 		c.config.Log.Info(fmt.Sprintf("triaging %s on %s, in %s", c.out, t, lanes))

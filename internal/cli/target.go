@@ -8,12 +8,16 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/health"
+	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/program"
 	"github.com/ddlfuzz/ddlfuzz/target"
 	"github.com/ddlfuzz/ddlfuzz/target/open"
@@ -25,7 +29,8 @@ const targetsHelp = `Targets, for --target or DDLFUZZ_TARGET:
   sim                          the simulator, with no defect (the default)
   sim:NAME[,NAME...], sim:all  the simulator, with defects from "ddlfuzz defects"
   tidb://USER[:PASS]@HOST:PORT[?status=PORT][&node=HOST:PORT:STATUS]
-                               a running TiDB
+                               a running TiDB; for TLS add &tls-ca=FILE, and for
+                               a client certificate &tls-cert=FILE&tls-key=FILE
   tidb-bin:PATH                a tidb-server program, which ddlfuzz starts and stops
   postgres://...               a running PostgreSQL
   postgres-bin:DIR             a folder of PostgreSQL's programs, for a temporary cluster`
@@ -37,9 +42,16 @@ type unopened struct{ error }
 type targetFlags struct {
 	specs []string
 	open.Settings
+	// leftovers is the folder that records what is to be undone on a running server, or "".
+	leftovers string
+	// outage is how long a scenario waits for a server that is out of reach. A campaign has a limit of its own.
+	outage time.Duration
+	// notices is set while a target is open.
+	notices *notices
 }
 
 func (f *targetFlags) register(cmd *cobra.Command) {
+	f.outage = time.Minute
 	// The variable is read later: as a default it would show in the help, with its password.
 	cmd.Flags().StringArrayVar(&f.specs, "target", nil, "the `database` to test (default $DDLFUZZ_TARGET, or else sim)")
 	cmd.Flags().BoolVar(&f.Disruptive, "disruptive", false, "on a server that ddlfuzz did not start, allow owner flips, SET GLOBAL and unmodelled SQL")
@@ -90,8 +102,20 @@ func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target
 	if f.Disruptive {
 		options = append(options, open.Disruptive())
 	}
-	t, err := open.Target(cmd.Context(), spec, options...)
-	if unreachable := new(net.OpError); err != nil && (errors.As(err, &unreachable) || cmd.Context().Err() != nil) {
+	f.notices = &notices{out: cmd.ErrOrStderr()}
+	store := new(leftover.Store)
+	if f.leftovers != "" {
+		var damaged error
+		if store, damaged = leftover.Open(f.leftovers); damaged != nil {
+			f.notices.say("passing over a damaged record of what was left on a server: " + damaged.Error())
+		}
+	}
+	defer store.Close()
+	defer f.notices.afterInterrupt(cmd.Context(), publicName(spec))()
+	opened := health.Expect(f.notices.say, publicName(spec)+" to be ready")
+	t, err := open.Target(driver.WithCaller(cmd.Context(), driver.Caller{Notify: f.notices.say, Leftovers: store}), spec, options...)
+	opened()
+	if unreachable := new(net.OpError); err != nil && (errors.As(err, &unreachable) || errors.Is(err, context.DeadlineExceeded) || cmd.Context().Err() != nil) {
 		return exitError{inconclusive, unopened{err}}
 	}
 	if err != nil {
@@ -99,10 +123,15 @@ func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target
 	}
 	defer func() {
 		if err := t.Close(); err != nil {
-			fmt.Fprintln(cmd.ErrOrStderr(), "ddlfuzz: cleaning up:", err)
+			f.notices.say("ddlfuzz: cleaning up: " + err.Error())
 		}
 	}()
-	return use(t)
+	f.notices.elsewhere(store)
+	if f.outage == 0 {
+		return use(t)
+	}
+	outage := &health.Outage{Limit: f.outage, Notify: f.notices.say}
+	return use(opaque.Wrap[target.Target](outage.Ride(opaque.Unwrap(t), nil)))
 }
 
 func openPostgres(ctx context.Context, spec string, settings open.Settings) (*target.Target, error) {
@@ -117,24 +146,6 @@ func openPostgres(ctx context.Context, spec string, settings open.Settings) (*ta
 		spec = "postgres-bin:" + program.Path(dir)
 	}
 	return postgres.Open(ctx, spec, options...)
-}
-
-// publicName is a target string that is safe to print and to store: an address
-// keeps only its scheme, host and port.
-func publicName(spec string) string {
-	scheme, rest, isAddress := strings.Cut(strings.TrimSpace(spec), "://")
-	if !isAddress {
-		return scheme
-	}
-	// A password may hold any character, before the host or in a parameter.
-	if u, err := url.Parse("//" + rest); err == nil && strings.Contains(strings.ToLower(u.RawQuery), "password=") {
-		return scheme + "://" + u.Host
-	}
-	host := rest[strings.LastIndexByte(rest, '@')+1:]
-	if end := strings.IndexAny(host, "/?#"); end >= 0 {
-		host = host[:end]
-	}
-	return scheme + "://" + host
 }
 
 // fingerprint identifies the program that a target string names, if it names one.
@@ -154,14 +165,4 @@ func fingerprint(spec string) string {
 	sum := sha256.New()
 	_, _ = io.CopyN(sum, file, 1<<20) // a short file is read whole
 	return fmt.Sprintf("%x-%d", sum.Sum(nil)[:6], info.Size())
-}
-
-// targetWord is the target in a command that is printed to be pasted, unless it may hold a password.
-func targetWord(spec string) string {
-	_, rest, _ := strings.Cut(spec, "://")
-	user := rest[:max(strings.LastIndexByte(rest, '@'), 0)]
-	if strings.Contains(user, ":") || strings.Contains(strings.ToLower(rest), "pass") {
-		return "TARGET"
-	}
-	return shellWord(spec)
 }

@@ -145,3 +145,9 @@ func (m *Monitor) Stop() {
 	m.stop()
 	m.probes.Wait()
 }
+
+// Expect says that ddlfuzz waits for something, unless done is called within Slow.
+func Expect(notify func(string), what string) (done func()) {
+	timer := time.AfterFunc(Slow, func() { notify("waiting for " + what) })
+	return func() { timer.Stop() }
+}

@@ -27,6 +27,8 @@ type Store struct {
 	mu      sync.Mutex
 	records map[string]Record
 	locks   map[string]*flock.Flock
+	// matched holds the servers whose records were asked for.
+	matched []Server
 }
 
 // Open takes over the records in dir that no living process holds. It makes dir
@@ -88,11 +90,30 @@ func (s *Store) Lasts() bool { return s.dir != "" }
 // File returns the path of a record.
 func (s *Store) File(name string) string { return filepath.Join(s.dir, name+recordSuffix) }
 
-// Records returns the records in the order of their names.
-func (s *Store) Records() []Record {
+// On returns the records of one server, for the caller to undo.
+func (s *Store) On(server Server) []Record {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.SortedFunc(maps.Values(s.records), func(a, b Record) int { return strings.Compare(a.Name, b.Name) })
+	if !slices.Contains(s.matched, server) {
+		s.matched = append(s.matched, server)
+	}
+	return s.sorted(func(r Record) bool { return r.Server == server })
+}
+
+// Unmatched returns the records of the servers that On was not asked about.
+func (s *Store) Unmatched() []Record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sorted(func(r Record) bool { return !slices.Contains(s.matched, r.Server) })
+}
+
+func (s *Store) sorted(keep func(Record) bool) (records []Record) {
+	for _, name := range slices.Sorted(maps.Keys(s.records)) {
+		if keep(s.records[name]) {
+			records = append(records, s.records[name])
+		}
+	}
+	return records
 }
 
 // Save returns once the record is on the disk. Call it before the change that it records.

@@ -18,10 +18,7 @@ func (c *Cluster) recoverLeftovers(ctx context.Context) {
 	if store == nil {
 		return
 	}
-	for _, record := range store.Records() {
-		if record.Server != c.config.Server {
-			continue
-		}
+	for _, record := range store.On(c.config.Server) {
 		if err := c.undo(ctx, record); err != nil {
 			c.config.Notify(fmt.Sprintf("could not undo all that was left on %s, so the next start tries again: %s", record.Address, err))
 		}

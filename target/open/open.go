@@ -100,7 +100,7 @@ func (c config) unknown(spec, scheme string) error {
 func openSim(_ context.Context, spec string, _ Settings) (*target.Target, error) {
 	_, list, listed := strings.Cut(spec, ":")
 	defects := strings.Fields(strings.ReplaceAll(strings.ToLower(list), ",", " "))
-	if listed && len(defects) == 0 || strings.ContainsAny(list, ":@/") {
+	if listed && len(defects) == 0 || strings.ContainsAny(list, ":@/=") {
 		return nil, fmt.Errorf(`write sim, sim:all or sim:NAME[,NAME…]; "ddlfuzz defects" lists the names`)
 	}
 	names := defectNames()

@@ -3,7 +3,9 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -23,6 +25,8 @@ type conn struct {
 	pg *pgconn.PgConn
 	// prepared gives the name of each statement that has been prepared.
 	prepared map[string]string
+	// expectAnswer, if set, is called before each statement, and what it returns after it.
+	expectAnswer func() (done func())
 }
 
 func connect(ctx context.Context, config *pgconn.Config) (*conn, error) {
@@ -30,9 +34,26 @@ func connect(ctx context.Context, config *pgconn.Config) (*conn, error) {
 	defer cancel()
 	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
-		return nil, fmt.Errorf("connecting to PostgreSQL: %w", err)
+		return nil, fmt.Errorf("connecting to PostgreSQL: %w", withoutUser{err, config.User})
 	}
 	return &conn{pg: pg, prepared: map[string]string{}}, nil
+}
+
+// withoutUser is an error whose text lacks a user's name that is no plain word. After a slip of the hand, that holds the password.
+type withoutUser struct {
+	error
+	user string
+}
+
+var plainName = regexp.MustCompile(`^[\w-]*$`)
+
+func (e withoutUser) Unwrap() error { return e.error }
+
+func (e withoutUser) Error() string {
+	if plainName.MatchString(e.user) {
+		return e.error.Error()
+	}
+	return strings.ReplaceAll(e.error.Error(), e.user, "USER")
 }
 
 func (c *conn) pid() string { return strconv.FormatUint(uint64(c.pg.PID()), 10) }
@@ -45,6 +66,9 @@ func (c *conn) exec(ctx context.Context, sql string) error {
 
 // rows runs one statement or several, and returns the rows of the last.
 func (c *conn) rows(ctx context.Context, sql string) ([]trace.Row, error) {
+	if c.expectAnswer != nil {
+		defer c.expectAnswer()()
+	}
 	results, err := c.pg.Exec(ctx, sql).ReadAll()
 	if err != nil {
 		return nil, err
@@ -54,6 +78,9 @@ func (c *conn) rows(ctx context.Context, sql string) ([]trace.Row, error) {
 
 // run runs one statement. With keep set it is prepared once, and its plan is used again.
 func (c *conn) run(ctx context.Context, q dialect.Query, keep bool) (trace.Result, error) {
+	if c.expectAnswer != nil {
+		defer c.expectAnswer()()
+	}
 	args := make([][]byte, len(q.Args))
 	for i, arg := range q.Args {
 		args[i] = []byte(arg)

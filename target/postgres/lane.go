@@ -12,12 +12,19 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/health"
+	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
 	"github.com/ddlfuzz/ddlfuzz/target/postgres/internal/cluster"
 	"github.com/ddlfuzz/ddlfuzz/target/postgres/internal/dialect"
 )
 
 // scenariosPerDatabase bounds the bloat of the system catalog, which nothing vacuums.
 const scenariosPerDatabase = 300
+
+// switchOffTimeouts also lists the timeouts that this release has. Each would end a gate or a held job.
+const switchOffTimeouts = `SELECT name, set_config(name, '0', false) FROM pg_settings WHERE name IN
+	('statement_timeout', 'lock_timeout', 'idle_in_transaction_session_timeout', 'idle_session_timeout', 'transaction_timeout')`
 
 // lane runs one scenario at a time, in a database of its own. Making a database
 // takes longer than most scenarios, so each gets a new schema instead.
@@ -27,6 +34,9 @@ type lane struct {
 	programs *cluster.Programs
 	cluster  *cluster.Cluster
 	server   *pgconn.Config
+	caller   driver.Caller
+	// identity is set for a server that ddlfuzz did not start.
+	identity leftover.Server
 
 	// database is nil until one has been made.
 	database *pgconn.Config
@@ -71,17 +81,27 @@ func (l *lane) prepare(ctx context.Context) error {
 }
 
 func (l *lane) createDatabase(ctx context.Context) error {
-	admin, err := connect(ctx, l.server)
+	admin, err := l.connectPrompt(ctx, l.server)
 	if err != nil {
 		return err
 	}
 	defer admin.close()
+	timeouts, err := admin.rows(ctx, switchOffTimeouts)
+	if err != nil {
+		return err
+	}
+	name := "ddlfuzz_" + strings.ToLower(rand.Text()[:12])
+	if err := l.record(name); err != nil {
+		return err
+	}
 	l.database = l.server.Copy()
-	l.database.Database = "ddlfuzz_" + strings.ToLower(rand.Text()[:12])
+	l.database.Database = name
+	for _, timeout := range timeouts {
+		l.database.RuntimeParams[timeout[0].Text] = "0"
+	}
 	maps.Copy(l.database.RuntimeParams, map[string]string{
 		"application_name": "ddlfuzz", "search_path": "scenario", "client_encoding": "UTF8", "client_min_messages": "error",
 		"DateStyle": "ISO", "standard_conforming_strings": "on", "default_transaction_isolation": "read committed",
-		"statement_timeout": "0", "lock_timeout": "0", "idle_in_transaction_session_timeout": "0",
 		"jit": "off", "max_parallel_workers_per_gather": "0", "max_parallel_maintenance_workers": "0",
 		// A prepared statement keeps its plan until a schema change makes it stale.
 		"plan_cache_mode": "force_generic_plan",
@@ -95,7 +115,7 @@ func (l *lane) createDatabase(ctx context.Context) error {
 	if err := admin.exec(whole, "CREATE DATABASE "+l.database.Database+" TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'"); err != nil {
 		return err
 	}
-	if l.control, err = connect(ctx, l.database); err != nil {
+	if l.control, err = l.connectPrompt(ctx, l.database); err != nil {
 		return err
 	}
 	if err := l.control.exec(ctx, "CREATE SCHEMA ddlfuzz"); err != nil {
@@ -109,11 +129,26 @@ func (l *lane) createDatabase(ctx context.Context) error {
 	return l.control.exec(ctx, installHooks)
 }
 
+// connectPrompt returns a connection whose statements wait for nothing, so that the user is told of a slow one.
+func (l *lane) connectPrompt(ctx context.Context, config *pgconn.Config) (*conn, error) {
+	defer l.expectAnswer()()
+	c, err := connect(ctx, config)
+	if err == nil {
+		c.expectAnswer = l.expectAnswer
+	}
+	return c, err
+}
+
+func (l *lane) expectAnswer() (done func()) {
+	return health.Expect(l.caller.Notify, "PostgreSQL at "+addressOf(l.server)+" to answer")
+}
+
 // take returns a connection that is in no transaction.
 func (l *lane) take(ctx context.Context) (*conn, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.spare) == 0 {
+		defer l.expectAnswer()()
 		return connect(ctx, l.database)
 	}
 	c := l.spare[len(l.spare)-1]
@@ -152,7 +187,7 @@ func (l *lane) dropDatabase() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	admin, err := connect(ctx, l.server)
+	admin, err := l.connectPrompt(ctx, l.server)
 	if err == nil {
 		defer admin.close()
 		if err = l.rollBackPrepared(ctx, admin); err == nil {
@@ -162,8 +197,9 @@ func (l *lane) dropDatabase() error {
 	if err != nil {
 		return fmt.Errorf("dropping the database %s: %w", l.database.Database, err)
 	}
+	name := l.database.Database
 	l.database = nil
-	return nil
+	return l.caller.Leftovers.Remove(name)
 }
 
 func (l *lane) rollBackPrepared(ctx context.Context, admin *conn) error {
@@ -171,7 +207,7 @@ func (l *lane) rollBackPrepared(ctx context.Context, admin *conn) error {
 	if err != nil || len(prepared) == 0 {
 		return err
 	}
-	inside, err := connect(ctx, l.database)
+	inside, err := l.connectPrompt(ctx, l.database)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/ddlfuzz/ddlfuzz/internal/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
@@ -76,36 +74,7 @@ func openPrograms(ctx context.Context, dir string, set settings) (*engine, error
 	if set.servers == 0 {
 		set.servers = min(runtime.GOMAXPROCS(0), 8)
 	}
-	return newEngine(programs.Version, set.servers, &lane{programs: &programs, rights: rights{superuser: true, hooks: true, twoPhase: true}})
-}
-
-func openServer(ctx context.Context, spec string, set settings) (*engine, error) {
-	config, err := pgconn.ParseConfig(spec)
-	if err != nil {
-		// The parser's own message quotes the address, and cannot always tell which part is the password.
-		return nil, errors.New("cannot read the PostgreSQL address; write it as postgres://USER[:PASS]@HOST:PORT[/DATABASE], with special characters percent-encoded")
-	}
-	c, err := connect(ctx, config)
-	if err != nil {
-		return nil, fmt.Errorf("%w; check the address, the user and pg_hba.conf", err)
-	}
-	defer c.close()
-	rows, err := c.rows(ctx, `SELECT rolsuper, rolsuper OR rolcreatedb, current_setting('max_prepared_transactions') <> '0',
-		current_setting('track_activities') FROM pg_roles WHERE rolname = current_user`)
-	if err != nil {
-		return nil, fmt.Errorf("asking PostgreSQL what this user may do: %w", err)
-	}
-	row := rows[0]
-	if !isTrue(row[1]) {
-		return nil, fmt.Errorf("ddlfuzz works in a database of its own, which the user %s may not create; grant it CREATEDB", config.User)
-	}
-	if row[3].Text != "on" {
-		return nil, errors.New("the server does not report the progress of index builds; set track_activities = on")
-	}
-	may := rights{superuser: isTrue(row[0]), hooks: isTrue(row[0]) && set.disruptive, twoPhase: isTrue(row[2])}
-	version, _, _ := strings.Cut(c.pg.ParameterStatus("server_version"), " ")
-	// One lane: a transaction in any database of a cluster can hold back pruning in all of them.
-	return newEngine(version, 1, &lane{server: config, rights: may})
+	return newEngine(programs.Version, set.servers, &lane{programs: &programs, caller: driver.CallerOf(ctx), rights: rights{superuser: true, hooks: true, twoPhase: true}})
 }
 
 // rights says what ddlfuzz may do on a server.
@@ -149,7 +118,7 @@ func newEngine(version string, lanes int, pattern *lane) (*engine, error) {
 		e.info.Withheld = feature.Of(feature.BeforeImport)
 	}
 	for range lanes {
-		e.idle = append(e.idle, &lane{programs: pattern.programs, server: pattern.server, rights: pattern.rights})
+		e.idle = append(e.idle, &lane{programs: pattern.programs, server: pattern.server, rights: pattern.rights, caller: pattern.caller, identity: pattern.identity})
 	}
 	return e, nil
 }
@@ -175,7 +144,7 @@ func (e *engine) Open(ctx context.Context, _ *script.Script, _ bool) (driver.Ses
 
 	s, err := openSession(ctx, l, func() error { return e.giveBack(l) })
 	if err != nil {
-		return nil, errors.Join(err, l.dropDatabase(), e.giveBack(l))
+		return nil, l.unreachable(errors.Join(err, l.dropDatabase(), e.giveBack(l)))
 	}
 	return s, nil
 }

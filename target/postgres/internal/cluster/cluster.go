@@ -18,6 +18,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/proc"
+	"github.com/ddlfuzz/ddlfuzz/internal/program"
 )
 
 const (
@@ -34,6 +35,9 @@ type Programs struct {
 
 // Find checks the programs in dir, or in dir/bin.
 func Find(ctx context.Context, dir string) (Programs, error) {
+	if err := program.RefuseAddress(dir); err != nil {
+		return Programs{}, fmt.Errorf("postgres-bin: needs a folder of PostgreSQL's programs: %w", err)
+	}
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return Programs{}, err
@@ -96,8 +100,8 @@ func (c *Cluster) path(names ...string) string {
 	return filepath.Join(c.dir.Path, filepath.Join(names...))
 }
 
-func (c *Cluster) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(c.programs.Dir, program), append([]string{"-D", c.path("home", "data")}, args...)...)
+func (c *Cluster) command(name string, args ...string) *exec.Cmd {
+	cmd := exec.Command(filepath.Join(c.programs.Dir, name), append([]string{"-D", c.path("home", "data")}, args...)...)
 	cmd.Dir = c.path("home")
 	cmd.Env = append(os.Environ(), "LC_ALL=C")
 	c.account.runs(cmd)

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/health"
+	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
+)
+
+// notices prints what a target waits for or has repaired, as it happens.
+type notices struct {
+	mu  sync.Mutex
+	out io.Writer
+	// display, while it is set, gets the lines, so that they do not tear its live one.
+	display *display
+}
+
+func (n *notices) say(message string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.display != nil {
+		n.display.logger().Info(message)
+		return
+	}
+	fmt.Fprintln(n.out, printable(message))
+}
+
+func (n *notices) showOn(d *display) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.display = d
+}
+
+// afterInterrupt says why the program has not ended soon after Ctrl-C, unless stop is called first.
+func (n *notices) afterInterrupt(ctx context.Context, target string) (stop func()) {
+	stopped := make(chan struct{})
+	disarm := context.AfterFunc(ctx, func() {
+		select {
+		case <-stopped:
+		case <-time.After(health.Slow / 2):
+			n.say("interrupted; waiting to clean up on " + target + ". A second Ctrl-C ends ddlfuzz at once")
+		}
+	})
+	return func() { disarm(); close(stopped) }
+}
+
+// elsewhere names the earlier records that opening the target did not settle, since they are another server's.
+func (n *notices) elsewhere(store *leftover.Store) {
+	for _, r := range store.Unmatched() {
+		n.say(fmt.Sprintf("an earlier run left %s on %s. This target is not that server, so they stay; to forget them, delete %s",
+			r, r.Address, store.File(r.Name)))
+	}
+}

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"errors"
+	"net/url"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/program"
+)
+
+var (
+	// login matches USER:PASS@, a password parameter, and a scheme of ours with a colon after it, however the rest is typed.
+	login = regexp.MustCompile(`(?is):.*@|(password|passwd|pwd)\s*=|(tidb|postgres|mysql)[a-z-]*:.*:`)
+	// plainHost is a host and a port that cannot be part of a login.
+	plainHost  = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
+	schemeWord = regexp.MustCompile(`^[A-Za-z-]+`)
+)
+
+func isFile(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// refuseStrayLogins refuses a password anywhere but in the value of --target. Any other word may be quoted back,
+// as a flag, a command or a file, or become the name of a folder.
+func refuseStrayLogins(args []string) error {
+	for i, arg := range args {
+		name, value, hasValue := strings.Cut(arg, "=")
+		if !hasValue || !strings.HasPrefix(arg, "-") || login.MatchString(name) {
+			name, value = "", arg
+		}
+		if name == "" && i > 0 {
+			name = args[i-1]
+		}
+		// A password with a space, typed without quotes, arrives in pieces.
+		before := strings.Join(args[:i], " ")
+		piece := strings.Contains(value, "@") && strings.Contains(before, "://") && !strings.Contains(before, "@")
+		switch flag := strings.TrimLeft(name, "-"); {
+		case name != flag && (flag == "target" || flag == "link"):
+		case isFile(value):
+		case login.MatchString(value) || piece:
+			return errors.New("an argument looks like a target, or a part of one; a target goes after --target, in quotes")
+		}
+	}
+	return nil
+}
+
+// withoutTargets takes the targets among args out of a message. One in the wrong place is quoted back as a command, a value or a file.
+func withoutTargets(message string, args []string) string {
+	for _, arg := range args {
+		if _, value, isFlag := strings.Cut(arg, "="); isFlag && strings.HasPrefix(arg, "-") {
+			arg = value
+		}
+		if strings.Contains(arg, "://") || login.MatchString(arg) && !isFile(arg) {
+			message = strings.NewReplacer(strconv.Quote(arg), strconv.Quote(publicName(arg)), arg, publicName(arg)).Replace(message)
+		}
+	}
+	return message
+}
+
+// publicName is a target string that is safe to print and to store: an address
+// keeps only its scheme, host and port, and one that is malformed only its scheme.
+func publicName(spec string) string {
+	spec = strings.TrimSpace(spec)
+	scheme, rest, isAddress := strings.Cut(spec, "://")
+	if _, path, _ := strings.Cut(spec, ":"); !isAddress && (isFile(program.Path(path)) || !login.MatchString(spec)) {
+		return spec
+	}
+	if !isAddress || scheme != schemeWord.FindString(scheme) {
+		return "the target"
+	}
+	// A password may hold any character, before the host or in a parameter.
+	host := rest[strings.LastIndexByte(rest, '@')+1:]
+	if u, err := url.Parse("//" + rest); err == nil && namesParameter.MatchString(u.RawQuery) {
+		host = u.Host
+	}
+	if end := strings.IndexAny(host, "/?#"); end >= 0 {
+		host = host[:end]
+	}
+	for part := range strings.SplitSeq(host, ",") {
+		if part != "" && !plainHost.MatchString(part) {
+			return scheme + "://…"
+		}
+	}
+	return scheme + "://" + host
+}
+
+// namesParameter matches a query with a parameter whose value may hold an "@".
+var namesParameter = regexp.MustCompile(`(?i)(password|-ca|cert|key)=`)
+
+// targetWord is the target in a command that is printed to be pasted, unless it may hold a password.
+func targetWord(spec string) string {
+	_, rest, _ := strings.Cut(spec, "://")
+	user := rest[:max(strings.LastIndexByte(rest, '@'), 0)]
+	if strings.Contains(user, ":") || strings.Contains(strings.ToLower(rest), "pass") {
+		return "TARGET"
+	}
+	return shellWord(spec)
+}
