@@ -51,7 +51,7 @@ func (n *notices) afterInterrupt(ctx context.Context, target string) (stop func(
 // elsewhere names the earlier records that opening the target did not settle, since they are another server's.
 func (n *notices) elsewhere(store *leftover.Store) {
 	for _, r := range store.Unmatched() {
-		n.say(fmt.Sprintf("an earlier run left %s on %s. This target is not that server, so they stay; to forget them, delete %s",
+		n.say(fmt.Sprintf("an earlier run left %s on the server that was then at %s. This target is another, so they stay; to forget them, delete %s",
 			r, r.Address, store.File(r.Name)))
 	}
 }

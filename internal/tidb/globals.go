@@ -37,6 +37,7 @@ func readVariables(ctx context.Context, pool *conn.Pool, names ...string) (varia
 			values[row[0].Text] = row[1].Text
 		}
 	}
+	delete(values, "tidb_config") // it mirrors others, and cannot be set
 	return values, nil
 }
 

@@ -10,11 +10,11 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 )
 
-// settable returns the global variables that a statement outside the subset may set, and whether it may set any.
-// An EXECUTE may also set one that no text names.
-func (c *Cluster) settable(statement ast.Statement, in *script.Script) (names []string, may bool) {
+// settable returns the global variables that a statement outside the subset may set, and whether
+// it is an EXECUTE, which may also set one that no text names.
+func (c *Cluster) settable(statement ast.Statement, in *script.Script) (names []string, executes bool) {
 	words := wordsOf(statement)
-	executes := slices.Contains(words, "execute")
+	executes = slices.Contains(words, "execute")
 	if executes {
 		for _, op := range in.Ops {
 			words = append(words, wordsOf(op.SQL)...)
@@ -30,7 +30,7 @@ func (c *Cluster) settable(statement ast.Statement, in *script.Script) (names []
 			names = append(names, word)
 		}
 	}
-	return names, executes || len(names) > 0
+	return names, executes
 }
 
 func wordsOf(statement ast.Statement) []string {
@@ -46,8 +46,8 @@ func wordsOf(statement ast.Statement) []string {
 // guardGlobals calls run, which runs a statement on n, and records the global variables that it sets.
 func (s *Session) guardGlobals(ctx context.Context, n *node, statement ast.Statement, run func() error) error {
 	if s.globals != nil {
-		if names, may := s.cluster.settable(statement, s.script); may {
-			return s.globals.change(ctx, n, names, true, run)
+		if names, executes := s.cluster.settable(statement, s.script); executes || len(names) > 0 {
+			return s.globals.change(ctx, n, names, executes, run)
 		}
 	}
 	return run()
