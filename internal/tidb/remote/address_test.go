@@ -22,19 +22,22 @@ func TestParse(t *testing.T) {
 
 func TestParseNamesTheCauseAndNeverThePassword(t *testing.T) {
 	for spec, cause := range map[string]string{
-		"tidb://localhost:4000":                       "names no user",
-		"tidb://u:s3cret@:4000":                       "host is missing",
-		"tidb://u:s3cret@localhost:70000":             "not a number",
-		"tidb://u:s3cret@localhost?status=x":          "not a number",
-		"tidb://u:s3cret@localhost?stauts=1":          "only parameters",
-		"tidb://u:s3cret@localhost?node=localhost:1":  "HOST:PORT:STATUS",
-		"tidb://u:s3cret@localhost/test":              "its own databases",
-		"tidb://u:s3cret/x@localhost":                 "not a valid URL",
-		"tidb://u:s3cret%zz@localhost":                "not a valid URL",
-		"tidb://u:a@b?s3cret@localhost":               "only parameters",
-		"tidb://u:1#s3cret@localhost":                 "follows the port",
-		"mysql://u:s3cret@localhost":                  "not a valid URL",
-		"tidb://u:s3cret@localhost?status=1&status=2": "status, once",
+		"tidb://localhost:4000":                                    "names no user",
+		"tidb://u:s3cret@:4000":                                    "host is missing",
+		"tidb://u:s3cret@localhost:70000":                          "not a number",
+		"tidb://u:s3cret@localhost?status=x":                       "not a number",
+		"tidb://u:s3cret@localhost?stauts=1":                       "only parameters",
+		"tidb://u:s3cret@localhost?node=localhost:1":               "HOST:PORT:STATUS",
+		"tidb://u:s3cret@localhost/test":                           "its own databases",
+		"tidb://u:s3cret/x@localhost":                              "not a valid URL",
+		"tidb://u:s3cret%zz@localhost":                             "not a valid URL",
+		"tidb://u:a@b?s3cret@localhost":                            "only parameters",
+		"tidb://u:1#s3cret@localhost":                              "follows the port",
+		"tidb://u:s3cret@localhost?tls-cert=a":                     "tls-cert and tls-key go together",
+		"tidb://u:s3cret@localhost?tls-cert=a&tls-key=b&sql-key=c": "sql-cert and sql-key go together",
+		"tidb://u:s3cret@localhost?tls-ca=":                        "tls-ca is empty",
+		"mysql://u:s3cret@localhost":                               "not a valid URL",
+		"tidb://u:s3cret@localhost?status=1&status=2":              "status, once",
 	} {
 		_, err := Parse(spec)
 		require.ErrorContains(t, err, cause, spec)
@@ -45,6 +48,7 @@ func TestParseNamesTheCauseAndNeverThePassword(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("tidb://root:pw@localhost:4000?status=10080&node=[::1]:4001:10081")
 	f.Add("tidb://u:a@b?c#d")
+	f.Add("tidb://u@h?tls-ca=a&sql-cert=b&sql-key=c")
 	f.Fuzz(func(t *testing.T, spec string) {
 		a, err := Parse(spec)
 		if err != nil {
@@ -60,6 +64,7 @@ func FuzzParse(f *testing.F) {
 		}
 		again, err := Parse((&url.URL{Scheme: "tidb", User: url.UserPassword(a.User, a.Password), Host: a.Nodes[0].SQL, RawQuery: query.Encode()}).String())
 		require.NoError(t, err)
+		again.SQLTLS, again.StatusTLS = a.SQLTLS, a.StatusTLS
 		require.Equal(t, a, again)
 	})
 }
