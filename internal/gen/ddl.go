@@ -256,6 +256,9 @@ func (g *generator) modifyColumn(t *table, old ast.ColumnDef) ast.Change {
 	keyed := indexed(def, c.Name, isPrimary)
 	for range attempts {
 		to := g.otherType(t, old)
+		if len(g.courses) > 0 && g.chance(60) {
+			to = g.slowestType(t, old, to, g.otherType(t, old), g.otherType(t, old))
+		}
 		recollates := to.Collation != old.Type.Collation && to.Kind.IsString() && old.Type.Kind.IsString()
 		if (!course.Rewrites(old.Type, to) || !keyed && def.Partitioning == nil) && (!recollates || !indexed(def, c.Name, anyIndex)) {
 			c.Type = to
@@ -273,6 +276,15 @@ func (g *generator) modifyColumn(t *table, old ast.ColumnDef) ast.Change {
 		c.Name = g.nameFor(t, "x")
 	}
 	return ast.ModifyColumn{Name: old.Name, Column: c, Position: g.position(def, old.Name)}
+}
+
+// slowestType returns the type whose change has the most holds. A server with several paths takes a short one for most changes.
+func (g *generator) slowestType(t *table, c ast.ColumnDef, types ...ast.Type) ast.Type {
+	holds := func(to ast.Type) int {
+		c.Type = to
+		return len(g.courseOf(course.KindOf(t.def, ast.ModifyColumn{Name: c.Name, Column: c})))
+	}
+	return slices.MaxFunc(types, func(a, b ast.Type) int { return holds(a) - holds(b) })
 }
 
 // otherType returns a type that the values of a column convert to.
