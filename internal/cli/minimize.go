@@ -53,7 +53,7 @@ func minimize(cmd *cobra.Command, t *target.Target, s *scenario.Scenario) error 
 	case err != nil:
 		return exitError{inconclusive, err}
 	}
-	if _, err := fmt.Fprint(cmd.OutOrStdout(), small); err != nil {
+	if err := printScenario(cmd.OutOrStdout(), small); err != nil {
 		return exitError{inconclusive, err}
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s left\n", operations(small))
