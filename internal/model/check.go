@@ -161,7 +161,7 @@ func (m *model) adopt(view *trace.View) {
 		if !ok {
 			continue
 		}
-		def, refusal := schema.New(create)
+		def, refusal := schema.Shown(create)
 		if refusal != nil || schema.Diff(def, view.Catalog.Table(t.Name)) != nil {
 			continue
 		}

@@ -288,7 +288,7 @@ func (e *execution) cell(in scope, i int, v ast.Expr) (trace.Cell, trouble) {
 	if _, byDefault := v.(ast.Default); !byDefault {
 		return store(in.eval(v), c.Type)
 	}
-	if c.Default == nil && c.NotNull && c.Generated == nil {
+	if c.Default == nil && c.NotNull && c.Generated == nil || c.DefaultDropped {
 		return nullCell, trouble{may: nullValue} // even if a later assignment overwrites it
 	}
 	if c.Default == nil {

@@ -39,7 +39,8 @@ func store(v value, t ast.Type) (trace.Cell, trouble) {
 	case t.Kind.IsString():
 		return storeString(v, t)
 	case t.Kind == ast.Datetime:
-		if s, ok := v.moment(); ok {
+		// Only IGNORE stores a date with a zero part, and strict mode may refuse to store it again.
+		if s, ok := v.moment(); ok && !strings.Contains(s, "-00") {
 			return trace.Cell{Text: s}, trouble{}
 		}
 	case t.Kind == ast.JSON:

@@ -10,7 +10,7 @@ func (t *Table) addColumn(c ast.ColumnDef, at ast.Position) *Refusal {
 	if t.ColumnAt(c.Name) >= 0 {
 		return impossible("column %s exists", c.Name)
 	}
-	return t.place(Column{t.newID(), c}, at, len(t.Columns))
+	return t.place(Column{ID: t.newID(), ColumnDef: c}, at, len(t.Columns))
 }
 
 // place inserts c at the given position, or else at i.
@@ -85,7 +85,7 @@ func (t *Table) modifyColumn(m ast.ModifyColumn) *Refusal {
 		return r
 	}
 	i := t.ColumnAt(m.Column.Name)
-	c := Column{t.Columns[i].ID, m.Column}
+	c := Column{ID: t.Columns[i].ID, ColumnDef: m.Column}
 	if (c.Generated == nil) != (t.Columns[i].Generated == nil) {
 		return unsupported("column %s cannot start or stop being generated", c.Name)
 	}

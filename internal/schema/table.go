@@ -27,6 +27,8 @@ type Table struct {
 type Column struct {
 	ID int // lasts through a rename and a change of type
 	ast.ColumnDef
+	// DefaultDropped: though it may hold NULL, a write must give it a value.
+	DefaultDropped bool
 }
 
 // Index always has a name, and a primary key's Clustering is resolved.
@@ -118,6 +120,19 @@ func New(s *ast.CreateTable) (*Table, *Refusal) {
 		if r := t.partition(*s.Partitioning); r != nil {
 			return nil, r
 		}
+	}
+	return t, nil
+}
+
+// Shown is New for what SHOW CREATE TABLE gives. That spells out each DEFAULT NULL, so a column that lacks one has had it dropped.
+func Shown(s *ast.CreateTable) (*Table, *Refusal) {
+	t, r := New(s)
+	if r != nil {
+		return nil, r
+	}
+	for i := range t.Columns {
+		c := &t.Columns[i]
+		c.DefaultDropped = c.Default == nil && !c.NotNull && c.Generated == nil
 	}
 	return t, nil
 }
