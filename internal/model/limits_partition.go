@@ -62,7 +62,8 @@ func global(x schema.Index) bool { return x.Global }
 func (l *limits) partitionChange(t *schema.Table, c ast.Change) {
 	if c, ok := c.(ast.Repartition); ok {
 		l.partitioning(t, c.Partitioning)
-		l.note(c.Indexes != nil || slices.ContainsFunc(t.Indexes, global), "a global index", trace.Unsupported, needsGlobal, keyLacksColumn)
+		l.note(c.Indexes != nil, "a global index", trace.Unsupported, needsGlobal, keyLacksColumn)
+		l.moving(t)
 		return
 	}
 	if t.Partitioning == nil {
@@ -92,7 +93,16 @@ func (l *limits) partitionChange(t *schema.Table, c ast.Change) {
 	case ast.TruncatePartition, ast.ExchangePartition:
 		moves = false
 	}
-	l.note(moves && slices.ContainsFunc(t.Indexes, global), "a global index", trace.Unsupported, needsGlobal, keyLacksColumn)
+	if moves {
+		l.moving(t)
+	}
+}
+
+// moving checks a table whose rows are to be copied to new partitions.
+func (l *limits) moving(t *schema.Table) {
+	l.note(slices.ContainsFunc(t.Indexes, global), "a global index", trace.Unsupported, needsGlobal, keyLacksColumn)
+	virtual := slices.ContainsFunc(t.Columns, func(c schema.Column) bool { return c.Generated != nil && !c.Stored })
+	l.note(virtual || slices.ContainsFunc(t.Indexes, computed), "moving rows that have a virtual column", trace.Unsupported)
 }
 
 func (l *limits) reorganize(t *schema.Table, c ast.ReorganizePartition) {
