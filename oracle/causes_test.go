@@ -57,9 +57,11 @@ func TestALimitNeedsACauseInTheStatement(t *testing.T) {
 }
 
 func TestALimitMayComeFromAJobAhead(t *testing.T) {
-	given(t, "CREATE TABLE t (a INT, b INT)").
-		submit("j1", "ALTER TABLE t ADD INDEX i (a, b)").reaches("j1", script.DeleteOnly).
-		submit("j2", "ALTER TABLE t DROP COLUMN a").fails("j2", trace.Unsupported).passes()
+	for _, ahead := range []string{"ADD INDEX i (a, b)", "ADD INDEX i (a, b), ADD COLUMN b INT"} {
+		given(t, "CREATE TABLE t (a INT, b INT)").
+			submit("j1", "ALTER TABLE t "+ahead).reaches("j1", script.DeleteOnly).
+			submit("j2", "ALTER TABLE t DROP COLUMN a").fails("j2", trace.Unsupported).passes()
+	}
 }
 
 func TestAStatementThatWasNotParsedTestsNothing(t *testing.T) {

@@ -128,6 +128,9 @@ func (m *model) versions(j *job, name string) []*schema.Table {
 		if len(j.slots) == 1 || ast.Table(other.sql) == name {
 			add(other.before)
 			add(other.after)
+			if alter, ok := other.sql.(*ast.AlterTable); ok && other.after == nil && defs != nil {
+				add(withAdditions(defs[0], alter.Changes)) // a faulty job may get half-way
+			}
 		}
 	}
 	return defs
