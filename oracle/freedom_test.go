@@ -175,8 +175,13 @@ func TestATransactionMayForceAnIndexThatIsNewerThanItsSchema(t *testing.T) {
 }
 
 func TestANewDefaultHoldsOnceItsJobIsPublic(t *testing.T) {
-	given(t, plain).submit("j", "ALTER TABLE t MODIFY k INT DEFAULT 7").reaches("j", script.Public).
-		exec("c", "INSERT INTO t (id) VALUES (1)", affected(1)).scans(rows("1,7")).passes()
+	for _, detailed := range []bool{true, false} {
+		s := given(t, plain).submit("j", "ALTER TABLE t MODIFY k INT DEFAULT 7")
+		if s.catalog.Tables[0].Detailed = detailed; detailed {
+			s.shows("CREATE TABLE t (id INT PRIMARY KEY, k INT DEFAULT 7)")
+		}
+		s.reaches("j", script.Public).exec("c", "INSERT INTO t (id) VALUES (1)", affected(1)).scans(rows("1,7")).passes()
+	}
 }
 
 func TestALaterJobMayRunFirst(t *testing.T) {

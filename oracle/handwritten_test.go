@@ -104,7 +104,7 @@ func TestAHintMayAbbreviateAnIndex(t *testing.T) {
 func TestAVirtualColumnMayOverflowWhenItIsRead(t *testing.T) {
 	scanning := func(k string) *story {
 		return given(t, "CREATE TABLE t (k BIGINT)", "INSERT INTO t VALUES ("+k+")").submit("j", "ALTER TABLE t ADD g BIGINT AS (k + 1)").
-			shows("CREATE TABLE t (k BIGINT, g BIGINT)").reaches("j", script.Done).scans(refused(trace.Overflow))
+			shows("CREATE TABLE t (k BIGINT, g BIGINT AS (k + 1))").reaches("j", script.Done).scans(refused(trace.Overflow))
 	}
 	scanning("9223372036854775807").passes()
 	scanning("1").gives("unexpected-error: read gives error 1690")
