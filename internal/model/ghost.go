@@ -54,8 +54,24 @@ func (m *model) ghosts(w *world, g *generation) []ghost {
 		if next.def != nil {
 			ghosts = append(ghosts, next)
 		}
+		// An index that the job drops may have been rebuilt for a new type first.
+		if next.leaving && j.after != nil && !sameLayout(j.before, j.after) {
+			ghosts = append(ghosts, ghost{def: withTypesOf(j.before, j.after), leaving: true, partition: -1})
+		}
 	}
 	return ghosts
+}
+
+// withTypesOf returns old with the types that its columns have in def.
+func withTypesOf(old, def *schema.Table) *schema.Table {
+	out := *old
+	out.Columns = slices.Clone(old.Columns)
+	for i, was := range out.Columns {
+		if now := slices.IndexFunc(def.Columns, func(c schema.Column) bool { return c.ID == was.ID }); now >= 0 {
+			out.Columns[i].Type = def.Columns[now].Type
+		}
+	}
+	return &out
 }
 
 // objects returns the causes for which g may refuse a row of def.
