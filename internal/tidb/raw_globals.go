@@ -10,12 +10,12 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 )
 
-// settable returns the global variables that a statement outside the subset may set, and whether
-// it is an EXECUTE, which may also set one that no text names.
-func (c *Cluster) settable(statement ast.Statement, in *script.Script) (names []string, executes bool) {
+// settable returns the global variables that a statement outside the subset names and may set, and whether it may
+// also set others: SET GLOBAL TRANSACTION names none, and some variables take another with them.
+func (c *Cluster) settable(statement ast.Statement, in *script.Script) (names []string, others bool) {
 	words := wordsOf(statement)
-	executes = slices.Contains(words, "execute")
-	if executes {
+	others = slices.Contains(words, "execute")
+	if others {
 		for _, op := range in.Ops {
 			words = append(words, wordsOf(op.SQL)...)
 		}
@@ -23,14 +23,14 @@ func (c *Cluster) settable(statement ast.Statement, in *script.Script) (names []
 		return nil, false
 	}
 	for _, word := range words {
-		for _, scope := range []string{"global.", "instance.", "session."} {
-			word = strings.TrimPrefix(word, scope)
-		}
+		scope, _, _ := strings.Cut(word, ".")
+		others = others || words[0] == "set" && (scope == "global" || scope == "instance")
+		word = word[strings.LastIndexByte(word, '.')+1:]
 		if _, known := c.variables[word]; known && !slices.Contains(names, word) {
 			names = append(names, word)
 		}
 	}
-	return names, executes
+	return names, others
 }
 
 func wordsOf(statement ast.Statement) []string {
@@ -46,8 +46,8 @@ func wordsOf(statement ast.Statement) []string {
 // guardGlobals calls run, which runs a statement on n, and records the global variables that it sets.
 func (s *Session) guardGlobals(ctx context.Context, n *node, statement ast.Statement, run func() error) error {
 	if s.globals != nil {
-		if names, executes := s.cluster.settable(statement, s.script); executes || len(names) > 0 {
-			return s.globals.change(ctx, n, names, executes, run)
+		if names, others := s.cluster.settable(statement, s.script); others || len(names) > 0 {
+			return s.globals.change(ctx, n, names, others, run)
 		}
 	}
 	return run()

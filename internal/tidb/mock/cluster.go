@@ -32,7 +32,7 @@ func New(databases ...string) *Cluster {
 	c := &Cluster{Founded: 1, version: "8.0.11-TiDB-v8", databases: map[string]bool{}, variables: map[string]string{
 		"tidb_enable_metadata_lock": "ON", "tidb_ddl_error_count_limit": "512", "tidb_enable_dist_task": "ON",
 		"tidb_ddl_enable_fast_reorg": "ON", "tidb_ddl_reorg_batch_size": "256", "tidb_ddl_reorg_worker_cnt": "4",
-		"time_zone": "SYSTEM", "max_execution_time": "0", PerNode: "OFF",
+		"time_zone": "SYSTEM", "max_execution_time": "0", "transaction_isolation": "REPEATABLE-READ", PerNode: "OFF",
 	}}
 	for _, name := range databases {
 		c.databases[name] = true
@@ -88,6 +88,8 @@ func (n *Node) Run(statement string) (rows [][]string) {
 		}
 	case strings.HasPrefix(statement, "SHOW GLOBAL VARIABLES"):
 		return n.show(statement)
+	case statement == "SET GLOBAL TRANSACTION ISOLATION LEVEL READ COMMITTED":
+		n.set("transaction_isolation", "READ-COMMITTED")
 	case strings.HasPrefix(strings.ToUpper(statement), "SET "):
 		for _, match := range assignment.FindAllStringSubmatch(statement, -1) {
 			n.set(strings.ToLower(match[1]), match[2])
