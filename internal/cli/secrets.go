@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -41,6 +42,7 @@ func refuseStrayLogins(args []string) error {
 		switch flag := strings.TrimLeft(name, "-"); {
 		case name != flag && (flag == "target" || flag == "link"):
 		case isFile(value):
+		case name == "--out" && isFile(filepath.Dir(value)) && !login.MatchString(filepath.Base(value)):
 		case login.MatchString(value) || piece:
 			return errors.New("an argument looks like a target, or a part of one; a target goes after --target, in quotes")
 		}
