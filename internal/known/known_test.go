@@ -95,7 +95,7 @@ func TestASignatureAsPeopleTypeIt(t *testing.T) {
 		strings.Replace(clean, "-", "_", 1), strings.Replace(clean, "index-", "Index ", 1), `"` + strings.Replace(clean, "'", `\u0027`, 1) + `"`,
 	}
 	for _, quoted := range []string{"%s", `"%s"`, "'%s'", "`%s`", "“%s”", "‘%s’"} {
-		for _, end := range []string{"", ";", " ;", ",", ".", " # it's #1", "# why", " -- why", " // why", " /* why */", "; # why", " ; why"} {
+		for _, end := range []string{"", ";", " ;", ",", ".", " # it's #1", "# why", " -- why", " - why", " // why", " /* why */", "; # why", " ; why"} {
 			typed = append(typed, fmt.Sprintf(quoted, clean)+end)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 var (
 	// remark matches a comment in any usual style, and a closing semicolon. No signature holds one.
-	remark = regexp.MustCompile(`(?:[#;]|--|//| /\*.*\*/).*`)
+	remark = regexp.MustCompile(`(?:[#;]|--| - |//| /\*.*\*/).*`)
 	// foreign matches what no signature has, unless it names the function of a crash. A bracket follows only an error's code.
 	foreign = regexp.MustCompile(`[^\w '(),:*/+-]|^[^\d*]*\(`)
 )
