@@ -122,7 +122,7 @@ func (m *model) succeed(x *txn, p part, c *call, e *execution) (*txn, *Deviation
 	if e.must == duplicate && x.optimistic {
 		// An optimistic transaction may put the check off until it commits.
 		x = x.lost().withPart(p)
-		x.doomed = true
+		x.doomed, x.overwrote = true, true
 		return x, nil
 	}
 	if e.must != 0 {
@@ -159,6 +159,10 @@ func (m *model) unjudged(x *txn, p part, c *call) (*txn, *Deviation) {
 			x = x.lost()
 			m.blindJobs(p.gen.slot)
 		}
+	}
+	const entryWithoutRow = 8133
+	if err != nil && x.overwrote && (err.Code == entryWithoutRow || err.Code == trace.Internal && !grave(err)) {
+		return x, nil
 	}
 	// TiDB also has only that code for some fair refusals, such as of a write to a view.
 	if err != nil && (grave(err) && !m.soughtStray(c) || err.Code == trace.Internal && causeOf(err) == 0 && p.gen != nil && p.gen.def != nil) {

@@ -19,6 +19,8 @@ type txn struct {
 	opaque bool
 	// doomed: it wrote a duplicate whose check was put off, so its commit must fail.
 	doomed bool
+	// overwrote: it has been doomed. The duplicate may have taken the place of a row whose index entries it still sees.
+	overwrote bool
 	// risks are further causes for which its commit may fail.
 	risks causes
 }
@@ -231,7 +233,7 @@ func (m *model) ambientRisks(x *txn, c *call) causes {
 }
 
 func (x *txn) fingerprint(b []byte) []byte {
-	b = strconv.AppendBool(strconv.AppendBool(b, x.opaque), x.doomed)
+	b = strconv.AppendBool(strconv.AppendBool(strconv.AppendBool(b, x.opaque), x.doomed), x.overwrote)
 	b = strconv.AppendInt(b, int64(x.risks), 36)
 	for _, t := range x.snapshot {
 		b = t.fingerprint(b)
