@@ -142,6 +142,7 @@ func TestAPartialIndexIsUniqueAmongTheRowsThatItCovers(t *testing.T) {
 		return s
 	}
 	covering(rows("1,1")).passes()
+	covering(trace.Result{Err: &trace.Error{Code: trace.UnknownColumn}}).gives("index-mismatch: condition of a partial index gives error 1054")
 	covering(rows("1,1", "1,2")).gives("duplicate-key: two rows share a key of new index")
 }
 

@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
@@ -21,6 +22,14 @@ func indexMismatch(e evidence) []Finding {
 				if f, differs := e.judgeProbe(step, view, t.Name, p); differs {
 					findings, broken = append(findings, f), append(broken, p.Index)
 				}
+			}
+		}
+		for _, index := range slices.Sorted(maps.Keys(t.Covered)) {
+			if err := t.Covered[index].Err; err != nil {
+				f := found(IndexMismatch, step, "condition of a partial index gives "+errorPattern(err),
+					fmt.Sprintf("Reading table %s under the condition of index %s gives error %d", t.Name, index, err.Code))
+				f.Detail = err.String()
+				findings = append(findings, f)
 			}
 		}
 		if broken == nil && t.Audit != nil {

@@ -41,6 +41,9 @@ func errorsOf(step *trace.Step) (errs []*trace.Error) {
 		for _, t := range view.Tables {
 			note(t.Scan.Err)
 			note(t.Audit)
+			for _, covered := range t.Covered {
+				note(covered.Err)
+			}
 			for i := range t.Probes {
 				note(t.Probes[i].ViaIndex.Err)
 			}
