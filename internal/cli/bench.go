@@ -14,6 +14,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/usage"
 	"github.com/ddlfuzz/ddlfuzz/target"
@@ -133,7 +134,7 @@ func (c *benchCommand) measure(cmd *cobra.Command, t *target.Target, lanes int) 
 }
 
 func printMeasurements(w io.Writer, single, parallel measurement) {
-	fmt.Fprintf(w, "%s, on %s\n\n", printable(single.Target), plural(runtime.NumCPU(), "core"))
+	fmt.Fprintf(w, "%s, on %s\n\n", printable.Text(single.Target), plural(runtime.NumCPU(), "core"))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "lanes\tscenarios/s\tjobs/s\tinconclusive\town CPU\tserver CPU\town/server\tcores busy\tpeak memory\t")
 	for _, m := range []measurement{single, parallel} {

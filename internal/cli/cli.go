@@ -17,6 +17,8 @@ import (
 	"unicode"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 )
 
 // exitCode is how the program ends. It is an error too, for a command that has said all that it has to.
@@ -63,7 +65,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 		return int(code)
 	}
 	message := withoutTargets(strings.TrimSpace(err.Error()), args)
-	fmt.Fprintln(stderr, "ddlfuzz:", printable(message))
+	fmt.Fprintln(stderr, "ddlfuzz:", printable.Text(message))
 	failure := exitError{code: badUsage}
 	errors.As(err, &failure)
 	return int(failure.code)
@@ -161,18 +163,8 @@ func printJSON(w io.Writer, line any) error {
 	return enc.Encode(line)
 }
 
-// printable keeps text from a scenario or a server from driving the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
-}
-
 func indent(text string) string {
-	return "    " + strings.ReplaceAll(strings.TrimRight(printable(text), "\n"), "\n", "\n    ") + "\n"
+	return "    " + strings.ReplaceAll(strings.TrimRight(printable.Text(text), "\n"), "\n", "\n    ") + "\n"
 }
 
 func plural[N int | int64](n N, noun string) string {

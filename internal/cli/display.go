@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 )
 
 const barSteps = 1000
@@ -100,6 +101,6 @@ func (h lineHandler) Handle(_ context.Context, r slog.Record) error {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 	}
-	_, err := fmt.Fprintln(h.out, printable(r.Message))
+	_, err := fmt.Fprintln(h.out, printable.Text(r.Message))
 	return err
 }

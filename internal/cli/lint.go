@@ -11,6 +11,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/script"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
@@ -56,7 +57,7 @@ func lint(w io.Writer, s *script.Script, simulated feature.Set) {
 			statements++
 		}
 		if why, ok := unmodelled[i]; ok {
-			fmt.Fprintf(w, "%s:%d: not modelled: %s\n%s", s.Name, line, printable(why), indent(op.String()))
+			fmt.Fprintf(w, "%s:%d: not modelled: %s\n%s", s.Name, line, printable.Text(why), indent(op.String()))
 		}
 		for _, f := range op.Needs().Minus(seen).List() {
 			needs = append(needs, fmt.Sprintf("%s (line %d)", f, line))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/health"
 	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 )
 
 // notices prints what a target waits for or has repaired, as it happens.
@@ -26,7 +27,7 @@ func (n *notices) say(message string) {
 		n.display.logger().Info(message)
 		return
 	}
-	fmt.Fprintln(n.out, printable(message))
+	fmt.Fprintln(n.out, printable.Text(message))
 }
 
 func (n *notices) showOn(d *display) {

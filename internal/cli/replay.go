@@ -15,6 +15,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/input"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/runner"
 	"github.com/ddlfuzz/ddlfuzz/internal/trace"
@@ -176,19 +177,19 @@ func unsupportedIn(result replay.Result) []unsupported {
 }
 
 func printRun(w io.Writer, heading string, result replay.Result) {
-	fmt.Fprintf(w, "== %s\n%s\n", printable(heading), strings.TrimRight(printable(result.History.String()), "\n"))
+	fmt.Fprintf(w, "== %s\n%s\n", printable.Text(heading), strings.TrimRight(printable.Text(result.History.String()), "\n"))
 	for _, u := range unsupportedIn(result) {
 		fmt.Fprintf(w, "\nnot supported: %s: %s\n", u.Place, u.Reason)
 	}
 	for _, f := range result.Findings {
-		fmt.Fprintf(w, "\n%s: %s\n", f.Kind, printable(f.Title))
+		fmt.Fprintf(w, "\n%s: %s\n", f.Kind, printable.Text(f.Title))
 		printEvidence(w, f)
 	}
 	fmt.Fprintln(w)
 }
 
 func printEvidence(w io.Writer, f oracle.Finding) {
-	fmt.Fprintf(w, "  guarantee: %s\n  signature: %s\n", f.Kind.Guarantee(), printable(f.Signature))
+	fmt.Fprintf(w, "  guarantee: %s\n  signature: %s\n", f.Kind.Guarantee(), printable.Text(f.Signature))
 	if f.Detail != "" {
 		fmt.Fprint(w, indent(f.Detail))
 	}
@@ -280,7 +281,7 @@ func (r *runs) explained() string {
 		text = "finding: " + text
 	}
 	if r.inconclusive > 0 {
-		text += ": " + printable(r.reason)
+		text += ": " + printable.Text(r.reason)
 	}
 	return text
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
@@ -33,7 +34,7 @@ func newShow() *cobra.Command {
 func printScenario(w io.Writer, s *scenario.Scenario) error {
 	text := s.String()
 	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		text = printable(text)
+		text = printable.Text(text)
 	}
 	_, err := io.WriteString(w, text)
 	return err

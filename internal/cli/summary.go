@@ -12,6 +12,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
 	"github.com/ddlfuzz/ddlfuzz/internal/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
@@ -35,7 +36,7 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	}
 	for _, f := range run.Findings {
 		if f.Known != nil {
-			fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable(cmp.Or(f.Known.Title, f.Title)), plural(f.Hits, "hit"), printable(f.Known.Link))
+			fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable.Text(cmp.Or(f.Known.Title, f.Title)), plural(f.Hits, "hit"), printable.Text(f.Known.Link))
 		}
 	}
 	fmt.Fprintln(w)
@@ -43,7 +44,7 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 		fmt.Fprintln(w, "Triage is not finished. The same command goes on with it, and with --triage-only does nothing else.")
 	}
 	if outcome.Doubt != "" {
-		fmt.Fprintf(w, "Inconclusive: %s\n", printable(outcome.Doubt))
+		fmt.Fprintf(w, "Inconclusive: %s\n", printable.Text(outcome.Doubt))
 	}
 	switch known := len(run.Findings) - len(fresh); {
 	case len(fresh) > 0:
@@ -58,7 +59,7 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 	run := outcome.Run
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	row := func(name, format string, args ...any) { fmt.Fprintf(table, name+"\t"+format+"\n", args...) }
-	row("target", "%s", printable(run.Describe()))
+	row("target", "%s", printable.Text(run.Describe()))
 	row("scenarios", "%d in %s, %s a second", run.Scenarios, seconds(run.Seconds).Round(100*time.Millisecond), rate(run.Rate()))
 	if before := outcome.Before.Scenarios; before > 0 && before < run.Scenarios {
 		row("", "%d of them since the run was resumed", run.Scenarios-before)
@@ -71,12 +72,12 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 	}
 	row("inconclusive", "%d (%.1f%%)", run.Inconclusive, 100*float64(run.Inconclusive)/float64(max(run.Scenarios, 1)))
 	for _, reason := range run.CommonestReasons(3) {
-		row("", "%d: %s", run.Reasons[reason], printable(reason))
+		row("", "%d: %s", run.Reasons[reason], printable.Text(reason))
 	}
 	row("DDL jobs", "%d finished, %s a second", run.JobsFinished, rate(run.JobRate()))
 	row("not supported", "%s", plural(run.JobsUnsupported(), "schema change"))
 	for _, reason := range rundir.Commonest(run.Unsupported, mostReasons) {
-		row("", "%d: %s", run.Unsupported[reason], printable(reason))
+		row("", "%d: %s", run.Unsupported[reason], printable.Text(reason))
 	}
 	row("modelled", "%.1f%% of %s", 100*run.ModelledShare(), plural(run.Statements, "statement"))
 	row("mid-job DML", "%.1f%% of %s changed a row while a job was mid-way", 100*run.MidJobShare(), plural(run.Writes, "write"))
@@ -111,7 +112,7 @@ func printReach(w io.Writer, reach rundir.Reach) {
 }
 
 func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
-	fmt.Fprintf(w, "\n%s: %s\n", f.Kind, printable(f.Title))
+	fmt.Fprintf(w, "\n%s: %s\n", f.Kind, printable.Text(f.Title))
 	if inFull {
 		printEvidence(w, f.Finding)
 	}
