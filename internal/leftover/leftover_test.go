@@ -30,7 +30,7 @@ func TestADamagedRecordIsNamedAndTheOthersAreRead(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name+".json"), []byte(text), 0o644))
 	}
 	s, err := Open(dir)
-	defer s.Close()
+	t.Cleanup(s.Close)
 	for _, name := range []string{"ddlfuzz_bbbbbbbb", "ddlfuzz_cccccccc", "copy", "shop"} {
 		require.ErrorContains(t, err, s.File(name))
 	}

@@ -2,6 +2,7 @@ package tidb_test
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -21,7 +22,7 @@ func TestCoursesAreLearnt(t *testing.T) {
 		return
 	}
 	build := course.Course{script.DeleteOnly, script.WriteOnly, script.Backfill, script.BeforeMerge, script.Merge, script.Merged, script.Public}
-	rebuild := append(build[:len(build):len(build)], script.OldDeleteOnly)
+	rebuild := slices.Concat(build, course.Course{script.OldDeleteOnly})
 	for kind, want := range map[course.Kind]course.Course{
 		course.AddIndex:         build,
 		course.ConvertIndexed:   rebuild,
