@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"

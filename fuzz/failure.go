@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
-	"github.com/ddlfuzz/ddlfuzz/internal/codec"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 

@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/guide"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/guide"
 )
 
 // picker chooses the inputs that a worker runs on a slow target. It aims to spend

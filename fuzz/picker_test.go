@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
 )
 
 // firstFault is the lowest byte that opens a fault.

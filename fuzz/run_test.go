@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/fuzz"
-	"github.com/ddlfuzz/ddlfuzz/internal/input"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/target"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"

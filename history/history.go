@@ -3,9 +3,9 @@
 package history
 
 import (
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
-	"github.com/ddlfuzz/ddlfuzz/internal/transcript"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/transcript"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 )
 
 // History is the record of one run.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 // unmetExpectation judges the scenario's own expect lines.

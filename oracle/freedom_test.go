@@ -3,8 +3,8 @@ package oracle_test
 import (
 	"testing"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
 // These tests pin down what a correct server is free to do, each beside the nearest thing that it is not.

@@ -7,11 +7,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/gen"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
 )
 
 func indexMismatch(e evidence) []Finding {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
-	"github.com/ddlfuzz/ddlfuzz/internal/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
 func indexVanished(e evidence) []Finding {

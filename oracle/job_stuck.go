@@ -3,10 +3,10 @@ package oracle
 import (
 	"fmt"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 func jobStuck(e evidence) []Finding {

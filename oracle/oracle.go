@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 )
 
 // evidence is a history, and what the row model made of it.

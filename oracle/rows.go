@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
 
 // shownRows bounds the rows that a detail lists for each side.

@@ -3,8 +3,8 @@ package oracle
 import (
 	"fmt"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 // wrongTable judges the scans of a check.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"

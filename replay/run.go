@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/runner"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/runner"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"

@@ -1,8 +1,8 @@
 package scenario
 
 import (
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/scriptparse"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 )
 
 // Parse reads and validates the text of a scenario file. An error starts with

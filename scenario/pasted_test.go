@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 )
 

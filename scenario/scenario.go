@@ -2,8 +2,8 @@
 package scenario
 
 import (
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
 // Scenario is a valid list of operations. It is immutable.

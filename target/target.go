@@ -4,8 +4,8 @@ package target
 import (
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 )
 
 // Target is a database under test. It is safe for concurrent use.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
 func TestASeedDecidesTheWholeRun(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 )
 

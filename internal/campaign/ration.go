@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 

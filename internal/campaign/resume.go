@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
-	"github.com/ddlfuzz/ddlfuzz/internal/guide"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/guide"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 )
 

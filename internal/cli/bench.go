@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/usage"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/usage"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 // exitCode is how the program ends. It is an error too, for a command that has said all that it has to.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 )
 
 func TestMain(m *testing.M) {

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 const barSteps = 1000

@@ -9,10 +9,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/input"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 )
 

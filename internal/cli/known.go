@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/known"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 )
 
 func newKnown() *cobra.Command {

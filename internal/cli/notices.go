@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/health"
-	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/health"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 // notices prints what a target waits for or has repaired, as it happens.

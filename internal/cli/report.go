@@ -10,8 +10,8 @@ import (
 	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/report"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
 )
 
 // openFolder opens a run folder in which each finding gets a bug report and a regression test.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/score"
+	"github.com/ddlfuzz/ddlfuzz/internal/simcheck/score"
 )
 
 func newScore() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/program"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
 )
 
 var (

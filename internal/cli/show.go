@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
-	"github.com/ddlfuzz/ddlfuzz/internal/feature"
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 )

@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/health"
-	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/program"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/health"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 	"github.com/ddlfuzz/ddlfuzz/target/open"
 	"github.com/ddlfuzz/ddlfuzz/target/postgres"

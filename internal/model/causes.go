@@ -3,7 +3,7 @@ package model
 import (
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
 
 // causes is a set of reasons for which a statement or a job may fail.

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/schema"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/sqlparse"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
 // sight sets an observed catalog beside the model's schema.

@@ -1,10 +1,10 @@
 package model
 
 import (
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/schema"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
 // Report is what the model made of a history.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 // txn is an open transaction. An autocommit statement has one of its own.

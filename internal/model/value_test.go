@@ -6,10 +6,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/schema"
-	"github.com/ddlfuzz/ddlfuzz/internal/sqlparse"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
 func define(t *testing.T, body string) *schema.Table {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/schema"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
 // generation is one public definition in the life of a table.

@@ -10,8 +10,8 @@ import (
 	"text/template"
 	"unicode"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 // flakyRuns is how often the test replays a finding that did not show in every run.

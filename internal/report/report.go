@@ -13,10 +13,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/printable"
-	"github.com/ddlfuzz/ddlfuzz/internal/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
-	"github.com/ddlfuzz/ddlfuzz/internal/transcript"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/transcript"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/fuzz"
 	"github.com/ddlfuzz/ddlfuzz/history"
-	"github.com/ddlfuzz/ddlfuzz/internal/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 )
 

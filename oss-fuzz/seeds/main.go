@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
-	"github.com/ddlfuzz/ddlfuzz/internal/codec"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
 	"github.com/ddlfuzz/ddlfuzz/known"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"

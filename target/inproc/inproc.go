@@ -10,9 +10,9 @@ import (
 	"fmt"
 	"net"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/inproc"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/inproc"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 

@@ -15,8 +15,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/program"
-	"github.com/ddlfuzz/ddlfuzz/internal/spelling"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/spelling"
 	"github.com/ddlfuzz/ddlfuzz/target"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 	"github.com/ddlfuzz/ddlfuzz/target/tidb"

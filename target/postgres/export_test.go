@@ -3,7 +3,7 @@ package postgres
 import (
 	"context"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 )
 
 // ControlPID returns the process id of one of a session's backends.

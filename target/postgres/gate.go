@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/feature"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/postgres/internal/dialect"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/health"
-	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/health"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/target/postgres/internal/cluster"
 	"github.com/ddlfuzz/ddlfuzz/target/postgres/internal/dialect"
 )

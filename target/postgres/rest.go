@@ -11,9 +11,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 const (

@@ -11,8 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 )
 
 func openServer(ctx context.Context, spec string, set settings) (*engine, error) {

@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/targettest"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/targettest"
 )
 
 // These are corners in which a database with no defect must take care that TiDB does not.

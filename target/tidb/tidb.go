@@ -9,13 +9,13 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/opaque"
-	engine "github.com/ddlfuzz/ddlfuzz/internal/tidb"
-	"github.com/ddlfuzz/ddlfuzz/internal/tidb/conn"
-	"github.com/ddlfuzz/ddlfuzz/internal/tidb/pool"
-	"github.com/ddlfuzz/ddlfuzz/internal/tidb/remote"
-	"github.com/ddlfuzz/ddlfuzz/internal/tidb/server"
+	engine "github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/pool"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/remote"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 

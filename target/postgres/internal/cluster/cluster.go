@@ -17,8 +17,8 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/proc"
-	"github.com/ddlfuzz/ddlfuzz/internal/program"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
 )
 
 const (

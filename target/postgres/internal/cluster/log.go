@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
 
 const (

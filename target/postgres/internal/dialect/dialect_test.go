@@ -8,9 +8,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/sqlparse"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
 func table() *ast.CreateTable {

@@ -6,8 +6,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/ddl"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/dml"

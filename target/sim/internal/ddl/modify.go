@@ -3,9 +3,9 @@ package ddl
 import (
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"

@@ -3,8 +3,8 @@ package ddl
 import (
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"

@@ -3,8 +3,8 @@ package dml
 import (
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"

@@ -1,7 +1,7 @@
 package dml
 
 import (
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
 )

@@ -3,7 +3,7 @@ package dml
 import (
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/rows"

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"

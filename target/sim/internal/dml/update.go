@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"

@@ -3,7 +3,7 @@ package kv
 import (
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/sqlerr"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 )
 

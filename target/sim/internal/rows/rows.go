@@ -5,7 +5,7 @@ package rows
 import (
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"

@@ -1,0 +1,119 @@
+package rundir
+
+import (
+	"bufio"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+)
+
+// Keep adds a scenario to the corpus, and notes its coverage so that a resumed
+// run need not run it again.
+func (d *Folder) Keep(s *script.Script, tuples []uint64) error {
+	key, _, err := d.Corpus().Put(s)
+	if err != nil {
+		return err
+	}
+	return d.Note(store.Entry{Key: key, Tuples: tuples})
+}
+
+// Note appends to the log that a scenario ran. One that added no coverage has no tuples.
+func (d *Folder) Note(e store.Entry) error {
+	file, err := os.OpenFile(d.join(coverageFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(encodeEntry(e))
+	return errors.Join(err, file.Close())
+}
+
+// Tried returns the keys of all the scenarios in the log.
+func (d *Folder) Tried() (map[string]bool, error) {
+	keys := map[string]bool{}
+	err := scanLog(d.path, func(e store.Entry) { keys[e.Key] = true })
+	return keys, err
+}
+
+// A line starts with its newline and ends with a checksum, so a torn one spoils only itself.
+func encodeEntry(e store.Entry) string {
+	data := make([]byte, 0, 8*len(e.Tuples)+4)
+	for _, t := range e.Tuples {
+		data = binary.BigEndian.AppendUint64(data, t)
+	}
+	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+	return "\n" + e.Key + "\t" + base64.RawStdEncoding.EncodeToString(data)
+}
+
+func decodeEntry(line string) (store.Entry, bool) {
+	key, text, _ := strings.Cut(strings.TrimSpace(line), "\t")
+	data, err := base64.RawStdEncoding.DecodeString(text)
+	if err != nil || len(data)%8 != 4 {
+		return store.Entry{}, false
+	}
+	data, sum := data[:len(data)-4], binary.BigEndian.Uint32(data[len(data)-4:])
+	e := store.Entry{Key: key, Tuples: make([]uint64, len(data)/8)}
+	for i := range e.Tuples {
+		e.Tuples[i] = binary.BigEndian.Uint64(data[8*i:])
+	}
+	return e, sum == crc32.ChecksumIEEE(data)
+}
+
+// Coverage returns the corpus of the run folder dir: the entries whose coverage
+// is on record, in the order in which they were kept, and the keys of the others.
+func Coverage(dir string) (noted []store.Entry, others []string, err error) {
+	keys, err := store.Dir(filepath.Join(dir, corpusDir)).Keys()
+	if err != nil {
+		return nil, nil, err
+	}
+	unnoted := make(map[string]bool, len(keys))
+	for _, key := range keys {
+		unnoted[key] = true
+	}
+	err = scanLog(dir, func(e store.Entry) {
+		if unnoted[e.Key] && len(e.Tuples) > 0 {
+			noted, unnoted[e.Key] = append(noted, e), false
+		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, key := range keys {
+		if unnoted[key] {
+			others = append(others, key)
+		}
+	}
+	return noted, others, nil
+}
+
+func scanLog(dir string, each func(store.Entry)) error {
+	file, err := os.Open(filepath.Join(dir, coverageFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	for lines := bufio.NewReader(file); ; {
+		line, err := lines.ReadString('\n')
+		if e, ok := decodeEntry(line); ok {
+			each(e)
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("reading the corpus's coverage: %w", err)
+		}
+	}
+}

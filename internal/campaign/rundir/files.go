@@ -1,0 +1,189 @@
+package rundir
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+)
+
+const (
+	originalExt = ".original"
+	historyExt  = ".history.json"
+	// ownModule keeps the regression tests out of the ./... of a module around the folder.
+	ownModule = "// This file keeps the tests here out of any module around this folder.\nmodule ddlfuzz-findings\n"
+)
+
+// Attachment is a file that is made from a finding and kept beside it.
+type Attachment struct {
+	// Suffix follows the finding's name, and starts with a dot or an underscore.
+	Suffix string
+	Write  func(io.Writer, *Run, *Finding) error
+}
+
+// File returns the path of the finding's scenario, in the run folder dir.
+func (f *Finding) File(dir string) string { return filepath.Join(dir, findingsDir, f.Name+store.Ext) }
+
+// Put adds a finding to the run or, if it has it, saves its new state. It gives a name to one that has none.
+func (d *Folder) Put(f *Finding) error {
+	err := d.put(f)
+	if delete(d.unsaved, f); err != nil {
+		d.unsaved[f] = true
+	}
+	return err
+}
+
+// Unsaved reports whether the last Put of f failed.
+func (d *Folder) Unsaved(f *Finding) bool { return d.unsaved[f] }
+
+func (d *Folder) put(f *Finding) error {
+	isNew := !slices.Contains(d.Run.Findings, f)
+	if isNew {
+		d.name(f)
+		d.Run.Findings = append(d.Run.Findings, f)
+	}
+	if err := d.makeFindingsDir(); err != nil {
+		return err
+	}
+	// A new record goes first, as Complete makes the rest from it. A changed one
+	// goes last, so that a kill leaves work to do again and never a stale copy.
+	if isNew {
+		if err := d.writeRecord(f); err != nil {
+			return err
+		}
+		return d.writeCopies(f, true)
+	}
+	if err := d.writeCopies(f, true); err != nil {
+		return err
+	}
+	return d.writeRecord(f)
+}
+
+func (d *Folder) name(f *Finding) {
+	key := store.Key(opaque.Unwrap(f.Original))
+	taken := func(other *Finding) bool { return other.Name == f.Name }
+	for n := 0; f.Name == "" || slices.ContainsFunc(d.Run.Findings, taken); n++ {
+		f.Name = slug(f.Signature) + "-" + key[:6]
+		if n > 0 {
+			f.Name = fmt.Sprintf("%s-%d-%s", slug(f.Signature), n+1, key[:6])
+		}
+	}
+}
+
+// Complete writes those files beside the findings that are missing.
+func (d *Folder) Complete() error {
+	for _, f := range d.Run.Findings {
+		if err := d.writeCopies(f, false); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Drop removes a finding that another one now stands for.
+func (d *Folder) Drop(f *Finding) error {
+	d.Run.Findings = slices.DeleteFunc(d.Run.Findings, func(other *Finding) bool { return other == f })
+	var errs []error
+	for _, suffix := range append(d.suffixes(), recordExt) {
+		if err := os.Remove(d.join(findingsDir, f.Name+suffix)); !errors.Is(err, fs.ErrNotExist) {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (d *Folder) suffixes() []string {
+	var suffixes []string
+	for _, a := range d.copies() {
+		suffixes = append(suffixes, a.Suffix)
+	}
+	return suffixes
+}
+
+func (d *Folder) makeFindingsDir() error {
+	if err := os.MkdirAll(d.join(findingsDir), 0o777); err != nil {
+		return err
+	}
+	if _, err := os.Stat(d.join(findingsDir, "go.mod")); err == nil {
+		return nil
+	}
+	return replace(d.join(findingsDir, "go.mod"), []byte(ownModule))
+}
+
+func (d *Folder) writeRecord(f *Finding) error {
+	var history bytes.Buffer
+	if err := f.History.Save(&history); err != nil {
+		return fmt.Errorf("saving the history of %s: %w", f.Name, err)
+	}
+	data, err := encode(record{Finding: f, ScenarioText: f.Scenario.String(), OriginalText: f.Original.String(), HistoryText: history.String()})
+	if err != nil {
+		return err
+	}
+	return replace(d.join(findingsDir, f.Name+recordExt), data)
+}
+
+func (d *Folder) copies() []Attachment {
+	return append([]Attachment{
+		{store.Ext, func(w io.Writer, _ *Run, f *Finding) error { return writeText(w, f.Scenario) }},
+		{originalExt, func(w io.Writer, _ *Run, f *Finding) error { return writeText(w, f.Original) }},
+		{historyExt, func(w io.Writer, _ *Run, f *Finding) error { return f.History.Save(w) }},
+	}, d.Attachments...)
+}
+
+func writeText(w io.Writer, s fmt.Stringer) error {
+	_, err := io.WriteString(w, s.String())
+	return err
+}
+
+func (d *Folder) writeCopies(f *Finding, overwrite bool) error {
+	for _, a := range d.copies() {
+		path := d.join(findingsDir, f.Name+a.Suffix)
+		if _, err := os.Stat(path); err == nil && !overwrite {
+			continue
+		}
+		var b bytes.Buffer
+		if err := a.Write(&b, d.Run, f); err != nil {
+			return fmt.Errorf("making %s: %w", path, err)
+		}
+		if err := replace(path, b.Bytes()); err != nil {
+			return err
+		}
+	}
+	return d.writeVariants(f, overwrite)
+}
+
+func (d *Folder) writeVariants(f *Finding, overwrite bool) error {
+	for i, v := range f.Variants {
+		path := d.join(variantsDir, fmt.Sprintf("%s-%d%s", f.Name, i+1, store.Ext))
+		if _, err := os.Stat(path); err == nil && !overwrite {
+			continue
+		}
+		if err := os.MkdirAll(d.join(variantsDir), 0o777); err != nil {
+			return err
+		}
+		if err := replace(path, []byte(v.Scenario)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FindingsOf returns the folder of the findings in the run folder dir.
+func FindingsOf(dir string) string { return filepath.Join(dir, findingsDir) }
+
+// VariantsOf returns the folder of their variants.
+func VariantsOf(dir string) string { return filepath.Join(dir, variantsDir) }
+
+// NameOf returns the name of the finding that a file belongs to.
+func NameOf(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	return strings.TrimSuffix(name, "_test")
+}

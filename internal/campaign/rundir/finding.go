@@ -1,0 +1,82 @@
+package rundir
+
+import (
+	"fmt"
+
+	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+)
+
+// Status says how far triage took a finding.
+type Status string
+
+// The statuses.
+const (
+	// Untriaged: it is saved as it was seen. A resumed run takes it further.
+	Untriaged Status = "untriaged"
+	// Minimized: it repeated and was made as small as it would go.
+	Minimized Status = "minimized"
+	// Unrepeated: it did not show again. Its history is the only evidence.
+	Unrepeated Status = "unrepeated"
+)
+
+// Finding stands for all the scenarios that look like one bug.
+type Finding struct {
+	// Name is the stem of its files in the findings folder.
+	Name string `json:"-"`
+	// Finding is the first guarantee that History broke, and Others are the rest.
+	oracle.Finding
+	Others []oracle.Finding `json:"others,omitempty"`
+	Status Status           `json:"status"`
+	// Features are those of Scenario. With the signature they identify the group.
+	Features feature.Set `json:"features"`
+	// Variants are the other minimized scenarios that were taken for the same bug.
+	Variants []Variant `json:"variants,omitempty"`
+	// It showed in Repeats of Tries runs.
+	Repeats int `json:"repeats"`
+	Tries   int `json:"tries"`
+	// Hits counts the scenarios that were put in this group.
+	Hits              int64   `json:"hits"`
+	FirstSeenSeconds  float64 `json:"first_seen_seconds"`
+	FirstSeenScenario int64   `json:"first_seen_scenario"`
+	// Known is set if the latest run's list of known findings has it.
+	Known *Known `json:"known,omitempty"`
+
+	// Scenario is the smallest that showed it, History a run of that, and
+	// Original the one that it was minimized from. None is nil.
+	Scenario *scenario.Scenario `json:"-"`
+	Original *scenario.Scenario `json:"-"`
+	History  *history.History   `json:"-"`
+}
+
+// Variant is one way in which a finding shows.
+type Variant struct {
+	Signature string      `json:"signature"`
+	Features  feature.Set `json:"features"`
+	Scenario  string      `json:"scenario,omitempty"`
+}
+
+// Forms returns the finding's own signature and features, then its variants.
+func (f *Finding) Forms() []Variant {
+	return append([]Variant{{Signature: f.Signature, Features: f.Features}}, f.Variants...)
+}
+
+// Known is the entry that a finding matched in a list of known findings.
+type Known struct {
+	Title string `json:"title,omitempty"`
+	Link  string `json:"link,omitempty"`
+}
+
+// Standing says in a few words how far the finding can be trusted to repeat.
+func (f *Finding) Standing() string {
+	switch f.Status {
+	case Untriaged:
+		return "not triaged yet"
+	case Unrepeated:
+		return fmt.Sprintf("did not repeat in %d runs", f.Tries)
+	default:
+		return fmt.Sprintf("repeats %d of %d", f.Repeats, f.Tries)
+	}
+}

@@ -1,0 +1,156 @@
+package conn
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+)
+
+// maxIdle is well under the time after which proxies tend to drop a connection.
+const maxIdle = 30 * time.Second
+
+// Pool keeps connections that have the same session variables. It is safe for concurrent use.
+type Pool struct {
+	db       *sql.DB
+	classify func(error) *trace.Error
+	settings []string
+
+	mu     sync.Mutex
+	idle   []idleConn
+	closed bool
+}
+
+type idleConn struct {
+	*Conn
+	since time.Time
+}
+
+// NewPool returns a pool whose connections have each of the settings, such as
+// "autocommit = 1", that the server accepts. A nil classify means Classify.
+func NewPool(db *sql.DB, classify func(error) *trace.Error, settings ...string) *Pool {
+	if classify == nil {
+		classify = Classify
+	}
+	return &Pool{db: db, classify: classify, settings: settings}
+}
+
+// Get returns a connection whose default database is the given one, unless that is "".
+func (p *Pool) Get(ctx context.Context, database string) (*Conn, error) {
+	// An idle connection may have been closed from the other end.
+	for c := p.take(); c != nil; c = p.take() {
+		if c.use(ctx, database) == nil {
+			return c, nil
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	c, err := p.dial(ctx)
+	if err == nil {
+		err = c.use(ctx, database)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// use sets the default database, or else closes the connection.
+func (c *Conn) use(ctx context.Context, database string) error {
+	if database == "" || database == c.database {
+		return nil
+	}
+	c.database = database
+	err := c.Do(ctx, "USE "+Name(database))
+	if err != nil {
+		c.Close()
+	}
+	return err
+}
+
+// Rows runs one statement of the harness on any connection.
+func (p *Pool) Rows(ctx context.Context, statement string) ([]trace.Row, error) {
+	c, err := p.Get(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	defer c.Release()
+	return c.Rows(ctx, statement)
+}
+
+// Do is Rows for a statement whose rows do not matter.
+func (p *Pool) Do(ctx context.Context, statement string) error {
+	_, err := p.Rows(ctx, statement)
+	return err
+}
+
+// Close ends the idle connections, and each other one when it is released.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.idle {
+		c.Close()
+	}
+	p.idle, p.closed = nil, true
+}
+
+func (p *Pool) take() *Conn {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.idle) > 0 {
+		c := p.idle[len(p.idle)-1]
+		p.idle = p.idle[:len(p.idle)-1]
+		if time.Since(c.since) < maxIdle {
+			return c.Conn
+		}
+		c.Close()
+	}
+	return nil
+}
+
+func (p *Pool) put(c *Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if c.spoiled || p.closed {
+		c.Close()
+		return
+	}
+	p.idle = append(p.idle, idleConn{c, time.Now()})
+}
+
+func (p *Pool) dial(ctx context.Context) (*Conn, error) {
+	raw, err := p.db.Conn(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to TiDB: %w", err)
+	}
+	c := &Conn{raw: raw, pool: p}
+	if err := c.prepare(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Conn) prepare(ctx context.Context) error {
+	rows, err := c.Rows(ctx, "SELECT CONNECTION_ID()")
+	if err != nil {
+		return err
+	}
+	if len(rows) != 1 {
+		return fmt.Errorf("CONNECTION_ID() gave %d rows", len(rows))
+	}
+	if c.ID, err = strconv.ParseUint(rows[0][0].Text, 10, 64); err != nil {
+		return fmt.Errorf("reading CONNECTION_ID(): %w", err)
+	}
+	for _, setting := range c.pool.settings {
+		if _, err := c.Exec(ctx, "SET SESSION "+setting); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,81 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+)
+
+// session is a tidb.Session that gives its room back, and answers for its server's crashes.
+type session struct {
+	*tidb.Session
+	pool *Pool
+	slot *slot
+	once sync.Once
+	// logFrom, overlaps and joined are as they were when the session began.
+	logFrom  int64
+	overlaps int
+	joined   bool
+}
+
+func (p *Pool) watch(slot *slot) *session {
+	p.mu.Lock()
+	s := &session{pool: p, slot: slot, overlaps: slot.overlaps, joined: slot.active > 1}
+	p.mu.Unlock()
+	if slot.Server != nil {
+		s.logFrom = slot.Server.LogSize()
+	}
+	return s
+}
+
+// Crash reports the server's death to every session on it, and a panic to the session that caused it.
+// A panic that the server survived outranks a death that nothing explains.
+func (s *session) Crash(ctx context.Context) *trace.Crash {
+	process := s.slot.Server
+	if process == nil {
+		return nil
+	}
+	death := process.Death(ctx, s.logFrom)
+	if death != nil && !death.Unexplained() {
+		return death
+	}
+	s.pool.mu.Lock()
+	shared := s.joined || s.slot.overlaps != s.overlaps
+	s.pool.mu.Unlock()
+	return cmp.Or(blame(process.Panics(s.logFrom), s.Session, shared), death)
+}
+
+// witness is what a session can say about whose a panic is.
+type witness interface {
+	Database() string
+	Connections() []uint64
+	Suspect(entry string) bool
+}
+
+// blame returns the panic that w answers for. One that names it is better evidence than one with a text that it saw.
+func blame(panics []server.Panic, w witness, shared bool) *trace.Crash {
+	named := func(p server.Panic) bool {
+		return p.Database == w.Database() || p.Database == "" && p.Connection != 0 && slices.Contains(w.Connections(), p.Connection)
+	}
+	i := slices.IndexFunc(panics, func(p server.Panic) bool { return !shared || named(p) })
+	if i < 0 {
+		i = slices.IndexFunc(panics, func(p server.Panic) bool { return p.Database == "" && p.Connection == 0 && w.Suspect(p.Entry) })
+	}
+	if i < 0 {
+		return nil
+	}
+	return &trace.Crash{Site: panics[i].Site, Log: panics[i].Entry}
+}
+
+func (s *session) Close() (err error) {
+	s.once.Do(func() {
+		err = s.Session.Close()
+		s.pool.release(s.slot)
+	})
+	return err
+}

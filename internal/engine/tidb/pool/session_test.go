@@ -1,0 +1,33 @@
+package pool
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
+)
+
+// overrun is a session that was told of a buffer overrun on connection 5.
+type overrun struct{}
+
+func (overrun) Database() string          { return "ddlfuzz_a_1" }
+func (overrun) Connections() []uint64     { return []uint64{5} }
+func (overrun) Suspect(entry string) bool { return strings.Contains(entry, "out of range") }
+
+func TestAPanicGoesToItsOwnSession(t *testing.T) {
+	neighbours := []server.Panic{
+		{Site: "other database", Entry: "out of range", Database: "ddlfuzz_a_2", Connection: 5},
+		{Site: "other connection", Entry: "out of range", Connection: 6},
+		{Site: "other text", Entry: "nil map"},
+	}
+	require.Nil(t, blame(neighbours, overrun{}, true))
+	require.Equal(t, "other database", blame(neighbours, overrun{}, false).Site, "alone, every panic is its own")
+
+	sameText := server.Panic{Site: "same text", Entry: "out of range"}
+	require.Equal(t, "same text", blame(append(neighbours, sameText), overrun{}, true).Site)
+	for _, own := range []server.Panic{{Site: "own", Connection: 5}, {Site: "own", Database: "ddlfuzz_a_1"}} {
+		require.Equal(t, "own", blame([]server.Panic{sameText, own}, overrun{}, true).Site)
+	}
+}

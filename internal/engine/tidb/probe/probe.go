@@ -1,0 +1,87 @@
+// Package probe reads a TiDB table by a scan and through each of its indexes, so
+// that the oracle can compare the answers.
+package probe
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+)
+
+// Querier is a connection in a transaction, so that all reads share one snapshot.
+type Querier interface {
+	Query(ctx context.Context, statement string) (trace.Result, error)
+}
+
+// Table scans t and probes its public indexes.
+func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, error) {
+	view := trace.TableView{Name: t.Name.Lower}
+	s := newScan(t)
+	wide, err := q.Query(ctx, s.query(s.terms))
+	if err != nil {
+		return view, err
+	}
+	if wide.Err != nil {
+		// An index's expression may be at fault, and that must not count against the table.
+		view.Scan, err = q.Query(ctx, s.query(s.visible))
+		return view, err
+	}
+	if s.rows = wide.Rows; t.Partitioning != nil {
+		s.sortByHandle()
+	}
+	view.Scan = s.project(s.visible)
+	for _, x := range t.Keys() {
+		if x.Unique && x.Where != "" {
+			if view.Covered == nil {
+				view.Covered = map[string]trace.Result{}
+			}
+			if view.Covered[x.Name.Lower], err = q.Query(ctx, s.filter(s.visible, x.Where)); err != nil {
+				return view, err
+			}
+		}
+		for _, question := range s.questions(x) {
+			probe, used, err := ask(ctx, q, s, x, question)
+			if err != nil {
+				return view, err
+			}
+			if used {
+				view.Probes = append(view.Probes, probe)
+			}
+		}
+	}
+	return view, nil
+}
+
+func ask(ctx context.Context, q Querier, s *scan, x meta.Index, question question) (probe trace.Probe, used bool, err error) {
+	probe = trace.Probe{Index: x.Name.Lower, Kind: question.kind, Query: s.through(x, question)}
+	plan, err := q.Query(ctx, "EXPLAIN FORMAT = 'brief' "+probe.Query)
+	if err != nil || !uses(plan.Rows, x, s.table.Clustered(x)) {
+		return probe, false, err
+	}
+	if probe.ViaIndex, err = q.Query(ctx, probe.Query); err != nil {
+		return probe, false, err
+	}
+	if question.where == "" {
+		probe.ViaTable = s.project(question.terms)
+		return probe, true, nil
+	}
+	probe.ViaTable, err = q.Query(ctx, s.filter(question.terms, question.where))
+	return probe, probe.ViaTable.Err == nil, err
+}
+
+// uses reports whether a plan reads through x.
+func uses(plan []trace.Row, x meta.Index, clustered bool) bool {
+	return slices.ContainsFunc(plan, func(row trace.Row) bool {
+		if len(row) < 4 {
+			return false
+		}
+		operator, object := row[0].Text, strings.ToLower(row[3].Text)
+		if clustered {
+			return strings.Contains(operator, "Point_Get") || strings.Contains(operator, "TableRangeScan")
+		}
+		return strings.Contains(object, "index:"+x.Name.Lower+"(")
+	})
+}

@@ -1,0 +1,92 @@
+package probe
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+)
+
+// stage answers the scan with its rows, and plans each read through the one index that it has.
+type stage struct {
+	rows  []trace.Row
+	index string
+}
+
+func (s stage) Query(_ context.Context, statement string) (trace.Result, error) {
+	switch {
+	case strings.HasPrefix(statement, "EXPLAIN"):
+		return trace.Result{Rows: []trace.Row{row("IndexRangeScan", "1", "cop", "table:t, index:"+s.index+"(a)")}}, nil
+	case strings.HasSuffix(statement, "USE INDEX ()"):
+		return trace.Result{Rows: s.rows}, nil
+	}
+	return trace.Result{}, nil
+}
+
+func row(cells ...string) (r trace.Row) {
+	for _, text := range cells {
+		r = append(r, trace.Cell{Text: text, Null: text == ""})
+	}
+	return r
+}
+
+func TestEachIndexIsReadInItsOwnWay(t *testing.T) {
+	schema, err := meta.DecodeSchema([]byte(`[{"name": {"L": "t"}, "state": 5,
+		"cols": [
+			{"name": {"L": "s"}, "state": 5, "type": {"Tp": 15, "Collate": "utf8mb4_bin"}},
+			{"name": {"L": "j"}, "state": 5, "type": {"Tp": 245}},
+			{"name": {"L": "h1"}, "state": 5, "hidden": true, "generated_expr_string": "lower(s)", "type": {"Tp": 253, "Collate": "utf8mb4_bin"}},
+			{"name": {"L": "h2"}, "state": 5, "hidden": true, "generated_expr_string": "cast(j as signed array)", "type": {"Tp": 8, "Array": true}}],
+		"index_info": [
+			{"idx_name": {"L": "plain"}, "state": 5, "idx_cols": [{"name": {"L": "s"}}]},
+			{"idx_name": {"L": "expr"}, "state": 5, "idx_cols": [{"name": {"L": "h1"}}]},
+			{"idx_name": {"L": "multi"}, "state": 5, "mv_index": true, "idx_cols": [{"name": {"L": "h2"}}]}]}]`))
+	require.NoError(t, err)
+	rows := []trace.Row{row("O'x", "[1, 2]", "o'x", "[1, 2]", "1"), row("", "[]", "", "[]", "2")}
+	for index, want := range map[string][]string{
+		"plain": {
+			"SELECT s, _tidb_rowid FROM t FORCE INDEX (plain)",
+			"SELECT s, _tidb_rowid FROM t FORCE INDEX (plain) WHERE s = 'O''x' OR s IS NULL",
+			"SELECT s, j FROM t FORCE INDEX (plain) WHERE s = 'O''x'",
+		},
+		"expr": {
+			"SELECT _tidb_rowid FROM t FORCE INDEX (expr)",
+			"SELECT _tidb_rowid FROM t FORCE INDEX (expr) WHERE (lower(s)) = 'o''x' OR (lower(s)) IS NULL",
+			"SELECT s, j FROM t FORCE INDEX (expr) WHERE (lower(s)) = 'o''x'",
+		},
+		"multi": {
+			"SELECT /*+ USE_INDEX_MERGE(t, multi) */ _tidb_rowid FROM t WHERE 1 MEMBER OF (j) OR 2 MEMBER OF (j)",
+			"SELECT /*+ USE_INDEX_MERGE(t, multi) */ s, j FROM t WHERE 2 MEMBER OF (j)",
+		},
+		"another": nil,
+	} {
+		view, err := Table(t.Context(), stage{rows, index}, &schema[0])
+		require.NoError(t, err)
+		require.Equal(t, []trace.Row{row("O'x", "[1, 2]"), row("", "[]")}, view.Scan.Rows)
+		var got []string
+		for _, p := range view.Probes {
+			got = append(got, strings.ReplaceAll(p.Query, "`", ""))
+		}
+		require.Equal(t, want, got, "only a read whose plan used %s is recorded", index)
+		if index == "plain" {
+			require.Equal(t, []trace.Row{row("O'x", "1"), row("", "2")}, view.Probes[0].ViaTable.Rows)
+		}
+	}
+}
+
+func TestThePointLookupDoesNotDependOnWhichPartitionAnswersFirst(t *testing.T) {
+	schema, err := meta.DecodeSchema([]byte(`[{"name": {"L": "t"}, "state": 5, "partition": {"type": 2},
+		"cols": [{"name": {"L": "a"}, "state": 5, "type": {"Tp": 3}}],
+		"index_info": [{"idx_name": {"L": "i"}, "state": 5, "idx_cols": [{"name": {"L": "a"}}]}]}]`))
+	require.NoError(t, err)
+	older, newer := row("7", "9"), row("4", "10")
+	for _, rows := range [][]trace.Row{{older, newer}, {newer, older}} {
+		view, err := Table(t.Context(), stage{rows, "i"}, &schema[0])
+		require.NoError(t, err)
+		require.Equal(t, "SELECT `a` FROM `t` FORCE INDEX (`i`) WHERE `a` = 4", view.Probes[len(view.Probes)-1].Query)
+	}
+}

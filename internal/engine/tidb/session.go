@@ -1,0 +1,288 @@
+package tidb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+// Session is one run of one scenario, in a database of its own. It is a driver.Session.
+type Session struct {
+	cluster  *Cluster
+	database string
+	script   *script.Script
+	holder   Holder
+	// controller is the holder, if it is one.
+	controller Controller
+	allowance  *allowance
+	values     values
+	// globals is the cluster's if the scenario has raw SQL, which may read or set them. Otherwise it is nil.
+	globals *globals
+	// life ends at Close, and with it each statement that is still running.
+	life context.Context
+	end  context.CancelFunc
+
+	jobs    []*Job
+	sent    []*submission
+	clients []*client
+	// lost holds the ids of the connections that broke during a check.
+	lost []uint64
+
+	// rows are the session's jobs, and its holder's, as the queue was last read.
+	rows []*meta.Job
+	// version is the newest schema version that they have made, and loaded the newest that every node has.
+	version, loaded int64
+	schema          meta.Schema
+	// The flags say what must be read again before it is relied on.
+	jobsStale, schemaStale, locksStale bool
+	// nudge says that the scheduler has something new to start.
+	nudge bool
+	// releases counts the times that a client let go of its row locks.
+	releases int
+	// reportCatalog puts the catalog in the next update.
+	reportCatalog bool
+	suspicion     suspicion
+}
+
+// Open makes an empty database for one run of s, and waits until the server has workers for it.
+func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) {
+	allowance, err := c.workers.admit(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	session, err := c.open(ctx)
+	if err != nil {
+		allowance.close()
+		return nil, err
+	}
+	session.script, session.allowance = s, allowance
+	if c.config.Holder != nil {
+		session.holder = c.config.Holder(session)
+		session.controller, _ = session.holder.(Controller)
+	}
+	if s.Needs().Has(feature.RawSQL) {
+		session.globals = c.globals
+		if err = c.settings.restore(ctx); err == nil {
+			err = session.guardSubmits(ctx)
+		}
+		if err != nil {
+			return nil, errors.Join(err, session.Close())
+		}
+	}
+	return session, nil
+}
+
+func (c *Cluster) open(ctx context.Context) (*Session, error) {
+	s := &Session{cluster: c, database: c.name + "_" + strconv.FormatInt(c.sessions.Add(1), 10), values: c.settings.original}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if err := c.create(s.database); err != nil {
+		return nil, err
+	}
+	s.life, s.end = context.WithCancel(c.life)
+	s.holder = newGates(s)
+	c.queue.watch(s.database)
+	return s, nil
+}
+
+// Database returns the name of the session's database.
+func (s *Session) Database() string { return s.database }
+
+// Script returns the scenario that the session runs.
+func (s *Session) Script() *script.Script { return s.script }
+
+// Wake makes the owner's scheduler look at the queue soon, unless a Controller runs the scheduler.
+func (s *Session) Wake() {
+	if s.controller == nil {
+		s.cluster.wake()
+	}
+}
+
+// Connections returns the ids of the connections that have run the scenario's SQL or its checks, and have not been passed on.
+func (s *Session) Connections() (ids []uint64) {
+	ids = slices.Clone(s.lost)
+	for _, c := range s.clients {
+		ids = append(ids, c.conn.ID)
+	}
+	for _, sub := range s.sent {
+		if sub.lent != 0 {
+			ids = append(ids, sub.lent)
+		}
+	}
+	return ids
+}
+
+// Crash returns nil: only whoever started a server can read its log.
+func (s *Session) Crash(context.Context) *trace.Crash { return nil }
+
+// tag returns a comment by which a job's row is known.
+func (s *Session) tag(label string) string { return "/* " + s.database + "." + label + " */" }
+
+func (s *Session) owns(q *meta.Job) bool { return strings.Contains(q.Query, "/* "+s.database+".") }
+
+// Setup runs a statement to its end.
+func (s *Session) Setup(ctx context.Context, statement ast.Statement) (trace.Result, error) {
+	if set, ok := statement.(*ast.SetGlobal); ok {
+		return trace.Result{}, s.set(ctx, set)
+	}
+	if _, raw := statement.(*ast.Raw); raw || ast.IsDDL(statement) {
+		s.schemaStale, s.reportCatalog = true, true
+	}
+	if s.cluster.workers.scarce(meta.Foresee(statement, true, true)) {
+		if err := s.allowance.takeReorg(ctx); err != nil {
+			return trace.Result{}, err
+		}
+		defer s.allowance.returnReorg()
+	}
+	c, err := s.client(ctx, "", 0)
+	if err != nil {
+		return trace.Result{}, err
+	}
+	err = s.guardGlobals(ctx, c.node, statement, func() error {
+		s.start(c, statement)
+		return c.call.wait(ctx)
+	})
+	if err != nil {
+		return trace.Result{}, err
+	}
+	return s.finish(c)
+}
+
+// set notes a setting. The server gets it when a job needs it, or now if raw SQL might look.
+func (s *Session) set(ctx context.Context, set *ast.SetGlobal) error {
+	if s.values = s.values.with(set); s.globals == nil {
+		return nil
+	}
+	return s.cluster.settings.put(ctx, s.values)
+}
+
+// Settle waits until all is at rest, makes the steps that are owed, and reports what changed.
+func (s *Session) Settle(ctx context.Context) (update trace.Update, err error) {
+	if update.Arrivals, err = s.settleClients(ctx); err != nil {
+		return update, err
+	}
+	if err := s.settleJobs(ctx); err != nil {
+		return update, err
+	}
+	for _, j := range s.jobs {
+		if state := s.describe(j); j.changed || state != j.reported {
+			j.changed, j.reported = false, state
+			update.Jobs = append(update.Jobs, state)
+		}
+	}
+	if len(update.Jobs) > 0 || s.reportCatalog {
+		if err := s.refreshSchema(ctx); err != nil {
+			return update, err
+		}
+		catalog := s.schema.Catalog()
+		update.Catalog, s.reportCatalog = &catalog, false
+	}
+	return update, nil
+}
+
+func (s *Session) lagging(i int) bool {
+	return s.controller != nil && s.controller.Lagging(script.Node(i))
+}
+
+func (s *Session) readSchema(ctx context.Context, n *node) (meta.Schema, error) {
+	data, err := n.Tables(ctx, s.database)
+	if err != nil {
+		return nil, fmt.Errorf("reading the tables of %s: %w", s.database, err)
+	}
+	return meta.DecodeSchema(data)
+}
+
+// refreshSchema reads the schema from the first node that is up to date.
+func (s *Session) refreshSchema(ctx context.Context) (err error) {
+	if !s.schemaStale {
+		return nil
+	}
+	newest := 0
+	for i := range slices.Backward(s.cluster.nodes) {
+		if !s.lagging(i) {
+			newest = i
+		}
+	}
+	s.schema, err = s.readSchema(ctx, s.cluster.nodes[newest])
+	s.schemaStale = err != nil || s.lagging(newest)
+	return err
+}
+
+// Close ends the session's statements and jobs, and drops its database.
+func (s *Session) Close() error {
+	limit := cleanupLimit
+	if slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.stuck != "" }) {
+		limit = time.Second
+	}
+	ctx, cancel := s.cluster.monitor.Cleanup(cleanupLimit + limit)
+	defer cancel()
+	for _, c := range s.clients {
+		s.dismiss(ctx, c)
+	}
+	err := s.drain(ctx, limit)
+	for _, sub := range s.sent {
+		sub.single = sub.single || !sub.returned()
+	}
+	s.end()
+	for _, sub := range s.sent {
+		sub.release()
+	}
+	s.cluster.queue.forget(s.database)
+	if s.allowance != nil {
+		s.allowance.close()
+	}
+	errs := []error{err}
+	if s.globals != nil {
+		errs = append(errs, s.cluster.settings.restore(ctx))
+		_, _, restoreErr := s.globals.restore(ctx)
+		errs = append(errs, restoreErr)
+	} else if s.values != s.cluster.settings.original && !s.cluster.config.Disposable {
+		errs = append(errs, s.cluster.settings.restore(ctx))
+	}
+	if err == nil {
+		errs = append(errs, s.cluster.drop(ctx, s.database))
+	}
+	if err = errors.Join(errs...); err != nil {
+		s.cluster.spoiled.Store(true)
+		_ = s.cluster.monitor.Check(ctx)
+	}
+	return s.cluster.monitor.Explain(err)
+}
+
+// drain lets go of the session's jobs, cancels them, and waits until they have left the queue.
+func (s *Session) drain(ctx context.Context, limit time.Duration) error {
+	s.holder.Release(ctx)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	unseen := func(sub *submission) bool { return sub.id == 0 && !sub.returned() }
+	cancelled := map[int64]bool{}
+	for busy := len(s.rows) > 0 || s.jobsStale; busy; {
+		busy = slices.ContainsFunc(s.sent, unseen)
+		if err := s.poll(ctx); err != nil {
+			return fmt.Errorf("a job in %s has not ended; see ADMIN SHOW DDL JOBS: %w", s.database, err)
+		}
+		for _, q := range s.rows {
+			busy = true
+			if !cancelled[q.ID] && q.State != meta.Done {
+				cancelled[q.ID], s.nudge = true, true
+				_, _ = s.admin(ctx, "CANCEL", q.ID) // a job that cannot be cancelled runs to its end
+			}
+		}
+		if s.nudge && len(s.rows) > 0 {
+			s.nudge = false
+			s.Wake()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package tidb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+)
+
+// Traits are what a build of TiDB was found to do.
+type Traits struct {
+	Lacks    feature.Set
+	Protocol meta.Protocol
+	// GeneralWorkers and ReorgWorkers are how many jobs of each kind can be held at once.
+	GeneralWorkers, ReorgWorkers int
+	// OnlyFastBuildsCount: a held job gives its worker back, and ReorgWorkers limits
+	// only the index builds that use fast reorg.
+	OnlyFastBuildsCount bool
+	// KillCancels: KILL QUERY cancels the statement's job.
+	KillCancels bool
+	// Bell is an ALTER clause whose job fails without taking a schema version, or "".
+	// It wakes the scheduler, where a neighbour's schema change could hide a bug.
+	Bell string
+}
+
+const (
+	triedBuilds   = 4
+	triedGenerals = 10
+	unlimited     = 1 << 10
+	// killTick is a little over the time after which a statement that waits for its job first looks for a kill.
+	killTick = 650 * time.Millisecond
+)
+
+func (c *Cluster) learn(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, statementLimit)
+	defer cancel()
+	s, err := c.open(ctx)
+	if err != nil {
+		return err
+	}
+	err = errors.Join(c.learnBell(ctx), c.learnShapes(ctx, s))
+	if err == nil {
+		err = c.learnJobs(ctx, s)
+	}
+	if err = errors.Join(err, s.Close()); err != nil {
+		return err
+	}
+	return c.learnCourses(ctx)
+}
+
+// learnBell tries clauses that only a worker refuses. A build may refuse one sooner, or undo it in a new schema version.
+func (c *Cluster) learnBell(ctx context.Context) error {
+	for i, clause := range []string{"ALTER INDEX u INVISIBLE", "MODIFY a INT NOT NULL AFTER a", "DROP FOREIGN KEY absent"} {
+		tag := fmt.Sprintf("/* %s bell %d */", c.name, i)
+		err := c.harness().Do(ctx, tag+" ALTER TABLE "+c.name+".bell "+clause)
+		if refusal := new(conn.Refusal); !errors.As(err, &refusal) {
+			continue
+		}
+		rows, err := c.harness().Rows(ctx, "SELECT job_meta FROM mysql.tidb_ddl_history ORDER BY job_id DESC LIMIT 16")
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			past, err := meta.DecodeJob([]byte(row[0].Text))
+			if err != nil {
+				return err
+			}
+			if strings.Contains(past.Query, tag) && past.Last.SchemaVersion == 0 {
+				c.traits.Bell = clause
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) learnShapes(ctx context.Context, s *Session) error {
+	for i, shape := range []struct {
+		feature    feature.Feature
+		definition string
+	}{
+		{feature.GlobalIndex, "(a INT, b INT, UNIQUE KEY k (b) GLOBAL) PARTITION BY HASH (a) PARTITIONS 2"},
+		{feature.ExpressionIndex, "(a VARCHAR(8), KEY k ((LOWER(a))))"},
+		{feature.MultiValuedIndex, "(a JSON, KEY k ((CAST(a AS SIGNED ARRAY))))"},
+	} {
+		err := c.nodes[0].users.Do(ctx, fmt.Sprintf("CREATE TABLE %s.shape%d %s", s.database, i, shape.definition))
+		if refusal := new(conn.Refusal); errors.As(err, &refusal) {
+			c.traits.Lacks = c.traits.Lacks.With(shape.feature)
+		} else if err != nil {
+			return err
+		}
+	}
+	// Each command refuses the job in a result row if it exists and the user may run it.
+	for f, command := range map[feature.Feature]string{feature.Cancel: "CANCEL", feature.Pause: "PAUSE"} {
+		err := c.harness().Do(ctx, "ADMIN "+command+" DDL JOBS 0")
+		if refusal := new(conn.Refusal); errors.As(err, &refusal) {
+			c.traits.Lacks = c.traits.Lacks.With(f)
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// learnJobs holds many jobs behind one gate, and sees which start.
+func (c *Cluster) learnJobs(ctx context.Context, s *Session) error {
+	const victim, rewriter, firstBuild = 0, 1, 2
+	clauses := []string{"ADD COLUMN b INT", "MODIFY a VARCHAR(12)"}
+	for range triedBuilds {
+		clauses = append(clauses, "ADD INDEX k (a)")
+	}
+	// Holding every general worker would stop other people's DDL.
+	for range triedGenerals - rewriter {
+		if c.config.Disposable {
+			clauses = append(clauses, "COMMENT = ''")
+		}
+	}
+	gate, err := holdTables(ctx, s, len(clauses))
+	if err != nil {
+		return err
+	}
+	defer gate.Close()
+	sent := make([]*submission, len(clauses))
+	send := func(from, to int) (err error) {
+		for i := from; i < to && err == nil; i++ {
+			sent[i], err = s.dispatch(ctx, 0, s.tag(strconv.Itoa(i)), fmt.Sprintf("ALTER TABLE t%d %s", i, clauses[i]))
+		}
+		for i := from; i < to && err == nil; i++ {
+			err = s.awaitQueued(ctx, sent[i])
+		}
+		return err
+	}
+	if err := send(victim, rewriter); err != nil {
+		return err
+	}
+	if err := s.kill(ctx, sent[victim]); err != nil {
+		return err
+	}
+	killed := time.Now()
+	// The rewrite comes last, so that it starts only if the builds leave it a worker.
+	if err := errors.Join(send(firstBuild, len(clauses)), send(rewriter, firstBuild)); err != nil {
+		return err
+	}
+	held := func(from, to int) (n int) {
+		for _, sub := range sent[from:to] {
+			if q := s.row(sub.tag); q != nil && q.Waits != 0 {
+				n++
+			}
+		}
+		return n
+	}
+	// Nothing says that a job will not start. On a slow machine the sending was slow too, so wait in proportion.
+	calm := 150*time.Millisecond + time.Since(killed)/2
+	for quiet := newClock(); held(0, len(sent)) == 0 || !quiet.past(calm) || time.Since(killed) < killTick; quiet.polls++ {
+		before := held(0, len(sent))
+		if err := s.poll(ctx); err != nil {
+			return fmt.Errorf("no job could be held; are the DDL workers busy with other jobs? %w", err)
+		}
+		if held(0, len(sent)) != before {
+			quiet = newClock()
+		}
+	}
+	t := &c.traits
+	builds := held(firstBuild, firstBuild+triedBuilds)
+	t.ReorgWorkers, t.GeneralWorkers = max(builds, 1), triedGenerals
+	if t.OnlyFastBuildsCount = builds == 1 && held(rewriter, firstBuild) == 1; t.OnlyFastBuildsCount {
+		t.GeneralWorkers = unlimited
+	} else if c.config.Disposable {
+		t.GeneralWorkers = held(victim, rewriter) + held(firstBuild+triedBuilds, len(sent))
+	}
+	q := s.row(sent[victim].tag)
+	t.KillCancels = q == nil || q.State == meta.Cancelling
+	return nil
+}
+
+// holdTables makes the tables t0, t1, …, and returns a transaction that has locked them all.
+func holdTables(ctx context.Context, s *Session, n int) (*conn.Conn, error) {
+	var group errgroup.Group
+	reads := []string{"BEGIN"}
+	for i := range n {
+		table := fmt.Sprintf("%s.t%d", s.database, i)
+		reads = append(reads, "SELECT 1 FROM "+table+" LIMIT 0")
+		group.Go(func() error { return s.cluster.nodes[0].users.Do(ctx, "CREATE TABLE "+table+" (a INT)") })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	gate, err := s.cluster.harness().Get(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	if err := gate.Do(ctx, reads...); err != nil {
+		gate.Close()
+		return nil, err
+	}
+	return gate, nil
+}

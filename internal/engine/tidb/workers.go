@@ -1,0 +1,92 @@
+package tidb
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+// spareWorkers are general workers that no session may hold, so that set-ups and clean-ups always run.
+const spareWorkers = 2
+
+// workers shares out the server's DDL workers. A held job keeps its worker, so a
+// session takes all that it may need of one kind at once, general ones first: no
+// session ever waits for one that waits for it.
+type workers struct {
+	traits         Traits
+	general, reorg *semaphore.Weighted
+	generals       int
+}
+
+func newWorkers(t Traits) *workers {
+	w := &workers{traits: t, generals: max(t.GeneralWorkers-spareWorkers, 1)}
+	w.general, w.reorg = semaphore.NewWeighted(int64(w.generals)), semaphore.NewWeighted(int64(t.ReorgWorkers))
+	return w
+}
+
+// scarce reports whether the job counts against Traits.ReorgWorkers.
+func (w *workers) scarce(j *meta.Job) bool {
+	if w.traits.OnlyFastBuildsCount {
+		return j.Type.BuildsIndex() && j.Settings != nil && j.Settings.FastReorg
+	}
+	return j.Reorg
+}
+
+// allowance is one session's share.
+type allowance struct {
+	*workers
+	generalShare, reorgShare int
+	hasReorg                 bool
+}
+
+func (w *workers) admit(ctx context.Context, s *script.Script) (*allowance, error) {
+	a := &allowance{
+		workers:      w,
+		generalShare: min(width(s, func(ast.Statement) bool { return true }), w.generals),
+		reorgShare:   min(max(width(s, func(job ast.Statement) bool { return w.scarce(meta.Foresee(job, true, true)) }), 1), w.traits.ReorgWorkers),
+	}
+	return a, w.general.Acquire(ctx, int64(a.generalShare))
+}
+
+func (a *allowance) takeReorg(ctx context.Context) error {
+	if a.hasReorg {
+		return nil
+	}
+	err := a.reorg.Acquire(ctx, int64(a.reorgShare))
+	a.hasReorg = err == nil
+	return err
+}
+
+func (a *allowance) returnReorg() {
+	if a.hasReorg {
+		a.reorg.Release(int64(a.reorgShare))
+	}
+	a.hasReorg = false
+}
+
+func (a *allowance) close() {
+	a.returnReorg()
+	a.general.Release(int64(a.generalShare))
+}
+
+// width returns how many of the chosen jobs can be under way at once: one for each table.
+func width(s *script.Script, chosen func(ast.Statement) bool) int {
+	var tables []string
+	raw := 0
+	for _, op := range s.Ops {
+		if op.Verb != script.Submit || !chosen(op.SQL) {
+			continue
+		}
+		if table := ast.Table(op.SQL); table == "" {
+			raw++
+		} else if !slices.Contains(tables, table) {
+			tables = append(tables, table)
+		}
+	}
+	return len(tables) + raw
+}

@@ -1,0 +1,191 @@
+// Package transcript tells a run in words. It leaves out ids and times, so the
+// transcripts of two runs differ only where the database did.
+package transcript
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
+)
+
+// mostRows is how many rows of one result are shown.
+const mostRows = 20
+
+// String returns each step, numbered from 1, with what came of it below.
+func String(t *trace.Trace) string {
+	var b strings.Builder
+	line := func(format string, args ...any) { b.WriteString(printable.Line(fmt.Sprintf(format, args...)) + "\n") }
+	end := len(t.Steps) // the check that follows raw SQL is implied too, but is not the end
+	for end > 0 && t.Steps[end-1].Implied {
+		end--
+	}
+	for i, step := range t.Steps {
+		if i == end {
+			line("     -- the end of the scenario")
+		}
+		line("%3d  %s", i+1, step.Op)
+		for _, event := range Events(step) {
+			line("       %s", event.Text)
+		}
+	}
+	if t.Crash != nil {
+		line("     -- %s", Crash(t.Crash))
+		for text := range strings.Lines(t.Crash.Log) {
+			line("       %s", strings.TrimRight(text, "\r\n"))
+		}
+	} else if !t.Finished {
+		line("     -- the run stopped before its last check")
+	}
+	return b.String()
+}
+
+// Crash says in a line what happened to the server.
+func Crash(c *trace.Crash) string {
+	text := "the server's log has a panic"
+	if c.Died {
+		text = "the server died"
+	}
+	if c.Site != "" {
+		text += " in " + c.Site
+	}
+	return text
+}
+
+// Event is one thing that came of a step.
+type Event struct {
+	Text    string
+	Failed  bool       // it is an SQL error
+	Job     *trace.Job // the state that a job changed to
+	Arrived string     // the client whose blocked statement returned
+}
+
+// Events returns what came of a step, in order.
+func Events(step trace.Step) []Event {
+	var events []Event
+	say := func(text string) { events = append(events, Event{Text: text}) }
+	if raw, ok := step.Op.SQL.(*ast.Raw); ok {
+		say(explained("not modelled", raw.Why))
+	}
+	if step.Outcome != trace.Ran {
+		say(explained(step.Outcome.String(), step.Note))
+	} else if step.Note != "" {
+		say(step.Note)
+	}
+	if r := step.Result; r != nil {
+		_, reads := step.Op.SQL.(*ast.Select)
+		events = append(events, Event{Text: result(*r, reads, ast.IsWrite(step.Op.SQL)), Failed: r.Err != nil})
+	}
+	for _, u := range step.Updates {
+		for _, j := range u.Jobs {
+			events = append(events, Event{Text: j.Name + ": " + State(j), Failed: j.Ended() && j.Err != nil, Job: &j})
+		}
+		for _, late := range u.Arrivals {
+			text := late.Client + " is no longer blocked: " + result(late.Result, false, false)
+			events = append(events, Event{Text: text, Failed: late.Result.Err != nil, Arrived: late.Client})
+		}
+	}
+	for _, view := range step.Views {
+		if len(view.Tables) == 0 {
+			say(view.Node.String() + ": no tables")
+		}
+		for _, table := range view.Tables {
+			say(view.Node.String() + ": " + observed(table))
+		}
+	}
+	return slices.CompactFunc(events, func(a, b Event) bool { return a.Text == b.Text })
+}
+
+// State describes a job, as in "write-only, rolling back".
+func State(j trace.Job) string {
+	switch {
+	case j.Ended() && j.Err != nil:
+		return "failed with " + j.Err.String()
+	case j.Ended():
+		return script.Done.String()
+	}
+	text := j.Phase.String()
+	if j.RollingBack {
+		text += ", rolling back"
+	}
+	if j.Paused {
+		text += ", paused"
+	}
+	if j.Adrift {
+		text += ", waiting for a row lock"
+	}
+	return text
+}
+
+func explained(what, why string) string {
+	if why == "" {
+		return what
+	}
+	return what + ": " + why
+}
+
+func result(r trace.Result, reads, writes bool) string {
+	switch {
+	case r.Err != nil:
+		return r.Err.String()
+	case len(r.Rows) > 0:
+		// Rows are compared as a multiset, and the order in which they come is the server's whim.
+		rows := sorted(r.Rows)
+		if len(rows) > mostRows {
+			rows = append(rows[:mostRows], "…")
+		}
+		return count(len(r.Rows)) + ": " + strings.Join(rows, ", ")
+	case reads:
+		return "no rows"
+	case writes || r.Affected != 0:
+		return "ok, " + count(int(r.Affected)) + " affected"
+	}
+	return "ok"
+}
+
+func observed(table trace.TableView) string {
+	text := "table " + table.Name + " has " + count(len(table.Scan.Rows))
+	if table.Scan.Err != nil {
+		text = "table " + table.Name + " gives " + table.Scan.Err.String()
+	}
+	var indexes []string
+	differs := map[string]bool{}
+	for _, p := range table.Probes {
+		if _, seen := differs[p.Index]; !seen {
+			indexes = append(indexes, p.Index)
+		}
+		differs[p.Index] = differs[p.Index] || (p.ViaIndex.Err == nil) != (p.ViaTable.Err == nil) ||
+			!slices.Equal(sorted(p.ViaIndex.Rows), sorted(p.ViaTable.Rows))
+	}
+	for _, index := range indexes {
+		if differs[index] {
+			text += "; index " + index + " differs"
+		} else {
+			text += "; index " + index + " agrees"
+		}
+	}
+	if table.Audit != nil {
+		text += "; the server's own check gives " + table.Audit.String()
+	}
+	return text
+}
+
+func sorted(rows []trace.Row) []string {
+	texts := make([]string, len(rows))
+	for i, row := range rows {
+		texts[i] = row.String()
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+func count(rows int) string {
+	if rows == 1 {
+		return "1 row"
+	}
+	return fmt.Sprintf("%d rows", rows)
+}

@@ -1,0 +1,245 @@
+// Package runner walks a scenario through a driver and records what happens. It
+// holds the meaning of the format's operations, so that no target repeats it.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+// Run runs s in a new database of d. The trace is never nil. An error means that
+// the run is inconclusive; a server that died is in the trace instead.
+func Run(ctx context.Context, d driver.Driver, s *script.Script, alone bool) (*trace.Trace, error) {
+	info := d.Info()
+	record := &trace.Trace{Engine: info.Engine, Steps: make([]trace.Step, 0, len(s.Ops)+4)}
+	if err := admit(info, s); err != nil {
+		return record, err
+	}
+	session, err := d.Open(ctx, s, alone)
+	if err != nil {
+		return record, fmt.Errorf("opening a database: %w", err)
+	}
+	r := &run{session: session, record: record}
+	err = r.all(ctx, s)
+	if ctx.Err() == nil {
+		record.Crash = session.Crash(ctx)
+	}
+	closeErr := session.Close()
+	switch {
+	case record.Crash != nil:
+		return record, nil
+	case err != nil:
+		return record, err
+	case closeErr != nil && !r.stuck:
+		return record, fmt.Errorf("cleaning up: %w", closeErr)
+	}
+	return record, nil
+}
+
+// admit refuses a scenario that needs more than the target has.
+func admit(info driver.Info, s *script.Script) error {
+	for i, op := range s.Ops {
+		missing := op.Needs().Minus(info.Abilities)
+		switch {
+		case !missing.Empty() && info.Withheld.Covers(missing):
+			return fmt.Errorf("%s: %s may reach beyond ddlfuzz's own databases; allow it with --disruptive", place(i, op), missing)
+		case !missing.Empty():
+			if raw, ok := op.SQL.(*ast.Raw); ok && raw.Why != "" {
+				return fmt.Errorf("%s: %s lacks the ability %s, and this statement is not modelled: %s", place(i, op), info.Engine.Name, missing, raw.Why)
+			}
+			return fmt.Errorf("%s: %s lacks the ability %s", place(i, op), info.Engine.Name, missing)
+		case leavesDatabase(op.SQL):
+			return fmt.Errorf("%s: USE would leave the database that ddlfuzz makes and checks for each run; delete the line", place(i, op))
+		case int(op.Node) >= max(info.Nodes, 1):
+			return fmt.Errorf("%s: %s has no node %s", place(i, op), info.Engine.Name, op.Node)
+		}
+	}
+	return checkSize(s)
+}
+
+func leavesDatabase(s ast.Statement) bool {
+	raw, ok := s.(*ast.Raw)
+	return ok && raw.Verb() == "USE"
+}
+
+func place(i int, op script.Op) string {
+	if op.Line > 0 {
+		return fmt.Sprintf("line %d", op.Line)
+	}
+	return fmt.Sprintf("operation %d", i+1)
+}
+
+// MissedPhase returns an error for the first of the scenario's own advances that did not reach its phase.
+func MissedPhase(record *trace.Trace) error {
+	i := -1
+	for _, step := range record.Steps {
+		if step.Implied {
+			continue
+		}
+		if i++; step.Op.Verb != script.Advance || step.Outcome == trace.Ran {
+			continue
+		}
+		if step.Outcome == trace.Skipped && step.Op.Phase == script.Done {
+			continue
+		}
+		return fmt.Errorf("%s: %s did not reach its phase: %s", place(i, step.Op), step.Op, step.Note)
+	}
+	return nil
+}
+
+type run struct {
+	session driver.Session
+	record  *trace.Trace
+	jobs    []*job
+	clients []*client
+	// undo holds the operations that let go of what is held or lagging.
+	undo  []script.Op
+	stuck bool
+	// unread is true if raw SQL has run since the last check, which is where the row model reloads.
+	unread bool
+	// amidCreates is true during a setup after which the catalog is not read.
+	amidCreates bool
+}
+
+type client struct {
+	name string
+	node script.Node
+	// open is true if the client may be in a transaction.
+	open, blocked bool
+	// raw: it has run raw SQL, which may have turned autocommit off.
+	raw bool
+}
+
+func (r *run) all(ctx context.Context, s *script.Script) error {
+	for i, op := range s.Ops {
+		op.SQL = s.Resolved(i)
+		if r.unread && op.Verb != script.Setup && op.Verb != script.Expect && op.Verb != script.Check {
+			if err := r.do(ctx, script.Op{Verb: script.Check}, true); err != nil {
+				return fmt.Errorf("before %s: %w", place(i, op), err)
+			}
+		}
+		r.amidCreates = amidCreates(s.Ops[i:])
+		if err := cmp.Or(r.do(ctx, op, false), r.checkWaiting()); err != nil {
+			return fmt.Errorf("%s: %w", place(i, op), err)
+		}
+		if r.stuck {
+			return nil
+		}
+	}
+	if err := r.finish(ctx); err != nil {
+		return fmt.Errorf("at the end of the scenario: %w", err)
+	}
+	return nil
+}
+
+// do performs one operation and records it.
+func (r *run) do(ctx context.Context, op script.Op, implied bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	r.record.Steps = append(r.record.Steps, trace.Step{Op: op, Implied: implied})
+	reply, err := r.perform(ctx, op)
+	if err != nil {
+		r.step().Outcome, r.step().Note = trace.Skipped, "the run stopped here"
+		return err
+	}
+	step := r.step()
+	step.Outcome, step.Result, step.Note = reply.Outcome, reply.Result, reply.Note
+	r.stuck = reply.Outcome == trace.Stuck
+	_, raw := op.SQL.(*ast.Raw)
+	r.unread = (r.unread || raw && op.Verb != script.Submit) && op.Verb != script.Check
+	if op.Verb == script.Setup && reply.Result.Err != nil {
+		return errors.New("the server refused the setup: " + reply.Result.Err.String())
+	}
+	return mishap(step)
+}
+
+func (r *run) step() *trace.Step { return &r.record.Steps[len(r.record.Steps)-1] }
+
+func (r *run) perform(ctx context.Context, op script.Op) (reply driver.Reply, err error) {
+	if op.Job != "" && op.Verb != script.Submit && r.job(op.Job).Ended() && op.Verb != script.Release {
+		return skipped("the job has ended"), nil
+	}
+	switch op.Verb {
+	case script.Expect:
+		return reply, nil
+	case script.Advance:
+		return r.advance(ctx, r.job(op.Job), op.Phase)
+	case script.Step:
+		return r.stepJob(ctx, r.job(op.Job))
+	case script.Check:
+		r.step().Views, err = r.session.Observe(ctx)
+	case script.Setup:
+		reply.Result = new(trace.Result)
+		*reply.Result, err = r.session.Setup(ctx, op.SQL)
+	case script.Submit:
+		r.jobs = append(r.jobs, &job{Job: trace.Job{Name: op.Job}, tables: ast.Tables(op.SQL)})
+		err = r.session.Submit(ctx, op)
+	case script.Exec:
+		reply, err = r.exec(ctx, op)
+	default:
+		reply, err = r.control(ctx, op)
+	}
+	if err != nil || r.amidCreates {
+		return reply, err
+	}
+	return reply, r.settle(ctx)
+}
+
+func skipped(why string) driver.Reply { return driver.Reply{Outcome: trace.Skipped, Note: why} }
+
+func (r *run) exec(ctx context.Context, op script.Op) (driver.Reply, error) {
+	c := r.client(op.Client)
+	c.node = op.Node
+	if c.blocked {
+		return skipped("the client is still blocked"), nil
+	}
+	reply, err := r.session.Exec(ctx, op)
+	c.blocked = reply.Outcome == trace.Blocked
+	switch op.SQL.(type) {
+	case *ast.Raw:
+		c.open, c.raw = true, true
+	case *ast.Begin:
+		c.open = true
+	case *ast.Commit, *ast.Rollback:
+		c.open = false
+	default:
+		c.open = c.open || c.raw
+	}
+	return reply, err
+}
+
+func (r *run) client(name string) *client {
+	for _, c := range r.clients {
+		if c.name == name {
+			return c
+		}
+	}
+	r.clients = append(r.clients, &client{name: name})
+	return r.clients[len(r.clients)-1]
+}
+
+// settle waits for the target to come to rest, and records what changed.
+func (r *run) settle(ctx context.Context) error {
+	update, err := r.session.Settle(ctx)
+	if err != nil || update.Empty() {
+		return err
+	}
+	for _, a := range update.Arrivals {
+		r.client(a.Client).blocked = false
+	}
+	for _, state := range update.Jobs {
+		j := r.job(state.Name)
+		j.Job = state
+		r.unread = r.unread || j.Ended() && j.tables == nil
+	}
+	r.step().Updates = append(r.step().Updates, update)
+	return nil
+}

@@ -1,0 +1,218 @@
+package gen
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+// rehearsal works a statement out on a copy of its table's rows.
+type rehearsal struct {
+	effect
+	def          *ast.CreateTable
+	rows         []row
+	keys         []uniqueKey
+	now, lastRow int
+	shown        func(row) row
+}
+
+// uniqueKey is a unique index, which while it is built knows only the rows written since some operation.
+type uniqueKey struct {
+	def        ast.IndexDef
+	since      int
+	unfinished bool
+}
+
+// foresee returns what c's statement would do, and changes nothing.
+func (p *picture) foresee(c *client, statement ast.Statement) effect {
+	if run, ok := statement.(*ast.Execute); ok && c.statement(run.Name) != nil {
+		statement, _ = ast.Bind(c.statement(run.Name).Body, run.Args)
+	}
+	t := p.table(ast.Table(statement))
+	if t == nil {
+		return effect{}
+	}
+	r := rehearsal{effect: effect{table: t}, def: c.sees(t), rows: slices.Clone(t.rows), keys: p.uniqueKeys(c, t), now: len(p.ops), lastRow: p.lastRow}
+	r.shown = func(newest row) row { return p.shown(c, t, newest) }
+	switch st := statement.(type) {
+	case *ast.Insert:
+		r.insert(st)
+	case *ast.Update:
+		for _, old := range r.matching(st.Where) {
+			if shown := r.shown(old); shown.written == old.written || !slices.Equal(shown.cells, r.updated(shown, st.Set, row{}).cells) {
+				r.update(old, st.Set, row{})
+			} else {
+				r.lock(old)
+			}
+		}
+	case *ast.Delete:
+		for _, old := range r.matching(st.Where) {
+			r.write(old, row{})
+		}
+	case *ast.Select:
+		if st.ForUpdate {
+			for _, old := range r.matching(st.Where) {
+				r.lock(old)
+			}
+		}
+	}
+	r.waits = slices.ContainsFunc(p.clients, func(other *client) bool { return other != c && r.meets(other) })
+	return r.effect
+}
+
+func (p *picture) uniqueKeys(c *client, t *table) (keys []uniqueKey) {
+	for _, x := range c.sees(t).Indexes {
+		if isUnique(x) {
+			keys = append(keys, uniqueKey{def: x})
+		}
+	}
+	phase := p.phaseOf(t)
+	if held := c.pin(t); held != nil {
+		phase = held.phase
+	}
+	for _, j := range p.pending(t) {
+		for _, x := range j.uniqueBuilds() {
+			since := len(p.ops) + 1
+			if j.started() && phase >= script.BeforeMerge {
+				since = 0
+			} else if j.started() && phase >= script.WriteOnly {
+				since = j.writable
+			}
+			keys = append(keys, uniqueKey{x, since, true})
+		}
+	}
+	return keys
+}
+
+func (r *rehearsal) matching(cond ast.Expr) []row {
+	return where(r.rows, func(candidate row) bool {
+		if !(scope{def: r.def, row: candidate}).matches(cond) {
+			return false
+		}
+		shown := r.shown(candidate)
+		return shown.exists() && (shown.written == candidate.written || scope{def: r.def, row: shown}.matches(cond))
+	})
+}
+
+func (r *rehearsal) write(before, after row) {
+	if after.exists() {
+		after.written = r.now
+		if home(r.def, after) < 0 {
+			r.refusal = trace.NoPartition
+		}
+		for _, c := range r.def.Columns {
+			if c.NotNull && c.Generated == nil && after.get(c.Name).Kind == ast.NullLiteral {
+				r.refusal = trace.NullRefused
+			}
+		}
+	}
+	r.rows = replaced(r.rows, before, after)
+	r.changes = append(r.changes, change{r.table, before, after})
+}
+
+func (r *rehearsal) lock(old row) { r.locks = append(r.locks, change{r.table, old, old}) }
+
+// rivals returns the other rows that a unique index knows to have a key of this one.
+func (r *rehearsal) rivals(candidate, old row) []row {
+	if len(r.keys) == 0 {
+		return nil
+	}
+	return where(r.rows, func(other row) bool {
+		known := false
+		for i := range r.keys {
+			key := &r.keys[i]
+			if other.id == candidate.id || !collide(r.def, key.def, candidate, other) || old.exists() && collide(r.def, key.def, old, candidate) {
+				continue
+			}
+			known = known || other.written >= key.since
+			r.probes = r.probes || key.unfinished
+			r.twins = r.twins || other.written < key.since
+		}
+		return known
+	})
+}
+
+func (r *rehearsal) insert(st *ast.Insert) {
+	names := st.Columns
+	if names == nil {
+		names = namesOf(r.def.Columns)
+	}
+	for _, values := range st.Rows {
+		r.lastRow++
+		fresh := row{id: r.lastRow, cells: make([]cell, len(r.def.Columns))}
+		for i, c := range r.def.Columns {
+			var value ast.Expr = ast.Default{}
+			if n := slices.Index(names, c.Name); n >= 0 && n < len(values) {
+				value = values[n]
+			}
+			fresh.cells[i] = cell{c.Name, scope{def: r.def}.assigned(c.Name, value)}
+		}
+		rivals := r.rivals(fresh, row{})
+		switch {
+		case len(rivals) == 0 || st.Mode == ast.Replace:
+			for _, rival := range rivals {
+				r.write(rival, row{})
+			}
+			r.write(row{}, fresh)
+		case st.OnDuplicate != nil:
+			r.update(rivals[0], st.OnDuplicate, fresh)
+		default:
+			r.lock(rivals[0])
+			if st.Mode == ast.PlainInsert {
+				r.refusal = trace.DuplicateKey
+			}
+		}
+	}
+}
+
+func (s scope) assigned(name string, value ast.Expr) ast.Literal {
+	if c := column(s.def, name); value == (ast.Expr(ast.Default{})) && c != nil && c.Default != nil {
+		return *c.Default
+	}
+	return s.eval(value)
+}
+
+func (r *rehearsal) updated(next row, set []ast.Assignment, inserted row) row {
+	for _, a := range set {
+		next = next.with(a.Column, scope{r.def, next, inserted}.assigned(a.Column, a.Value))
+	}
+	return next
+}
+
+func (r *rehearsal) update(old row, set []ast.Assignment, inserted row) {
+	next := r.updated(old, set, inserted)
+	if slices.Equal(old.cells, next.cells) {
+		r.lock(old)
+		return
+	}
+	for _, rival := range r.rivals(next, old) {
+		r.lock(rival)
+		r.refusal = trace.DuplicateKey
+	}
+	r.write(old, next)
+}
+
+// meets reports whether the statement needs a row or a key that another client has locked.
+func (r *rehearsal) meets(other *client) bool {
+	if other.optimistic || len(other.changes) == 0 {
+		return false
+	}
+	for _, held := range other.changes {
+		if held.table != r.table {
+			continue
+		}
+		// A row that an open transaction has changed is still there for the others to match.
+		for _, mine := range slices.Concat(r.changes, r.locks) {
+			if r.clash(mine.before, held.before) || r.clash(mine.before, held.after) || r.clash(mine.after, held.before) || r.clash(mine.after, held.after) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (r *rehearsal) clash(a, b row) bool {
+	return a.exists() && b.exists() && (a.id == b.id || slices.ContainsFunc(r.keys, func(key uniqueKey) bool { return collide(r.def, key.def, a, b) }))
+}

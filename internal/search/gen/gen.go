@@ -1,0 +1,304 @@
+// Package gen writes scenarios, and mutates them as structures.
+//
+// Each scenario uses a small random subset of the target's features. While it is
+// written, a rough picture of the schema, the rows, the jobs and the locks is
+// kept, so that its statements are legal and aim at rows and keys in play.
+package gen
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+const (
+	// MaxOps bounds the length of a generated or mutated scenario.
+	MaxOps = 90
+
+	// attempts is how often a choice is made again before it is given up.
+	attempts   = 8
+	maxJobs    = 3
+	maxColumns = 7
+
+	mainTable  = "t"
+	spareTable = "u"
+)
+
+// Scenario returns a random scenario that the target can run.
+func Scenario(rng *rand.Rand, info driver.Info) *script.Script { return Steered(rng, info, nil) }
+
+// Steered is Scenario, with each part chosen among a few drafts by the critic, if there is one.
+func Steered(rng *rand.Rand, info driver.Info, critic Critic) *script.Script {
+	g := newGenerator(rng, info, critic)
+	g.opening(info)
+	if g.proceed(); len(g.ops) < 12 || g.chance(6) {
+		g.round()
+	}
+	return g.script()
+}
+
+type generator struct {
+	dice
+	style
+	picture
+	critic Critic // or nil
+	// drafting is set within a part that is being chosen as a whole.
+	drafting bool
+	// chasing is set while statements aim at the row that was written last.
+	chasing bool
+	names   int // the last number given to a job, table, index, column or statement
+}
+
+func newGenerator(rng *rand.Rand, info driver.Info, critic Critic) *generator {
+	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info), picture: picture{courses: info.Courses, ops: make([]script.Op, 0, MaxOps)}, critic: critic}
+}
+
+func (g *generator) script() *script.Script {
+	return (&script.Script{Ops: g.ops[:min(len(g.ops), MaxOps)]}).Fit(g.able, g.nodes)
+}
+
+func (g *generator) setUp() {
+	setup := func(st ast.Statement) { g.add(script.Op{Verb: script.Setup, SQL: st}) }
+	create := func(def *ast.CreateTable, rows int) {
+		setup(def)
+		if t := g.table(def.Table); t != nil {
+			if insert := g.seedRows(t, rows); len(insert.Rows) > 0 {
+				setup(insert)
+			}
+		}
+	}
+	def := g.newTable(mainTable)
+	create(def, g.rows)
+	switch {
+	case g.on.Has(feature.ExchangePartition):
+		create(spare(def), g.IntN(2))
+	case g.chance(4):
+		create(g.newTable(spareTable), 2)
+	}
+	if !g.on.Has(feature.Settings) {
+		return
+	}
+	if g.rows < smallestBatch || g.chance(40) {
+		setup(&ast.SetGlobal{Setting: ast.FastReorg, Value: oneOf(g.dice, 0, 0, 0, 1)})
+	}
+	if g.rows > smallestBatch {
+		setup(&ast.SetGlobal{Setting: ast.ReorgBatchSize, Value: smallestBatch})
+		setup(&ast.SetGlobal{Setting: ast.ReorgWorkers, Value: oneOf(g.dice, 1, 2, 4)})
+	}
+}
+
+// round submits a job, perhaps with others behind it, and walks them all to their ends.
+func (g *generator) round() {
+	g.choose(jobDrafts, nil, func(g *generator, _ *job) { g.submitFirst() })
+	g.proceed()
+}
+
+func (g *generator) submitFirst() {
+	if len(g.tables) == 0 {
+		return
+	}
+	t := g.tables[0]
+	if g.on.Has(feature.Prepared) {
+		g.prepare(t)
+	}
+	g.doze()
+	g.submitOn(t)
+}
+
+// proceed goes on from a round's first job.
+func (g *generator) proceed() {
+	drafts := jobDrafts
+	if !g.simulated {
+		drafts *= 4 // a server has far more pairs of jobs, and beside its runs drafts are cheap
+	}
+	g.choose(drafts, nil, func(g *generator, _ *job) {
+		if len(g.tables) > 0 && g.chance(g.queues) {
+			g.submitOn(g.someTable(g.tables[0]))
+		}
+		// What befalls two queued jobs is chosen with the second of them.
+		if j := g.runnable(); j != nil && g.critic != nil && g.chance(50) {
+			g.disturb(j)
+		}
+	})
+	g.walk()
+}
+
+// someTable returns t, or now and then another table.
+func (g *generator) someTable(t *table) *table {
+	if len(g.tables) > 0 && (t == nil || !slices.Contains(g.tables, t) || g.chance(40)) {
+		return oneOf(g.dice, g.tables...)
+	}
+	return t
+}
+
+func (g *generator) submitOn(t *table) {
+	if t == nil || len(g.jobs) >= maxJobs {
+		return
+	}
+	if st := g.newJob(t); st != nil {
+		g.submit(st)
+	}
+}
+
+func (g *generator) submit(st ast.Statement) {
+	g.add(script.Op{Verb: script.Submit, Job: g.newName("j"), Node: g.someNode(), SQL: st})
+}
+
+func (g *generator) live() []*job { return where(g.jobs, func(j *job) bool { return !j.ended() }) }
+
+// runnable returns a job that waits for no other, or nil.
+func (g *generator) runnable() *job {
+	free := where(g.live(), func(j *job) bool { return len(g.before(j)) == 0 })
+	if len(free) == 0 {
+		return nil
+	}
+	return oneOf(g.dice, free...)
+}
+
+// walk takes the jobs to their ends one phase at a time, with traffic and faults in between.
+func (g *generator) walk() {
+	var last *job
+	for j := g.runnable(); j != nil && len(g.ops) < MaxOps-20; j = g.runnable() {
+		last = j
+		// Two jobs in a row are there for how they meet, and need less traffic.
+		if j.started() && (len(g.jobs) == 1 || g.chance(50)) || g.chance(2) {
+			g.busy(j)
+		}
+		g.choose(faultDrafts, j, (*generator).disturb)
+		drafts := moveDrafts
+		if j.scans() && j.uniqueBuilds() != nil {
+			drafts *= 2 // what crosses the scan or the merge decides a key's fate
+		}
+		g.choose(drafts, j, (*generator).move)
+	}
+	g.choose(moveDrafts, last, func(g *generator, last *job) {
+		if t := g.someTable(g.tableOf(last)); t != nil {
+			g.wake(t)
+			g.traffic(t, oneOf(g.dice, 0, 0, 0, 1))
+		}
+	})
+	for _, c := range g.clients {
+		if c.open {
+			g.finish(c)
+		}
+	}
+}
+
+// disturb now and then strikes a job with a fault, or queues another behind j.
+func (g *generator) disturb(j *job) {
+	if live := g.live(); len(live) > 0 && (g.chance(g.faults) || len(live) > 1 && !j.started() && g.chance(50)) {
+		g.fault(oneOf(g.dice, live...))
+	}
+	if j.started() && g.chance(g.queues/8) {
+		g.submitOn(g.someTable(g.tableOf(j)))
+	}
+}
+
+// tableOf returns a table for the traffic that goes with j, or nil if none is left.
+func (g *generator) tableOf(j *job) *table {
+	if j != nil && len(j.tables) > 0 {
+		if t := oneOf(g.dice, j.tables...); slices.Contains(g.tables, t) {
+			return t
+		}
+	}
+	return g.someTable(nil)
+}
+
+// busy is one phase's traffic.
+func (g *generator) busy(j *job) {
+	if g.chance(3) || j.phase == script.Public && g.chance(50) {
+		g.add(script.Op{Verb: script.Check})
+	}
+	// A rollback may be shorter than the picture has it.
+	if g.quiet.Has(j.phase) || j.rollingBack && g.chance(50) && !slices.ContainsFunc(g.clients, (*client).stale) {
+		return
+	}
+	// The longer the scenario, the less is said in each phase, so that every job has its turn.
+	for range g.between(1, max(g.burst-len(g.ops)/20, 2)) {
+		drafts := trafficDrafts
+		if slices.ContainsFunc(g.clients, (*client).stale) {
+			drafts *= 2 // two schemas are in use, and much more can happen
+		}
+		g.choose(drafts, j, func(g *generator, j *job) {
+			if t := g.tableOf(j); t != nil {
+				g.traffic(t, 1)
+				if g.bold && g.chance(30) {
+					g.traffic(t, 1)
+				}
+			}
+		})
+	}
+	if slices.ContainsFunc(g.clients, (*client).asleep) {
+		g.choose(moveDrafts, j, func(g *generator, j *job) {
+			if t := g.tableOf(j); t != nil && (j.phase == script.Public && g.chance(50) || g.chance(5)) {
+				g.wake(t)
+			}
+		})
+	}
+}
+
+// move takes j to its next phase, often past a transaction that stays open.
+func (g *generator) move(j *job) {
+	if g.letGo(j); j.ended() {
+		return
+	}
+	if g.chance(g.dozes) {
+		g.doze()
+	}
+	if g.clearWay(j); j.ended() {
+		return
+	}
+	g.mend(j)
+	// A scan waits for locks, so only an optimistic transaction can change old rows across it.
+	if g.bold && j.scans() {
+		g.on = g.on.Union(g.able.Intersect(feature.Of(feature.Transaction, feature.Optimistic)))
+	}
+	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(j.straddling(g.straddles)) && (j.started() || g.chance(40)) {
+		kinds := g.on
+		if !j.started() && g.chance(50) {
+			kinds = kinds.Intersect(feature.Of(feature.Select))
+		}
+		if j.scans() {
+			kinds = kinds.Without(feature.Update, feature.Delete)
+		}
+		g.begin(t, kinds)
+		g.clearWay(j)
+		if g.bold && j.started() && g.on.Has(feature.Cancel) && g.chance(30) {
+			g.add(script.Op{Verb: script.Cancel, Job: j.name})
+		}
+	}
+	g.advance(j)
+}
+
+// letGo undoes the faults that a mutation has left in j's way.
+func (g *generator) letGo(j *job) {
+	if j.paused {
+		g.add(script.Op{Verb: script.Resume, Job: j.name})
+	}
+	if g.held != nil {
+		g.add(script.Op{Verb: script.Release, Job: g.held.name})
+	}
+	if g.lagging != 0 {
+		g.add(script.Op{Verb: script.Sync, Node: g.ops[g.lagging].Node})
+	}
+}
+
+func (g *generator) advance(j *job) {
+	if j.ended() {
+		return
+	}
+	next := j.ahead[0]
+	if j.imports() && g.on.Has(feature.BeforeImport) {
+		next = script.BeforeImport
+	}
+	// Only a step reaches a hold that has no name of its own.
+	if j.named && next != j.phase || next == script.Done || next == script.BeforeImport {
+		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: next})
+	} else {
+		g.add(script.Op{Verb: script.Step, Job: j.name})
+	}
+}

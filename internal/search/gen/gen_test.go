@@ -1,0 +1,116 @@
+package gen_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/corpus"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
+	"github.com/ddlfuzz/ddlfuzz/scenario"
+)
+
+func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
+
+func everything() driver.Info {
+	return driver.Info{Abilities: feature.All().Without(feature.RawSQL), Nodes: 3}
+}
+
+// someTarget lacks up to half of the abilities.
+func someTarget(rng *rand.Rand) driver.Info {
+	info, lacks := everything(), rng.IntN(6)
+	for _, f := range info.Abilities.List() {
+		if rng.IntN(10) < lacks {
+			info.Abilities = info.Abilities.Without(f)
+		}
+	}
+	info.Nodes = 1 + rng.IntN(3)
+	return info
+}
+
+func requireRunnable(t *testing.T, s *script.Script, info driver.Info) {
+	t.Helper()
+	text := s.String()
+	require.NoError(t, s.Validate(), text)
+	require.LessOrEqual(t, len(s.Ops), gen.MaxOps)
+	require.True(t, info.Abilities.Covers(s.Needs()), "it needs %s", s.Needs().Minus(info.Abilities))
+	for _, op := range s.Ops {
+		require.Less(t, int(op.Node), info.Nodes)
+	}
+	if len(s.Ops) == 0 {
+		return
+	}
+	parsed, err := scenario.Parse("generated", []byte(text))
+	require.NoError(t, err, text)
+	require.Equal(t, text, parsed.String())
+	require.Empty(t, model.Unmodelled(opaque.Unwrap(parsed)), text)
+}
+
+func TestScenariosAreValidAndRoundTrip(t *testing.T) {
+	for seed := range uint64(600) {
+		rng := seeded(seed)
+		info := someTarget(rng)
+		requireRunnable(t, gen.Scenario(rng, info), info)
+	}
+}
+
+func TestMutantsAreValidAndRoundTrip(t *testing.T) {
+	var pool []*script.Script
+	for _, seed := range corpus.Seeds() {
+		pool = append(pool, opaque.Unwrap(seed))
+	}
+	for seed := range uint64(40) {
+		pool = append(pool, gen.Scenario(seeded(seed), everything()))
+	}
+	changed := 0
+	for seed := range uint64(800) {
+		rng := seeded(seed)
+		info, parent := someTarget(rng), pool[rng.IntN(len(pool))]
+		before := parent.String()
+		mutant := gen.Mutate(rng, info, parent, rng.IntN(40)-5, pool[rng.IntN(len(pool))], nil)
+		requireRunnable(t, mutant, info)
+		require.Equal(t, before, parent.String(), "the parent must not change")
+		if mutant.String() != parent.Fit(info.Abilities, info.Nodes).String() {
+			changed++
+		}
+		pool = append(pool, mutant)
+	}
+	require.Greater(t, changed, 400)
+}
+
+func TestEveryFeatureIsUsedAndNoneAlways(t *testing.T) {
+	used, always := feature.Set{}, feature.All()
+	for seed := range uint64(2000) {
+		needs := gen.Scenario(seeded(seed), everything()).Needs()
+		used, always = used.Union(needs), always.Intersect(needs)
+	}
+	require.Empty(t, everything().Abilities.Minus(used).List())
+	require.Empty(t, always.List())
+}
+
+func TestOneSeedGivesOneScenario(t *testing.T) {
+	for seed := range uint64(50) {
+		require.Equal(t, gen.Scenario(seeded(seed), everything()).String(), gen.Scenario(seeded(seed), everything()).String())
+	}
+}
+
+func ExampleScenario() {
+	info := driver.Info{Abilities: feature.Of(feature.AddIndex, feature.Insert, feature.Delete), Nodes: 1}
+	s := gen.Scenario(rand.New(rand.NewPCG(1, 0)), info)
+	fmt.Println(s.Validate(), info.Abilities.Covers(s.Needs()))
+	// Output: <nil> true
+}
+
+func BenchmarkScenario(b *testing.B) {
+	rng := seeded(1)
+	for b.Loop() {
+		gen.Scenario(rng, everything())
+	}
+}

@@ -1,0 +1,249 @@
+package gen
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+// job is the picture of a schema change.
+type job struct {
+	name   string
+	sql    ast.Statement
+	tables []*table
+	plan
+	phase                script.Phase
+	failing, rollingBack bool
+	paused, shown        bool
+	owed                 bool // a step, once a transaction or a node has caught up
+	writable             int  // the operation that took it to write-only
+	moved                int  // the operation that last moved it
+	reported             trace.Job
+}
+
+// plan is the way that a job is expected to go.
+type plan struct {
+	ahead course.Course
+	// named is set if every engine has these phases. Otherwise the job is moved by steps.
+	named bool
+	// early is set if the change shows from the first phase, as a drop does.
+	early bool
+}
+
+func (j *job) started() bool { return j.phase != script.Queued }
+func (j *job) ended() bool   { return j.phase == script.Done }
+
+func (j *job) published() bool { return j.phase == script.Public || j.phase == script.OldDeleteOnly }
+
+func (j *job) uniqueBuilds() (keys []ast.IndexDef) {
+	if alter, ok := j.sql.(*ast.AlterTable); ok && !j.failing && !j.published() {
+		for _, change := range alter.Changes {
+			if add, ok := change.(ast.AddIndex); ok && isUnique(add.Index) {
+				keys = append(keys, add.Index)
+			}
+		}
+	}
+	return keys
+}
+
+func movesRows(job ast.Statement) bool {
+	return needPartitions().With(feature.Repartition).Has(feature.OfJob(job))
+}
+
+func (p *picture) job(name string) *job {
+	for _, j := range p.jobs {
+		if j.name == name {
+			return j
+		}
+	}
+	return nil
+}
+
+// pending returns the jobs of t that have not ended, the running one first.
+func (p *picture) pending(t *table) []*job {
+	return where(p.jobs, func(j *job) bool { return !j.ended() && slices.Contains(j.tables, t) })
+}
+
+func (p *picture) phaseOf(t *table) script.Phase {
+	if jobs := p.pending(t); len(jobs) > 0 {
+		return jobs[0].phase
+	}
+	return script.Queued
+}
+
+// before returns the jobs that must end before j starts.
+func (p *picture) before(j *job) []*job {
+	return where(p.jobs[:slices.Index(p.jobs, j)], func(other *job) bool {
+		return !other.ended() && slices.ContainsFunc(other.tables, func(t *table) bool { return slices.Contains(j.tables, t) })
+	})
+}
+
+func (p *picture) submit(op script.Op) {
+	j := &job{name: op.Job, sql: op.SQL}
+	for _, name := range ast.Tables(op.SQL) {
+		if t := p.table(name); t != nil {
+			j.tables = append(j.tables, t)
+		}
+	}
+	j.plan = p.planOf(j)
+	if j.ahead == nil {
+		j.ahead = []script.Phase{script.Public}
+	}
+	j.ahead = append(slices.Clip(j.ahead), script.Done)
+	p.jobs = append(p.jobs, j)
+}
+
+func (p *picture) planOf(j *job) plan {
+	alter, ok := j.sql.(*ast.AlterTable)
+	if !ok || len(j.tables) == 0 {
+		switch j.sql.(type) {
+		case *ast.Reindex:
+			return plan{ahead: append(p.courseOf(course.AddIndex), script.DeleteReorg)}
+		case *ast.DropTable, *ast.RenameTable, *ast.TruncateTable:
+			return plan{ahead: course.Course{script.WriteOnly}, early: true}
+		}
+		return plan{}
+	}
+	if len(alter.Changes) == 1 {
+		kind := course.KindOf(j.tables[0].def, alter.Changes[0])
+		if kind == course.AddPartition {
+			return plan{ahead: p.courseOf(kind)[:1]}
+		}
+		named := slices.Contains([]course.Kind{course.AddIndex, course.AddColumn, course.DropIndex, course.DropColumn}, kind)
+		return plan{ahead: p.courseOf(kind), named: named, early: kind.Drops()}
+	}
+	// The changes go one after another as far as they can be undone, and then show together.
+	// All new indexes are built as one.
+	var head, tail course.Course
+	building := false
+	for _, change := range alter.Changes {
+		kind := course.KindOf(j.tables[0].def, change)
+		if kind == course.AddIndex && building {
+			continue
+		}
+		building = building || kind == course.AddIndex
+		one := p.courseOf(kind)
+		// A drop's first phase is the one in which all show.
+		shows := max(slices.Index(one, script.Public), 0)
+		head, tail = append(head, one[:shows]...), append(tail, one[min(shows+1, len(one)):]...)
+	}
+	return plan{ahead: slices.Concat(head, p.courseOf(course.SeveralInstant), tail)}
+}
+
+func (p *picture) courseOf(kind course.Kind) course.Course {
+	if p.directBuilds {
+		return p.courses.Of(kind).Unmerged()
+	}
+	return slices.Clip(p.courses.Of(kind))
+}
+
+func (p *picture) control(j *job, op script.Op) {
+	switch op.Verb {
+	case script.Hold:
+		p.held = j
+	case script.Release:
+		if p.held == j {
+			p.step(j)
+		}
+		p.held = nil
+	case script.Step:
+		if p.free(j) {
+			p.step(j)
+		}
+	case script.Advance:
+		p.advance(j, op.Phase)
+	case script.Cancel:
+		if j.paused = false; !j.published() && (!j.early || !j.started()) {
+			j.fail()
+		}
+	case script.Pause, script.Resume:
+		j.paused = op.Verb == script.Pause
+	default:
+	}
+}
+
+func (p *picture) advance(j *job, to script.Phase) {
+	if to == script.BeforeImport {
+		if p.advance(j, script.Backfill); j.imports() && p.free(j) {
+			j.phase = to
+		}
+		return
+	}
+	for j.phase != to && slices.Contains(j.ahead, to) && p.free(j) {
+		p.step(j)
+	}
+}
+
+// imports reports whether j is about to scan for an index, after which some targets can stop it.
+func (j *job) imports() bool {
+	builds := feature.Of(feature.AddIndex, feature.AddUniqueIndex, feature.AddPrimaryKey, feature.Reindex)
+	return j.phase == script.Backfill && !j.failing && (builds.Has(feature.OfJob(j.sql)) ||
+		j.ahead[0] == script.BeforeMerge && !feature.OfStatement(j.sql).Intersect(builds).Empty())
+}
+
+// free reports whether j can make a step now. Behind a lagging node or a transaction it makes one, and owes the next.
+func (p *picture) free(j *job) bool {
+	if p.held != nil || j.paused {
+		return false
+	}
+	j.owed = p.lagging != 0 && j.moved > p.lagging || slices.ContainsFunc(p.clients, func(c *client) bool {
+		return slices.ContainsFunc(c.pins, func(held pin) bool { return held.stale && slices.Contains(j.tables, held.table) })
+	})
+	return !j.owed
+}
+
+// catchUp makes the steps that are owed.
+func (p *picture) catchUp() {
+	for _, j := range p.jobs {
+		if j.owed && p.free(j) {
+			p.step(j)
+		}
+	}
+}
+
+func (j *job) fail() {
+	if j.failing || j.ended() {
+		return
+	}
+	j.failing, j.named, j.ahead = true, false, []script.Phase{script.Done}
+	if j.started() && feature.OfStatement(j.sql).Has(feature.ModifyColumn) {
+		j.ahead = []script.Phase{j.phase, script.Done}
+	} else if j.started() {
+		j.ahead = []script.Phase{script.DeleteOnly, script.DeleteReorg, script.Done}
+	}
+}
+
+func (p *picture) step(j *job) {
+	if j.ended() {
+		return
+	}
+	for _, other := range p.before(j) {
+		for !other.ended() {
+			p.step(other)
+		}
+	}
+	if !j.started() && !p.applies(j.sql) || p.meetsMisfits(j) {
+		j.fail()
+	}
+	first := !j.started()
+	j.moved = len(p.ops)
+	j.phase, j.ahead, j.rollingBack = j.ahead[0], j.ahead[1:], j.failing
+	if j.phase == script.WriteOnly {
+		j.writable = len(p.ops)
+	}
+	if !j.failing && (first && j.early || j.phase == script.Public || j.ended()) && !j.shown {
+		j.shown = true
+		p.publish(j.sql)
+	}
+	for _, c := range p.clients {
+		for _, t := range j.tables {
+			if held := c.pin(t); held != nil {
+				held.stale = true
+			}
+		}
+	}
+}

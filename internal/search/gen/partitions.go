@@ -1,0 +1,186 @@
+package gen
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+// listed is how many values the partitions of a list take between them.
+const listed = 12
+
+// partitionKinds returns the ways to partition under which the style's changes are legal.
+func (g *generator) partitionKinds() []ast.PartitionKind {
+	named := []ast.PartitionKind{ast.ByRange, ast.ByRangeColumns, ast.ByRangeColumns, ast.ByList, ast.ByListColumns}
+	switch {
+	case g.on.Has(feature.CoalescePartition):
+		return []ast.PartitionKind{ast.ByHash}
+	case g.on.Has(feature.DropPartition) || g.on.Has(feature.ReorganizePartition):
+		return named
+	}
+	return append(named, ast.ByHash, ast.ByHash)
+}
+
+// newPartitioning returns nil if no column of the table will do.
+func (g *generator) newPartitioning(def *ast.CreateTable, kinds []ast.PartitionKind) *ast.Partitioning {
+	for range attempts {
+		c := oneOf(g.dice, def.Columns...)
+		p := &ast.Partitioning{Kind: oneOf(g.dice, kinds...), Column: c.Name}
+		byColumns := p.Kind == ast.ByRangeColumns || p.Kind == ast.ByListColumns
+		if c.Generated != nil || !c.Type.Kind.IsInteger() && (!byColumns || !c.Type.Kind.IsString() && c.Type.Kind != ast.Datetime) {
+			continue
+		}
+		count := g.between(2, 3)
+		switch {
+		case p.Kind == ast.ByHash:
+			p.Count = count
+		case p.Kind.IsRange():
+			var last *ast.Literal
+			if g.on.Has(feature.AddPartition) || g.chance(10) {
+				bound := g.nth(c.Type, listed)
+				last = &bound
+			}
+			p.Defs = g.ranges(c, nil, last, count, "p")
+		default:
+			values := make([]ast.Literal, listed)
+			for n := range values {
+				values[n] = g.nth(c.Type, n+1)
+			}
+			p.Defs = g.lists(values, count, "p")
+		}
+		return p
+	}
+	return nil
+}
+
+// ranges cuts the values from low up to high into at most count partitions. A nil end is open.
+func (g *generator) ranges(c ast.ColumnDef, low, high *ast.Literal, count int, prefix string) (defs []ast.PartitionDef) {
+	for n := 2; n < listed && len(defs) < count-1; n++ {
+		bound := g.nth(c.Type, n)
+		if (low == nil || order(*low, bound, true) < 0) && (high == nil || order(bound, *high, true) < 0) && g.chance(60) {
+			defs = append(defs, ast.PartitionDef{Name: prefix + strconv.Itoa(len(defs)), LessThan: &bound})
+		}
+	}
+	return append(defs, ast.PartitionDef{Name: prefix + strconv.Itoa(len(defs)), LessThan: high})
+}
+
+func (g *generator) lists(values []ast.Literal, count int, prefix string) []ast.PartitionDef {
+	defs := make([]ast.PartitionDef, min(count, len(values)))
+	run := g.between(1, max(min(2, len(values)/len(defs)), 1))
+	for i, v := range values {
+		n := i / run % len(defs)
+		defs[n] = ast.PartitionDef{Name: prefix + strconv.Itoa(n), In: append(defs[n].In, v)}
+	}
+	return defs
+}
+
+// partitionChange returns a change of that kind, or nil if the table does not allow one.
+func (g *generator) partitionChange(t *table, kind feature.Feature) ast.Change {
+	p := t.def.Partitioning
+	if kind == feature.Repartition {
+		return g.repartition(t.def)
+	}
+	if p == nil || column(t.def, p.Column) == nil {
+		return nil
+	}
+	names := partitionNames(p)
+	n := g.IntN(len(names))
+	if len(t.rows) > 0 && g.chance(70) {
+		n = max(home(t.def, oneOf(g.dice, t.rows...)), 0)
+	}
+	hash := p.Kind == ast.ByHash
+	switch {
+	case kind == feature.RemovePartitioning:
+		return ast.RemovePartitioning{}
+	case kind == feature.TruncatePartition:
+		return ast.TruncatePartition{Names: names[n : n+1]}
+	case kind == feature.DropPartition && !hash && len(names) > 1:
+		return ast.DropPartition{Names: names[n : n+1]}
+	case kind == feature.CoalescePartition && hash && len(names) > 1:
+		return ast.CoalescePartition{Count: 1}
+	case kind == feature.AddPartition:
+		return g.addPartition(t.def)
+	case kind == feature.ReorganizePartition && !hash:
+		return g.reorganize(t.def, n)
+	case kind == feature.ExchangePartition && g.table(spareTable) != nil && t.def.Table != spareTable:
+		if spare := g.table(spareTable); len(spare.rows) > 0 && g.chance(90) {
+			n = max(home(t.def, spare.rows[0]), 0)
+		}
+		return ast.ExchangePartition{Name: names[n], With: spareTable}
+	}
+	return nil
+}
+
+// newPrefix starts the names of the partitions that the next job makes.
+func (g *generator) newPrefix() string { return "p" + strconv.Itoa(len(g.jobs)+1) + "_" }
+
+func (g *generator) addPartition(def *ast.CreateTable) ast.Change {
+	p := def.Partitioning
+	if p.Kind == ast.ByHash {
+		return ast.AddPartition{Count: g.between(1, 2)}
+	}
+	c := column(def, p.Column)
+	for n := 1; n < lastOrdinal; n++ {
+		v := g.nth(c.Type, n)
+		if home(def, row{}.with(c.Name, v)) >= 0 {
+			continue
+		}
+		added := ast.PartitionDef{Name: g.newPrefix() + "0", In: []ast.Literal{v}}
+		if p.Kind.IsRange() {
+			bound := g.nth(c.Type, n+2)
+			added.In, added.LessThan = nil, oneOf(g.dice, &bound, nil)
+		}
+		return ast.AddPartition{Defs: []ast.PartitionDef{added}}
+	}
+	return nil
+}
+
+func (g *generator) reorganize(def *ast.CreateTable, first int) ast.Change {
+	p := def.Partitioning
+	old := p.Defs[first:g.between(first+1, len(p.Defs))]
+	var change ast.ReorganizePartition
+	var values []ast.Literal
+	for _, d := range old {
+		change.Names, values = append(change.Names, d.Name), append(values, d.In...)
+	}
+	if len(values) > 0 {
+		change.Into = g.lists(values, g.between(1, 3), g.newPrefix())
+		return change
+	}
+	var low *ast.Literal
+	if first > 0 {
+		low = p.Defs[first-1].LessThan
+	}
+	change.Into = g.ranges(*column(def, p.Column), low, old[len(old)-1].LessThan, g.between(1, 3), g.newPrefix())
+	return change
+}
+
+func (g *generator) repartition(def *ast.CreateTable) ast.Change {
+	p := g.newPartitioning(def, []ast.PartitionKind{ast.ByHash, ast.ByHash, ast.ByRange, ast.ByRangeColumns, ast.ByRangeColumns, ast.ByList, ast.ByListColumns})
+	if p == nil || !g.able.Has(feature.Partitions) {
+		return nil
+	}
+	change := ast.Repartition{Partitioning: *p}
+	for _, x := range where(def.Indexes, isUnique) {
+		global := !hasPart(x, p.Column)
+		if global && (isHandle(x) || !g.able.Has(feature.GlobalIndex)) {
+			return nil
+		}
+		if global || x.Global {
+			change.Indexes = append(change.Indexes, ast.IndexScope{Name: x.Name, Global: global || g.chance(50)})
+		}
+	}
+	return change
+}
+
+// spare returns an unpartitioned twin of a table, to exchange a partition with.
+func spare(def *ast.CreateTable) *ast.CreateTable {
+	twin := *def
+	twin.Table, twin.Partitioning, twin.Indexes = spareTable, nil, slices.Clone(def.Indexes)
+	for i := range twin.Indexes {
+		twin.Indexes[i].Global = false
+	}
+	return &twin
+}

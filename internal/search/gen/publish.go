@@ -1,0 +1,118 @@
+package gen
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
+)
+
+func (p *picture) database() schema.Database {
+	db := schema.Database{}
+	for _, t := range p.tables {
+		db[t.def.Table] = t.schema
+	}
+	return db
+}
+
+// applies reports whether a schema change is legal now.
+func (p *picture) applies(st ast.Statement) bool {
+	if !ast.IsDDL(st) {
+		return false
+	}
+	_, refusal := schema.Apply(p.database(), st)
+	return refusal == nil
+}
+
+// publish makes a schema change take effect, if it is legal.
+func (p *picture) publish(statement ast.Statement) {
+	if !ast.IsDDL(statement) {
+		return
+	}
+	db, refusal := schema.Apply(p.database(), statement)
+	if refusal != nil {
+		return
+	}
+	name := ast.Table(statement)
+	t := p.table(name)
+	switch st := statement.(type) {
+	case *ast.CreateTable:
+		t = &table{}
+		p.tables = append(p.tables, t)
+	case *ast.DropTable:
+		p.tables = where(p.tables, func(other *table) bool { return other != t })
+		return
+	case *ast.TruncateTable:
+		t.rows, t.gone = nil, t.rows
+	case *ast.RenameTable:
+		name = st.To
+	case *ast.AlterTable:
+		for _, change := range st.Changes {
+			p.carryRows(t, change)
+		}
+	}
+	t.schema, t.def = db[name], definition(db[name])
+}
+
+// carryRows does to the rows of t what a change does, while t.def is still the old definition.
+func (p *picture) carryRows(t *table, change ast.Change) {
+	each := func(f func(row) row) {
+		for _, rows := range [][]row{t.rows, t.gone} {
+			for i := range rows {
+				rows[i] = f(rows[i])
+			}
+		}
+	}
+	take := func(names ...string) (taken []row) {
+		t.rows = where(t.rows, func(r row) bool {
+			n := home(t.def, r)
+			if n < 0 || !slices.Contains(names, partitionNames(t.def.Partitioning)[n]) {
+				return true
+			}
+			taken = append(taken, r)
+			return false
+		})
+		return taken
+	}
+	switch c := change.(type) {
+	case ast.AddColumn:
+		if c.Column.Default != nil {
+			each(func(r row) row { return r.with(c.Column.Name, *c.Column.Default) })
+		}
+	case ast.RenameColumn:
+		each(func(r row) row { return r.with(c.To, r.get(c.Name)) })
+	case ast.ModifyColumn:
+		if c.Column.Type.Kind != ast.Datetime {
+			each(func(r row) row { return r.with(c.Column.Name, converted(r.get(c.Name), c.Column.Type)) })
+		}
+	case ast.DropPartition:
+		t.gone = append(t.gone, take(c.Names...)...)
+	case ast.TruncatePartition:
+		t.gone = append(t.gone, take(c.Names...)...)
+	case ast.ExchangePartition:
+		other, leaving := p.table(c.With), take(c.Name)
+		t.rows, other.rows = append(t.rows, other.rows...), leaving
+	}
+}
+
+// definition spells a schema as the statement that would create it.
+func definition(s *schema.Table) *ast.CreateTable {
+	def := &ast.CreateTable{Table: s.Name, Collation: s.Collation}
+	for _, c := range s.Columns {
+		if c.Type.Collation == max(s.Collation, ast.Bin) {
+			c.Type.Collation = ast.DefaultCollation
+		}
+		def.Columns = append(def.Columns, c.ColumnDef)
+	}
+	for _, x := range s.Indexes {
+		def.Indexes = append(def.Indexes, x.IndexDef)
+	}
+	if s.Partitioning != nil {
+		parts := *s.Partitioning
+		if parts.Kind == ast.ByHash {
+			parts.Count, parts.Defs = len(parts.Defs), nil
+		}
+		def.Partitioning = &parts
+	}
+	return def
+}

@@ -1,0 +1,83 @@
+package gen_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
+)
+
+// fan is a critic that counts the operations which use one feature.
+type fan struct {
+	of    feature.Feature
+	steps []trace.Step
+	facts []model.StepFacts
+	count int
+}
+
+func (f *fan) Read(step trace.Step, did model.StepFacts) {
+	f.steps, f.facts = append(f.steps, step), append(f.facts, did)
+	if step.Op.Needs().Has(f.of) {
+		f.count++
+	}
+}
+
+func (f *fan) Worth() float64 { return float64(f.count) }
+
+func (f *fan) Fork() gen.Critic {
+	return &fan{f.of, slices.Clip(f.steps), slices.Clip(f.facts), f.count}
+}
+
+func uses(s *script.Script, f feature.Feature) (count int) {
+	for _, op := range s.Ops {
+		if op.Needs().Has(f) {
+			count++
+		}
+	}
+	return count
+}
+
+func TestACriticGetsMoreOfWhatItLikes(t *testing.T) {
+	plain, steered := 0, 0
+	for seed := range uint64(20) {
+		plain += uses(gen.Scenario(seeded(seed), everything()), feature.InsertIgnore)
+		steered += uses(gen.Steered(seeded(seed), everything(), &fan{of: feature.InsertIgnore}), feature.InsertIgnore)
+	}
+	require.Greater(t, steered, 5*plain)
+}
+
+// A draft that changed the generator's own picture would make it part from a fresh forecast.
+func TestDraftsLeaveNoTrace(t *testing.T) {
+	for seed := range uint64(40) {
+		critic := &fan{of: []feature.Feature{feature.Update, feature.Cancel, feature.Transaction, feature.Hold}[seed%4]}
+		gen.Steered(seeded(seed), everything(), critic)
+		written := new(script.Script)
+		for _, step := range critic.steps {
+			written.Ops = append(written.Ops, step.Op)
+		}
+		record, facts := gen.Forecast(written, nil)
+		for i, step := range record.Steps {
+			step.Op = critic.steps[i].Op // a forecast spells an EXECUTE's arguments anew
+			require.Equal(t, step, critic.steps[i], "step %d of\n%s", i+1, written)
+		}
+		require.Equal(t, facts, critic.facts, written.String())
+	}
+}
+
+func TestSteeredScenariosAndMutantsAreValid(t *testing.T) {
+	for seed := range uint64(100) {
+		rng := seeded(seed)
+		info := someTarget(rng)
+		all := feature.All().List()
+		liked := all[rng.IntN(len(all))]
+		s := gen.Steered(rng, info, &fan{of: liked})
+		requireRunnable(t, s, info)
+		requireRunnable(t, gen.Mutate(rng, info, s, rng.IntN(40), s, &fan{of: liked}), info)
+	}
+}

@@ -1,0 +1,97 @@
+package guide
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+)
+
+const (
+	maxPatterns = 512
+	// maxMinimized is the most operations that a scenario can have and be taken for minimized.
+	maxMinimized = 16
+)
+
+// pattern is the outline of a finding: the marks of its minimized scenario. A
+// scenario with all of them is shunned to the degree that such scenarios fail,
+// so a pattern that is too wide costs little, and none is ever barred.
+type pattern struct {
+	detail         int // which set of marks
+	marks          []uint64
+	runs, failures int
+	// utmost is the highest aversion.
+	utmost float64
+}
+
+func (p *pattern) matches(r *reading) bool {
+	for _, mark := range p.marks {
+		if !slices.Contains(r.marks[p.detail], mark) {
+			return false
+		}
+	}
+	return true
+}
+
+// aversion is the chance to turn a matching scenario down.
+func (p *pattern) aversion() float64 { return min(p.utmost, 4*float64(p.failures+1)/float64(p.runs+5)) }
+
+// Avoid steers away from scenarios that would give the finding of s again. It is
+// precise for a minimized scenario, and goes by the kinds of job for any other.
+func (g *Guide) Avoid(s *script.Script) {
+	var patterns []*pattern
+	for _, op := range s.Ops {
+		if op.Verb == script.Submit {
+			patterns = append(patterns, &pattern{marks: []uint64{jobMark(op.SQL)}, utmost: 0.85})
+		}
+	}
+	if len(s.Ops) <= maxMinimized {
+		for detail, marks := range read(gen.Forecast(s, g.config.Info.Courses)).marks {
+			patterns = append(patterns, &pattern{detail: detail, marks: sorted(marks), utmost: 0.97})
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, p := range patterns {
+		known := slices.ContainsFunc(g.avoided, func(old *pattern) bool { return slices.Equal(old.marks, p.marks) })
+		if len(p.marks) > 0 && !known && len(g.avoided) < maxPatterns {
+			g.avoided = append(g.avoided, p)
+		}
+	}
+}
+
+// shunned draws the patterns that the next scenario is to keep clear of. The caller holds mu.
+func (g *Guide) shunned(rng *rand.Rand) (patterns []*pattern) {
+	draw := rng.Float64()
+	for _, p := range g.avoided {
+		if p.aversion() > draw {
+			patterns = append(patterns, p)
+		}
+	}
+	return patterns
+}
+
+// repeatsFinding reports whether s fits a pattern and failed, and tells the pattern.
+func (g *Guide) repeatsFinding(s *script.Script, t *trace.Trace) bool {
+	g.mu.Lock()
+	patterns := slices.Clone(g.avoided)
+	g.mu.Unlock()
+	if len(patterns) == 0 || g.config.Unguided {
+		return false
+	}
+	forecast := read(gen.Forecast(s, g.config.Info.Courses))
+	patterns = slices.DeleteFunc(patterns, func(p *pattern) bool { return !p.matches(&forecast) })
+	failed := len(patterns) > 0 && len(oracle.Judge(opaque.Wrap[history.History](t))) > 0
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, p := range patterns {
+		p.runs++
+		p.failures += int(bit(failed))
+	}
+	return failed
+}

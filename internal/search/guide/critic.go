@@ -1,0 +1,128 @@
+package guide
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
+)
+
+// critic rates a scenario while it is written: the worth of its forecast tuples, less the price of its lines.
+type critic struct {
+	reader
+	*taste
+	// got is the novelty so far, and balance all else that does not hang on how the scenario ends.
+	got     byFamily
+	balance float64
+	waited  bool
+}
+
+func (c *critic) Fork() gen.Critic {
+	f := *c
+	f.reader = c.fork()
+	return &f
+}
+
+func (c *critic) Read(step trace.Step, did model.StepFacts) {
+	met, idle, struck := len(c.met), c.idleWrites(), step.Op.Verb == script.Cancel && c.cancelled(step.Op.Job)
+	c.follow(step, did)
+	// A step counts once in each family, or the longest statement would always win.
+	var best byFamily
+	for _, m := range c.met[met:] {
+		f := familyOf(m.tuple)
+		best[f] = max(best[f], c.novelty(m.tuple))
+	}
+	for f, novelty := range best {
+		if c.waited {
+			novelty /= 5
+		}
+		c.got[f] += novelty
+	}
+	if len(c.jobs) > 0 || step.Op.Verb != script.Exec { // what clients do before that sets the scene
+		c.balance -= c.price(step.Op) + idlePrice*float64((c.idleWrites()-idle)*c.idleWrites())
+	}
+	switch verb := step.Op.Verb; {
+	case verb == script.Submit && len(c.jobs) == 1:
+		c.balance += c.promise(c.jobs[0])
+	case verb == script.Submit:
+		c.balance -= jobPrice
+	case (verb == script.Cancel || verb == script.Kill) && len(c.jobs) > 0 && step.Op.Job == c.jobs[0].Name:
+		c.balance -= c.promise(c.jobs[0]) / 8 // the phases that are lost
+	case verb == script.Cancel && !c.simulated && !struck && c.job(step.Op.Job).Phase == script.Queued:
+		c.balance += jobPrice + 2*statementPrice // a server's time goes on the phases, and this job will have none
+	case verb == script.Exec && step.Outcome == trace.Blocked && !c.waited:
+		c.balance, c.waited = c.balance-waitPrice, true
+	}
+}
+
+func (c *critic) idleWrites() int { return c.feedback.Writes - c.feedback.MidJobWrites }
+
+func (c *critic) Worth() float64 {
+	sum := c.balance
+	for f, novelty := range c.total() {
+		sum += c.weight[f] * novelty
+	}
+	// A key that is left in a state which few writes have found is a promise of more.
+	const hope = 0.7
+	for _, s := range c.stories {
+		if j := c.job(s.job); j.unique && j.running() && j.Phase <= script.Merge {
+			now := c.worth(tuple(keyState, s.state()))
+			if j.merges {
+				s.scan()
+			}
+			sum += hope * max(now, c.worth(tuple(keyState, s.state())))
+		}
+	}
+	if c.shuns() {
+		sum -= shunPrice
+	}
+	return sum
+}
+
+// merit is the worth of a finished scenario, which has no more to promise.
+func (c *critic) merit() float64 {
+	if len(c.jobs) == 0 {
+		return c.Worth()
+	}
+	return c.Worth() - c.promise(c.jobs[0])
+}
+
+// total is the novelty of the scenario if it ends here.
+func (c *critic) total() byFamily {
+	total := c.got
+	for _, m := range c.endings() {
+		total[familyOf(m.tuple)] += c.novelty(m.tuple)
+	}
+	return total
+}
+
+func (c *critic) shuns() bool {
+	return slices.ContainsFunc(c.shunned, func(p *pattern) bool { return p.matches(&c.reading) })
+}
+
+// review returns a critic that has read the forecast of s.
+func (t *taste) review(s *script.Script, courses course.Table) *critic {
+	c := &critic{taste: t}
+	record, facts := gen.Forecast(s, courses)
+	for i, step := range record.Steps {
+		c.Read(step, facts[i])
+	}
+	return c
+}
+
+// aimed tells the tally of a scenario that is to run, so that a forecast which never comes true
+// does not stay novel for ever. The caller holds the guide's lock.
+func (c *critic) aimed() {
+	if len(c.jobs) > 0 {
+		const usualLength, overhead = 30, 10 // in operations
+		got := c.total()
+		for f := range got {
+			got[f] *= (usualLength + overhead) / float64(c.now+overhead)
+		}
+		c.tried.yielded(c.jobs[0].sort(), got)
+	}
+	c.tried.add(c.end().tuples)
+}

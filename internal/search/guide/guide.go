@@ -1,0 +1,172 @@
+// Package guide chooses the next scenario by what has happened so far.
+//
+// A run is reduced to tuples, such as (kind of job, phase, kind of write, what it
+// did to a key that was written in an earlier phase). A scenario that adds one is
+// kept, and mutated later. A run costs far more than a guess, so a scenario is written
+// a part at a time, and of several drafts of each part the one with the rarest tuples is taken.
+package guide
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
+)
+
+const (
+	// maxTuples bounds the guide's memory, with maxEntries.
+	maxTuples = 1 << 20
+
+	// mutants is the share, in a hundred, of the scenarios that come from the corpus.
+	mutants = 15
+	// candidates is how many whole scenarios are written for each that runs. A part that looked best may lead nowhere.
+	candidates = 2
+	// tries is how often a scenario is written before one that looks like a finding will do.
+	tries = 4
+)
+
+// Config says what to guide.
+type Config struct {
+	Info driver.Info
+	Seed uint64
+	// Shard picks one of Shards streams of scenarios for the same seed.
+	Shard, Shards int
+	// Unguided hands out the generator's scenarios as they come. Coverage is still counted.
+	Unguided bool
+}
+
+// Feedback is what one run came to.
+type Feedback struct {
+	// Kept is true if the run added a tuple. Tuples then holds all of the run's, for Restore.
+	Kept   bool
+	Tuples []uint64
+	// Statements counts the clients' reads and writes, and Modelled those that the row model judged.
+	Statements, Modelled int
+	// Writes counts the clients' writes, and MidJobWrites those that changed a row under a running job.
+	Writes, MidJobWrites int
+	// Cells has an entry for each of MidJobWrites.
+	Cells []Cell
+}
+
+// Cell is a kind of write that changed a row in some phase of a job.
+type Cell struct {
+	Phase script.Phase
+	DML   feature.Feature
+}
+
+// Guide is safe for concurrent use. From one goroutine, a seed always gives the same scenarios.
+type Guide struct {
+	config Config
+
+	mu      sync.Mutex
+	rng     *rand.Rand
+	seen    map[uint64]struct{}
+	tried   *tally
+	corpus  corpus
+	avoided []*pattern
+}
+
+// New returns a guide that has seen nothing.
+func New(config Config) *Guide {
+	return &Guide{
+		config: config,
+		rng:    rand.New(rand.NewPCG(mix(config.Seed), mix(config.Seed, uint64(config.Shard), uint64(max(config.Shards, 1))))),
+		seen:   map[uint64]struct{}{},
+		tried:  newTally(),
+	}
+}
+
+// Next returns a scenario that the target can run.
+func (g *Guide) Next() *script.Script {
+	g.mu.Lock()
+	rng := rand.New(rand.NewPCG(g.rng.Uint64(), g.rng.Uint64()))
+	g.mu.Unlock()
+	if g.config.Unguided {
+		return gen.Scenario(rng, g.config.Info)
+	}
+	g.mu.Lock()
+	taste := g.newTaste(rng)
+	g.mu.Unlock()
+	var best *script.Script
+	var bestReview *critic
+	for n := 0; n < candidates || n < tries && bestReview.shuns(); n++ {
+		s := g.write(rng, taste)
+		if review := taste.review(s, g.config.Info.Courses); best == nil || review.merit() > bestReview.merit() {
+			best, bestReview = s, review
+		}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	bestReview.aimed()
+	return best
+}
+
+func (g *Guide) write(rng *rand.Rand, taste *taste) *script.Script {
+	var parent, donor entry
+	if rng.IntN(100) < mutants {
+		g.mu.Lock()
+		parent, donor = g.corpus.pick(rng, taste), g.corpus.pick(rng, taste)
+		g.mu.Unlock()
+	}
+	if parent.script == nil {
+		return gen.Steered(rng, g.config.Info, &critic{taste: taste})
+	}
+	return gen.Mutate(rng, g.config.Info, parent.script, parent.step, donor.script, &critic{taste: taste})
+}
+
+// Observe learns from a run of s. It also serves to feed in seeds.
+func (g *Guide) Observe(s *script.Script, t *trace.Trace) Feedback {
+	happened := read(t, model.Facts(t))
+	repeat := g.repeatsFinding(s, t)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	feedback := happened.feedback
+	g.tried.add(happened.tuples)
+	if news := g.learn(happened.met); len(news) > 0 && !repeat {
+		feedback.Kept, feedback.Tuples = true, stamped(happened.tuples)
+		g.corpus.add(g.rng, s, news)
+	}
+	return feedback
+}
+
+// Restore puts back a scenario that an earlier process kept, with its tuples.
+// If those are an earlier release's, its forecast stands in for them.
+func (g *Guide) Restore(s *script.Script, tuples []uint64) {
+	if Current(tuples) {
+		tuples = slices.DeleteFunc(slices.Clone(tuples), func(t uint64) bool { return t == stamp })
+	} else {
+		tuples = read(gen.Forecast(s, g.config.Info.Courses)).tuples
+	}
+	met := make([]meeting, len(tuples))
+	for i, tuple := range tuples {
+		met[i] = meeting{tuple, -1}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.tried.add(tuples)
+	g.corpus.add(g.rng, s, g.learn(met))
+}
+
+// Coverage returns the number of distinct tuples seen.
+func (g *Guide) Coverage() int {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return len(g.seen)
+}
+
+// learn returns the tuples that are new.
+func (g *Guide) learn(met []meeting) (news []meeting) {
+	for _, m := range met {
+		if _, old := g.seen[m.tuple]; !old && len(g.seen) < maxTuples {
+			g.seen[m.tuple] = struct{}{}
+			news = append(news, m)
+		}
+	}
+	return news
+}

@@ -1,0 +1,93 @@
+package shrink
+
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+// boldCuts makes at once many small changes that seldom matter. One trial then saves a dozen.
+func boldCuts(s *script.Script) []*script.Script {
+	return []*script.Script{
+		withoutIdleMoves(s),
+		dropIf(s, func(op script.Op) bool { _, prepares := op.SQL.(*ast.Prepare); return delimits(op) && !prepares }),
+		unprepared(s, -1),
+		withoutSecondaryIndexes(s),
+		withoutBystanderColumns(s),
+		withoutOrnaments(s),
+		mapOps(s, func(op script.Op) script.Op {
+			if op.Verb == script.Exec {
+				op.Client, op.Node = "c1", 0
+			}
+			return op
+		}),
+	}
+}
+
+// withoutIdleMoves drops each advance that the next line takes further, and a last one to the end.
+func withoutIdleMoves(s *script.Script) *script.Script {
+	return s.Filter(func(i int, op script.Op) bool {
+		if op.Verb != script.Advance {
+			return true
+		}
+		if i+1 == len(s.Ops) {
+			return op.Phase != script.Done
+		}
+		next := s.Ops[i+1]
+		return next.Verb != script.Advance || next.Job != op.Job
+	})
+}
+
+func withoutSecondaryIndexes(s *script.Script) *script.Script {
+	return mapSQL(s, func(st ast.Statement) ast.Statement {
+		if create, ok := st.(*ast.CreateTable); ok {
+			return edited(create, func(c *ast.CreateTable) {
+				c.Indexes = kept(c.Indexes, func(x ast.IndexDef) bool { return x.Kind == ast.PrimaryKey })
+			})
+		}
+		return st
+	})
+}
+
+// withoutBystanderColumns drops the columns that no index, job, condition or assignment names.
+func withoutBystanderColumns(s *script.Script) *script.Script {
+	var used []string
+	note := ofLiterals(func(l ast.Literal) ast.Literal { return l })
+	note.column = func(name string) string { used = append(used, name); return name }
+	mapSQL(s, func(statement ast.Statement) ast.Statement {
+		switch st := statement.(type) {
+		case *ast.CreateTable:
+			note.statement(edited(st, func(c *ast.CreateTable) { c.Columns = nil }))
+		case *ast.Insert:
+			note.statement(edited(st, func(c *ast.Insert) { c.Columns = nil }))
+		default:
+			note.statement(st)
+		}
+		return statement
+	})
+	columns, _ := defined(s)
+	for _, c := range slices.Backward(columns) {
+		if !slices.Contains(used, c.Name) && len(used) > 0 {
+			s = withoutColumn(s, c.Name)
+		}
+	}
+	return s
+}
+
+// withoutOrnaments leaves plain columns on one node, and plain transactions.
+func withoutOrnaments(s *script.Script) *script.Script {
+	s = mapSQL(s, definitions{column: func(c ast.ColumnDef) ast.ColumnDef {
+		c.NotNull, c.Default = false, nil
+		return c
+	}}.apply)
+	return mapOps(s, func(op script.Op) script.Op {
+		if _, begins := op.SQL.(*ast.Begin); begins {
+			op.SQL = &ast.Begin{}
+		}
+		if op.Verb == script.Submit || op.Verb == script.Exec {
+			op.Node = 0
+		}
+		return op
+	})
+}

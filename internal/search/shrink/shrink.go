@@ -1,0 +1,114 @@
+// Package shrink makes a scenario as small and as plain as a predicate allows.
+// It knows nothing of databases. The predicate may be slow, so large cuts come
+// first and no scenario is tried twice.
+package shrink
+
+import (
+	"context"
+	"sync"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+)
+
+// A Predicate reports whether a scenario is still of interest.
+type Predicate func(ctx context.Context, s *script.Script) bool
+
+// Config says how to shrink.
+type Config struct {
+	// Holds is true of the scenario that is given, and stays true of the result.
+	Holds Predicate
+	// Lanes is how many calls of Holds may run at once. It does not change the result.
+	Lanes int
+	// Guess, if set, returns smaller variants that the caller expects to hold, the boldest first.
+	Guess func(s *script.Script) []*script.Script
+}
+
+// A pass lists simpler variants of a scenario, the boldest first.
+type pass func(s *script.Script) []*script.Script
+
+// Script returns the simplest variant of s that it finds. If ctx ends first, that is the best so far.
+func Script(ctx context.Context, s *script.Script, config Config) *script.Script {
+	k := &search{holds: config.Holds, lanes: max(config.Lanes, 1), best: s, verdicts: map[string]bool{s.String(): false}}
+	guess := func() {
+		if config.Guess != nil {
+			k.adoptFirst(ctx, kept(config.Guess(k.best), func(v *script.Script) bool { return len(v.Ops) < len(k.best.Ops) }), 0)
+		}
+	}
+	guess()
+	k.exhaust(ctx, func(s *script.Script) []*script.Script { return []*script.Script{withoutExpects(s)} }, dropGroups)
+	for size := len(k.best.Ops) / 3; size > 1; size /= 2 {
+		if k.exhaust(ctx, dropRuns(size)) {
+			guess()
+		}
+	}
+	k.exhaust(ctx, boldCuts)
+	// The cuts are tried again after any gain. The lesser passes are, only if that frees something more.
+	cuts := []pass{dropLines, dropRows, dropClauses, dropTableParts, dropColumns}
+	k.exhaust(ctx, cuts...)
+	for more := true; more; more = k.exhaust(ctx, cuts...) {
+		k.exhaust(ctx, foldIntoSetup, plainStatements, plainTypes, plainDefinitions, plainActors, dropPairs, earlierPhases)
+		guess()
+	}
+	k.exhaust(ctx, canonicalForms)
+	return k.best
+}
+
+type search struct {
+	holds Predicate
+	lanes int
+	best  *script.Script
+	// verdicts remembers each text tried. One that was adopted turns false, which rules out cycles.
+	verdicts map[string]bool
+}
+
+// exhaust goes once through each pass, and reports whether it gained anything. After
+// a gain it goes on from the same place, as the variants before that have just failed.
+func (k *search) exhaust(ctx context.Context, passes ...pass) bool {
+	before := k.best
+	for _, p := range passes {
+		for from := 0; from >= 0 && ctx.Err() == nil; {
+			from = k.adoptFirst(ctx, p(k.best), from)
+		}
+	}
+	return k.best != before
+}
+
+// adoptFirst takes the first variant at or after from that holds, and returns its place or -1.
+func (k *search) adoptFirst(ctx context.Context, variants []*script.Script, from int) int {
+	for i := from; i < len(variants); i++ {
+		text := variants[i].String()
+		if _, tried := k.verdicts[text]; !tried {
+			if ctx.Err() != nil {
+				break
+			}
+			k.try(ctx, variants[i:])
+		}
+		if k.verdicts[text] {
+			k.best, k.verdicts[text] = variants[i], false
+			return i
+		}
+	}
+	return -1
+}
+
+// try judges as many of the untried variants as there are lanes.
+func (k *search) try(ctx context.Context, variants []*script.Script) {
+	var wg sync.WaitGroup
+	held := map[string]*bool{}
+	for i := 0; i < len(variants) && len(held) < k.lanes; i++ {
+		text := variants[i].String()
+		if _, tried := k.verdicts[text]; tried {
+			continue
+		}
+		k.verdicts[text] = false
+		if len(variants[i].Ops) > 0 {
+			verdict := new(bool)
+			held[text] = verdict
+			wg.Go(func() { *verdict = k.holds(ctx, variants[i]) })
+		}
+	}
+	wg.Wait()
+	for text, verdict := range held {
+		k.verdicts[text] = *verdict
+	}
+}

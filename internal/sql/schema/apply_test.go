@@ -1,0 +1,72 @@
+package schema_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
+)
+
+func start(t *testing.T) schema.Database {
+	t.Helper()
+	db, refusal := schema.Apply(nil, sqlparse.Statement(`CREATE TABLE t (a INT, b INT, c INT, d INT, KEY (b), KEY (b, c), KEY x (d))
+		PARTITION BY RANGE (a) (PARTITION p VALUES LESS THAN (1), PARTITION q VALUES LESS THAN (5))`))
+	require.Nil(t, refusal)
+	return db
+}
+
+// outline lists the columns, the indexes with their columns, and the partitions.
+func outline(t *schema.Table) string {
+	var words []string
+	for _, c := range t.Columns {
+		words = append(words, c.Name)
+	}
+	for _, x := range t.Indexes {
+		words = append(words, x.Name+":"+x.Parts[len(x.Parts)-1].Column)
+	}
+	if t.Partitioning != nil {
+		for _, p := range t.Partitioning.Defs {
+			words = append(words, "/"+p.Name)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func TestEffects(t *testing.T) {
+	db := start(t)
+	for change, want := range map[string]string{
+		"DROP COLUMN d":                      "a b c b:b b_2:c /p /q",
+		"DROP COLUMN d, DROP INDEX x":        "a b c b:b b_2:c /p /q",
+		"CHANGE c e BIGINT FIRST":            "e a b d b:b b_2:e x:d /p /q",
+		"ADD COLUMN e INT AFTER a":           "a e b c d b:b b_2:c x:d /p /q",
+		"RENAME INDEX x TO y":                "a b c d b:b b_2:c y:d /p /q",
+		"DROP PARTITION p":                   "a b c d b:b b_2:c x:d /q",
+		"REMOVE PARTITIONING":                "a b c d b:b b_2:c x:d",
+		"PARTITION BY HASH (b) PARTITIONS 2": "a b c d b:b b_2:c x:d /p0 /p1",
+		"REORGANIZE PARTITION p INTO (PARTITION r VALUES LESS THAN (0), PARTITION s VALUES LESS THAN (1))": "a b c d b:b b_2:c x:d /r /s /q",
+	} {
+		next, refusal := schema.Apply(db, sqlparse.Statement("ALTER TABLE t "+change))
+		require.Nil(t, refusal, change)
+		assert.Equal(t, want, outline(next["t"]), change)
+	}
+	assert.Equal(t, start(t), db, "Apply changed its argument")
+}
+
+func TestRefusals(t *testing.T) {
+	for change, certain := range map[string]bool{
+		"ADD INDEX x (a)":              true,
+		"ADD INDEX y (nope)":           true,
+		"DROP COLUMN a":                true,
+		"DROP PARTITION p, q":          true,
+		"DROP COLUMN c":                false,
+		"DROP COLUMN d, ADD INDEX (d)": false,
+	} {
+		_, refusal := schema.Apply(start(t), sqlparse.Statement("ALTER TABLE t "+change))
+		require.NotNil(t, refusal, change)
+		assert.Equal(t, certain, refusal.Certain, change)
+	}
+}
