@@ -6,6 +6,7 @@ linters:
   enable:
     - bodyclose
     - errorlint
+    - exhaustive
     - gocritic
     - misspell
     - nilerr
@@ -13,6 +14,9 @@ linters:
     - rowserrcheck
     - unconvert
     - unparam
+  settings:
+    exhaustive:
+      default-signifies-exhaustive: true
   exclusions:
     presets:
       - std-error-handling
