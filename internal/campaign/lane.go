@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
@@ -167,7 +167,7 @@ func (c *campaign) remember(in input, feedback guide.Feedback) error {
 		}
 	}
 	if in.key != "" {
-		return c.folder.Note(store.Entry{Key: in.key})
+		return c.folder.Note(corpusdir.Entry{Key: in.key})
 	}
 	return nil
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/guide"
 	"github.com/ddlfuzz/ddlfuzz/replay"
@@ -14,12 +14,12 @@ import (
 
 // Measure runs a corpus on t, and returns the coverage of the scenarios that
 // may be pruned: those that pass, and that the store itself named.
-func Measure(ctx context.Context, t *target.Target, corpus store.Dir) ([]store.Entry, error) {
+func Measure(ctx context.Context, t *target.Target, corpus corpusdir.Dir) ([]corpusdir.Entry, error) {
 	keys, err := corpus.Keys()
 	if err != nil {
 		return nil, err
 	}
-	entries := make([]store.Entry, len(keys))
+	entries := make([]corpusdir.Entry, len(keys))
 	lanes := make(chan struct{}, max(opaque.Unwrap(t).Info().Lanes, 1))
 	var runs sync.WaitGroup
 	defer runs.Wait()
@@ -28,17 +28,17 @@ func Measure(ctx context.Context, t *target.Target, corpus store.Dir) ([]store.E
 		if err != nil {
 			return nil, err
 		}
-		if store.Key(s) != key {
+		if corpusdir.Key(s) != key {
 			continue
 		}
 		lanes <- struct{}{}
 		runs.Go(func() {
 			defer func() { <-lanes }()
 			if result := runOn(ctx, t, s, false); result.Verdict == replay.Pass {
-				entries[i] = store.Entry{Key: key, Tuples: guide.Tuples(opaque.Unwrap(result.History))}
+				entries[i] = corpusdir.Entry{Key: key, Tuples: guide.Tuples(opaque.Unwrap(result.History))}
 			}
 		})
 	}
 	runs.Wait()
-	return slices.DeleteFunc(entries, func(e store.Entry) bool { return e.Key == "" }), ctx.Err()
+	return slices.DeleteFunc(entries, func(e corpusdir.Entry) bool { return e.Key == "" }), ctx.Err()
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 )
 
@@ -68,9 +68,9 @@ func mergeOne(dest *rundir.Folder, src string, from *rundir.Run) (err error) {
 }
 
 func mergeFinding(dest *rundir.Folder, f *rundir.Finding, again bool) error {
-	key := store.Key(opaque.Unwrap(f.Original))
+	key := corpusdir.Key(opaque.Unwrap(f.Original))
 	for _, g := range dest.Run.Findings {
-		if g.Signature != f.Signature || store.Key(opaque.Unwrap(g.Original)) != key {
+		if g.Signature != f.Signature || corpusdir.Key(opaque.Unwrap(g.Original)) != key {
 			continue
 		}
 		// It is the same hit, which one side may have taken further.
@@ -108,7 +108,7 @@ func mergeStores(dest *rundir.Folder, src string) error {
 		if len(tuples[key]) == 0 {
 			continue
 		}
-		if err := dest.Note(store.Entry{Key: key, Tuples: tuples[key]}); err != nil {
+		if err := dest.Note(corpusdir.Entry{Key: key, Tuples: tuples[key]}); err != nil {
 			return err
 		}
 	}

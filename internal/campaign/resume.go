@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/guide"
@@ -116,7 +116,7 @@ type input struct {
 
 // restore gives the guide all its coverage back, and the newest of its
 // scenarios: it would forget the older ones, and parsing them takes long.
-func (c *campaign) restore(entries []store.Entry) {
+func (c *campaign) restore(entries []corpusdir.Entry) {
 	const newest = 2048
 	older := map[uint64]bool{}
 	for i, e := range entries {
@@ -166,7 +166,7 @@ func (c *campaign) loadInputs() error {
 	// Every shard is given the same seeds and inputs, and runs its share of them.
 	for i, s := range slices.Concat(c.seeds(), c.Inputs) {
 		if i%max(c.Shards, 1) == c.Shard {
-			add(s, store.Key(s))
+			add(s, corpusdir.Key(s))
 		}
 	}
 	for _, key := range unnoted {
@@ -178,7 +178,7 @@ func (c *campaign) loadInputs() error {
 }
 
 // read passes over a damaged file, which must not keep a campaign from resuming.
-func (c *campaign) read(dir store.Dir, key string) *script.Script {
+func (c *campaign) read(dir corpusdir.Dir, key string) *script.Script {
 	s, err := dir.Get(key)
 	if err != nil {
 		c.Log.Warn("passing over a damaged file: " + err.Error())

@@ -9,8 +9,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
@@ -57,7 +57,7 @@ func (r *rig) Info() driver.Info {
 func (r *rig) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.keys = append(r.keys, store.Key(s))
+	r.keys = append(r.keys, corpusdir.Key(s))
 	if alone {
 		r.alone++
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
@@ -81,7 +81,7 @@ func mergeCorpora(cmd *cobra.Command, args []string) error {
 			return err
 		}
 		defer folder.Close()
-		if keys, _ := store.Dir(dest).Keys(); folder.Run == nil && len(keys) > 0 {
+		if keys, _ := corpusdir.Dir(dest).Keys(); folder.Run == nil && len(keys) > 0 {
 			return fmt.Errorf("%s is a plain corpus, which cannot hold findings; merge into a new folder, or use ddlfuzz corpus add", dest)
 		}
 		if err := campaign.Merge(folder, slices.DeleteFunc(slices.Clone(sources), isPlain)...); err != nil {
@@ -94,7 +94,7 @@ func mergeCorpora(cmd *cobra.Command, args []string) error {
 		if !isPlain(src) {
 			continue
 		}
-		if _, err := corpus.Join(store.Dir(src)); err != nil {
+		if _, err := corpus.Join(corpusdir.Dir(src)); err != nil {
 			return err
 		}
 	}
@@ -115,8 +115,8 @@ func isPlain(dir string) bool { return !rundir.Is(dir) }
 func checkSources(sources []string) error {
 	var errs []error
 	for _, src := range sources {
-		if keys, _ := store.Dir(src).Keys(); isPlain(src) && len(keys) == 0 {
-			errs = append(errs, fmt.Errorf("%s is neither a run folder nor a folder of %s files", src, store.Ext))
+		if keys, _ := corpusdir.Dir(src).Keys(); isPlain(src) && len(keys) == 0 {
+			errs = append(errs, fmt.Errorf("%s is neither a run folder nor a folder of %s files", src, corpusdir.Ext))
 		}
 	}
 	return errors.Join(errs...)
@@ -143,7 +143,7 @@ file that is not named after its hash.`,
 				return err
 			}
 			if isPlain(dir) {
-				return targets.with(cmd, func(t *target.Target) error { return pruneByRunning(cmd, t, store.Dir(dir)) })
+				return targets.with(cmd, func(t *target.Target) error { return pruneByRunning(cmd, t, corpusdir.Dir(dir)) })
 			}
 			if len(targets.specs) > 0 {
 				return misuse(cmd, fmt.Errorf("a run folder is pruned by the coverage that it recorded; to measure it again on a target, name %s", rundir.CorpusOf(dir)))
@@ -168,7 +168,7 @@ func pruneRun(cmd *cobra.Command, dir string) error {
 	return prune(cmd, folder.Corpus(), entries)
 }
 
-func pruneByRunning(cmd *cobra.Command, t *target.Target, corpus store.Dir) error {
+func pruneByRunning(cmd *cobra.Command, t *target.Target, corpus corpusdir.Dir) error {
 	entries, err := campaign.Measure(cmd.Context(), t, corpus)
 	if cmd.Context().Err() != nil {
 		return exitError{inconclusive, errors.New("interrupted; nothing was removed")}
@@ -179,8 +179,8 @@ func pruneByRunning(cmd *cobra.Command, t *target.Target, corpus store.Dir) erro
 	return prune(cmd, corpus, entries)
 }
 
-func prune(cmd *cobra.Command, corpus store.Dir, entries []store.Entry) error {
-	redundant := store.Redundant(entries)
+func prune(cmd *cobra.Command, corpus corpusdir.Dir, entries []corpusdir.Entry) error {
+	redundant := corpusdir.Redundant(entries)
 	for _, key := range redundant {
 		if err := corpus.Remove(key); err != nil {
 			return exitError{inconclusive, err}

@@ -9,8 +9,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
@@ -70,13 +70,13 @@ func expand(root string) ([]string, error) {
 		case entry.IsDir() && hidden:
 			return filepath.SkipDir
 		case entry.IsDir() || hidden:
-		case strings.EqualFold(filepath.Ext(name), store.Ext), fuzzInput.MatchString(name), inGoCorpus(path):
+		case strings.EqualFold(filepath.Ext(name), corpusdir.Ext), fuzzInput.MatchString(name), inGoCorpus(path):
 			files = append(files, path)
 		}
 		return nil
 	})
 	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s holds no %s file and no fuzz input", root, store.Ext)
+		err = fmt.Errorf("%s holds no %s file and no fuzz input", root, corpusdir.Ext)
 	}
 	return files, err
 }

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
@@ -24,11 +24,11 @@ func (d *Folder) Keep(s *script.Script, tuples []uint64) error {
 	if err != nil {
 		return err
 	}
-	return d.Note(store.Entry{Key: key, Tuples: tuples})
+	return d.Note(corpusdir.Entry{Key: key, Tuples: tuples})
 }
 
 // Note appends to the log that a scenario ran. One that added no coverage has no tuples.
-func (d *Folder) Note(e store.Entry) error {
+func (d *Folder) Note(e corpusdir.Entry) error {
 	file, err := os.OpenFile(d.join(coverageFile), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {
 		return err
@@ -40,12 +40,12 @@ func (d *Folder) Note(e store.Entry) error {
 // Tried returns the keys of all the scenarios in the log.
 func (d *Folder) Tried() (map[string]bool, error) {
 	keys := map[string]bool{}
-	err := scanLog(d.path, func(e store.Entry) { keys[e.Key] = true })
+	err := scanLog(d.path, func(e corpusdir.Entry) { keys[e.Key] = true })
 	return keys, err
 }
 
 // A line starts with its newline and ends with a checksum, so a torn one spoils only itself.
-func encodeEntry(e store.Entry) string {
+func encodeEntry(e corpusdir.Entry) string {
 	data := make([]byte, 0, 8*len(e.Tuples)+4)
 	for _, t := range e.Tuples {
 		data = binary.BigEndian.AppendUint64(data, t)
@@ -54,14 +54,14 @@ func encodeEntry(e store.Entry) string {
 	return "\n" + e.Key + "\t" + base64.RawStdEncoding.EncodeToString(data)
 }
 
-func decodeEntry(line string) (store.Entry, bool) {
+func decodeEntry(line string) (corpusdir.Entry, bool) {
 	key, text, _ := strings.Cut(strings.TrimSpace(line), "\t")
 	data, err := base64.RawStdEncoding.DecodeString(text)
 	if err != nil || len(data)%8 != 4 {
-		return store.Entry{}, false
+		return corpusdir.Entry{}, false
 	}
 	data, sum := data[:len(data)-4], binary.BigEndian.Uint32(data[len(data)-4:])
-	e := store.Entry{Key: key, Tuples: make([]uint64, len(data)/8)}
+	e := corpusdir.Entry{Key: key, Tuples: make([]uint64, len(data)/8)}
 	for i := range e.Tuples {
 		e.Tuples[i] = binary.BigEndian.Uint64(data[8*i:])
 	}
@@ -70,8 +70,8 @@ func decodeEntry(line string) (store.Entry, bool) {
 
 // Coverage returns the corpus of the run folder dir: the entries whose coverage
 // is on record, in the order in which they were kept, and the keys of the others.
-func Coverage(dir string) (noted []store.Entry, others []string, err error) {
-	keys, err := store.Dir(filepath.Join(dir, corpusDir)).Keys()
+func Coverage(dir string) (noted []corpusdir.Entry, others []string, err error) {
+	keys, err := corpusdir.Dir(filepath.Join(dir, corpusDir)).Keys()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -79,7 +79,7 @@ func Coverage(dir string) (noted []store.Entry, others []string, err error) {
 	for _, key := range keys {
 		unnoted[key] = true
 	}
-	err = scanLog(dir, func(e store.Entry) {
+	err = scanLog(dir, func(e corpusdir.Entry) {
 		if unnoted[e.Key] && len(e.Tuples) > 0 {
 			noted, unnoted[e.Key] = append(noted, e), false
 		}
@@ -95,7 +95,7 @@ func Coverage(dir string) (noted []store.Entry, others []string, err error) {
 	return noted, others, nil
 }
 
-func scanLog(dir string, each func(store.Entry)) error {
+func scanLog(dir string, each func(corpusdir.Entry)) error {
 	file, err := os.Open(filepath.Join(dir, coverageFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

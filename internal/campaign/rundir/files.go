@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 )
 
@@ -30,7 +30,9 @@ type Attachment struct {
 }
 
 // File returns the path of the finding's scenario, in the run folder dir.
-func (f *Finding) File(dir string) string { return filepath.Join(dir, findingsDir, f.Name+store.Ext) }
+func (f *Finding) File(dir string) string {
+	return filepath.Join(dir, findingsDir, f.Name+corpusdir.Ext)
+}
 
 // Put adds a finding to the run or, if it has it, saves its new state. It gives a name to one that has none.
 func (d *Folder) Put(f *Finding) error {
@@ -68,7 +70,7 @@ func (d *Folder) put(f *Finding) error {
 }
 
 func (d *Folder) name(f *Finding) {
-	key := store.Key(opaque.Unwrap(f.Original))
+	key := corpusdir.Key(opaque.Unwrap(f.Original))
 	taken := func(other *Finding) bool { return other.Name == f.Name }
 	for n := 0; f.Name == "" || slices.ContainsFunc(d.Run.Findings, taken); n++ {
 		f.Name = slug(f.Signature) + "-" + key[:6]
@@ -132,7 +134,7 @@ func (d *Folder) writeRecord(f *Finding) error {
 
 func (d *Folder) copies() []Attachment {
 	return append([]Attachment{
-		{store.Ext, func(w io.Writer, _ *Run, f *Finding) error { return writeText(w, f.Scenario) }},
+		{corpusdir.Ext, func(w io.Writer, _ *Run, f *Finding) error { return writeText(w, f.Scenario) }},
 		{originalExt, func(w io.Writer, _ *Run, f *Finding) error { return writeText(w, f.Original) }},
 		{historyExt, func(w io.Writer, _ *Run, f *Finding) error { return f.History.Save(w) }},
 	}, d.Attachments...)
@@ -162,7 +164,7 @@ func (d *Folder) writeCopies(f *Finding, overwrite bool) error {
 
 func (d *Folder) writeVariants(f *Finding, overwrite bool) error {
 	for i, v := range f.Variants {
-		path := d.join(variantsDir, fmt.Sprintf("%s-%d%s", f.Name, i+1, store.Ext))
+		path := d.join(variantsDir, fmt.Sprintf("%s-%d%s", f.Name, i+1, corpusdir.Ext))
 		if _, err := os.Stat(path); err == nil && !overwrite {
 			continue
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 )
 
 // Folder is a run folder that this process alone may write. It is not safe for concurrent use.
@@ -100,24 +100,24 @@ func (d *Folder) Path() string { return d.path }
 func (d *Folder) join(names ...string) string { return filepath.Join(d.path, filepath.Join(names...)) }
 
 // CorpusOf returns the corpus of a run folder. Any other folder is taken to be a corpus itself.
-func CorpusOf(dir string) store.Dir {
+func CorpusOf(dir string) corpusdir.Dir {
 	if Is(dir) {
-		return store.Dir(filepath.Join(dir, corpusDir))
+		return corpusdir.Dir(filepath.Join(dir, corpusDir))
 	}
-	return store.Dir(dir)
+	return corpusdir.Dir(dir)
 }
 
 // PendingOf returns what Pending would for the run folder dir.
-func PendingOf(dir string) store.Dir { return store.Dir(filepath.Join(dir, pendingDir)) }
+func PendingOf(dir string) corpusdir.Dir { return corpusdir.Dir(filepath.Join(dir, pendingDir)) }
 
 // Corpus holds the scenarios that added coverage.
-func (d *Folder) Corpus() store.Dir { return store.Dir(d.join(corpusDir)) }
+func (d *Folder) Corpus() corpusdir.Dir { return corpusdir.Dir(d.join(corpusDir)) }
 
 // Pending holds scenarios that failed like a listed finding, until triage tells whether they are that one.
-func (d *Folder) Pending() store.Dir { return store.Dir(d.join(pendingDir)) }
+func (d *Folder) Pending() corpusdir.Dir { return corpusdir.Dir(d.join(pendingDir)) }
 
 // Inconclusive holds one scenario for each of the figures' reasons.
-func (d *Folder) Inconclusive() store.Dir { return store.Dir(d.join(inconclusiveDir)) }
+func (d *Folder) Inconclusive() corpusdir.Dir { return corpusdir.Dir(d.join(inconclusiveDir)) }
 
 // Begin makes Run a campaign on that subject. A campaign on another subject
 // first moves, whole, to the folder that Begin returns, so that its findings are

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -118,7 +118,7 @@ func TestWhatAKillLeavesBehindIsHarmless(t *testing.T) {
 	for _, name := range append(litter, ".mine1") {
 		write(t, filepath.Join(dir, name), "{half")
 	}
-	line := encodeEntry(store.Entry{Key: "late", Tuples: []uint64{1, 2, 3, 4}})
+	line := encodeEntry(corpusdir.Entry{Key: "late", Tuples: []uint64{1, 2, 3, 4}})
 	write(t, filepath.Join(dir, corpusDir, "late.scenario"), "")
 	folder := open(t, dir)
 	for _, name := range litter {
@@ -131,10 +131,10 @@ func TestWhatAKillLeavesBehindIsHarmless(t *testing.T) {
 		noted, _, err := Coverage(dir)
 		require.NoError(t, err)
 		require.Empty(t, noted)
-		require.NoError(t, folder.Note(store.Entry{Key: "late", Tuples: []uint64{9}}))
+		require.NoError(t, folder.Note(corpusdir.Entry{Key: "late", Tuples: []uint64{9}}))
 		noted, _, err = Coverage(dir)
 		require.NoError(t, err)
-		require.Equal(t, []store.Entry{{Key: "late", Tuples: []uint64{9}}}, noted)
+		require.Equal(t, []corpusdir.Entry{{Key: "late", Tuples: []uint64{9}}}, noted)
 	}
 }
 

@@ -1,7 +1,7 @@
-// Package store keeps scenarios in a folder, each in a file named after the hash
+// Package corpusdir keeps scenarios in a folder, each in a file named after the hash
 // of its operations. The same scenario is so stored once, and two folders are
 // joined by copying. Files that people put there under other names are read too.
-package store
+package corpusdir
 
 import (
 	"crypto/sha256"

@@ -1,4 +1,4 @@
-package store_test
+package corpusdir_test
 
 import (
 	"os"
@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign/store"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
@@ -24,7 +24,7 @@ func parse(t *testing.T, text string) *script.Script {
 }
 
 func TestOneScenarioIsStoredOnce(t *testing.T) {
-	dir := store.Dir(filepath.Join(t.TempDir(), "new"))
+	dir := corpusdir.Dir(filepath.Join(t.TempDir(), "new"))
 	key, added, err := dir.Put(parse(t, "#! title: first\nsetup CREATE TABLE t (id INT)"))
 	require.NoError(t, err)
 	assert.True(t, added)
@@ -43,31 +43,31 @@ func TestOneScenarioIsStoredOnce(t *testing.T) {
 }
 
 func TestJoinNamesFilesByTheirContent(t *testing.T) {
-	from, to := store.Dir(t.TempDir()), store.Dir(t.TempDir())
+	from, to := corpusdir.Dir(t.TempDir()), corpusdir.Dir(t.TempDir())
 	const text = "setup CREATE TABLE t (id INT)"
 	require.NoError(t, os.WriteFile(from.Path("mine"), []byte(text), 0o644))
 	require.NoError(t, os.WriteFile(from.Path("copy"), []byte(text), 0o644))
 	added, err := to.Join(from)
 	require.NoError(t, err)
-	assert.Equal(t, []string{store.Key(parse(t, text))}, added)
+	assert.Equal(t, []string{corpusdir.Key(parse(t, text))}, added)
 }
 
 func TestPruningLosesNoTupleAndLeavesNothingRedundant(t *testing.T) {
 	corpora := rapid.SliceOfN(rapid.SliceOfN(rapid.Uint64Range(0, 12), 0, 5), 0, 12)
-	tuples := func(entries []store.Entry) (all []uint64) {
+	tuples := func(entries []corpusdir.Entry) (all []uint64) {
 		for _, e := range entries {
 			all = append(all, e.Tuples...)
 		}
 		return slices.Compact(slices.Sorted(slices.Values(all)))
 	}
 	for seed := range 200 {
-		var entries []store.Entry
+		var entries []corpusdir.Entry
 		for i, set := range corpora.Example(seed) {
-			entries = append(entries, store.Entry{Key: strconv.Itoa(i), Tuples: set})
+			entries = append(entries, corpusdir.Entry{Key: strconv.Itoa(i), Tuples: set})
 		}
-		gone := store.Redundant(entries)
-		left := slices.DeleteFunc(slices.Clone(entries), func(e store.Entry) bool { return slices.Contains(gone, e.Key) })
+		gone := corpusdir.Redundant(entries)
+		left := slices.DeleteFunc(slices.Clone(entries), func(e corpusdir.Entry) bool { return slices.Contains(gone, e.Key) })
 		require.Equal(t, tuples(entries), tuples(left))
-		require.Empty(t, store.Redundant(left))
+		require.Empty(t, corpusdir.Redundant(left))
 	}
 }
