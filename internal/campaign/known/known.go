@@ -1,5 +1,5 @@
 // Package known reads and extends lists of findings that are already reported,
-// so that they do not fail a run. docs/go-fuzz.md describes the file.
+// so that they do not fail a run. docs/campaigns.md describes the file.
 package known
 
 import (
