@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,6 +14,10 @@ import (
 var (
 	// login matches USER:PASS@, a password parameter, and a scheme of ours with a colon after it, however the rest is typed.
 	login = regexp.MustCompile(`(?is):.*@|(password|passwd|pwd)\s*=|(tidb|postgres|mysql)[a-z-]*:.*:`)
+	// address matches what a target has and a folder's name does not: "://", a scheme of ours at the start,
+	// a password parameter, or a login before something that is plainly a host.
+	address = regexp.MustCompile(`(?is)://|^\s*(sim|tidb|postgres|postgresql|mysql)(-bin)?([:;]|//)|(password|passwd|pwd)\s*=|` +
+		`:.*@(\w+\(|localhost\b|\d+(\.\d+){3}|[^/]+:\d{4,5}(/|\?|$))`)
 	// plainHost is a host and a port that cannot be part of a login.
 	plainHost  = regexp.MustCompile(`^([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
 	schemeWord = regexp.MustCompile(`^[A-Za-z-]+`)
@@ -25,24 +28,35 @@ func isFile(path string) bool {
 	return err == nil
 }
 
+// flagAndValue returns the value in the i-th argument, and the flag that it follows: in --flag=value, or as the word before.
+func flagAndValue(args []string, i int) (name, value string) {
+	if name, value, ok := strings.Cut(args[i], "="); ok && strings.HasPrefix(name, "-") && !login.MatchString(name) {
+		return name, value
+	}
+	if i > 0 {
+		name = args[i-1]
+	}
+	return name, args[i]
+}
+
+// isPath reports whether a value names a file that exists, or a new one after --out, which may have a colon or an @.
+func isPath(flag, value string) bool {
+	return isFile(value) || flag == "--out" && !address.MatchString(value)
+}
+
 // refuseStrayLogins refuses a password anywhere but in the value of --target. Any other word may be quoted back,
 // as a flag, a command or a file, or become the name of a folder.
 func refuseStrayLogins(args []string) error {
-	for i, arg := range args {
-		name, value, hasValue := strings.Cut(arg, "=")
-		if !hasValue || !strings.HasPrefix(arg, "-") || login.MatchString(name) {
-			name, value = "", arg
-		}
-		if name == "" && i > 0 {
-			name = args[i-1]
-		}
+	for i := range args {
+		name, value := flagAndValue(args, i)
 		// A password with a space, typed without quotes, arrives in pieces.
 		before := strings.Join(args[:i], " ")
 		piece := strings.Contains(value, "@") && strings.Contains(before, "://") && !strings.Contains(before, "@")
 		switch flag := strings.TrimLeft(name, "-"); {
 		case name != flag && (flag == "target" || flag == "link"):
-		case isFile(value):
-		case name == "--out" && isFile(filepath.Dir(value)) && !login.MatchString(filepath.Base(value)):
+		case isPath(name, value):
+		case name == "--out" && login.MatchString(value):
+			return errors.New("--out looks like a target, which goes after --target; if it is a folder, make it first")
 		case login.MatchString(value) || piece:
 			return errors.New("an argument looks like a target, or a part of one; a target goes after --target, in quotes")
 		}
@@ -52,11 +66,8 @@ func refuseStrayLogins(args []string) error {
 
 // withoutTargets takes the targets among args out of a message. One in the wrong place is quoted back as a command, a value or a file.
 func withoutTargets(message string, args []string) string {
-	for _, arg := range args {
-		if _, value, isFlag := strings.Cut(arg, "="); isFlag && strings.HasPrefix(arg, "-") {
-			arg = value
-		}
-		if strings.Contains(arg, "://") || login.MatchString(arg) && !isFile(arg) {
+	for i := range args {
+		if name, arg := flagAndValue(args, i); strings.Contains(arg, "://") || login.MatchString(arg) && !isPath(name, arg) {
 			message = strings.NewReplacer(strconv.Quote(arg), strconv.Quote(publicName(arg)), arg, publicName(arg)).Replace(message)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 )
 
 // None of these gets as far as a connection.
@@ -25,6 +27,7 @@ func TestAMistypedTargetNeverShowsItsPassword(t *testing.T) {
 		"tidb:/root:s3cret9@127.0.0.1", "tidb:root:s3cret9@127.0.0.1", "tidb//root:s3cret9@127.0.0.1", "tidb;//root:s3cret9@127.0.0.1",
 		"tidb://root:s3cret9", "tidb://root:s3cret9127.0.0.1:1", "tidb://127.0.0.1:1@root:s3cret9", "tidb://root:s3c#ret9@127.0.0.1:1",
 		"tidb://root@127.0.0.1:1?password=s3cret9", "tibd://root:s3cret9@127.0.0.1", "root:s3cret9@tcp(127.0.0.1:1)/",
+		"root:s3cret9@127.0.0.1", "root:s3cret9@localhost",
 		"postgres://u:s3cret9", "postgres:u:s3cret9@127.0.0.1", "postgres://127.0.0.1:1/s3cret9@127.0.0.1", "postgres://u:s3c@127.0.0.1:1/ret9@127.0.0.1",
 	} {
 		check("replay", "--target", spec, "a.scenario")
@@ -51,4 +54,16 @@ func TestAFileWithAnAtIsNoPassword(t *testing.T) {
 	assert.NoError(t, refuseStrayLogins([]string{"run", "--target", "postgres://h/db", "--out=job@2"}))
 	assert.Equal(t, "tidb-bin:v1:a@b", publicName("tidb-bin:v1:a@b"))
 	assert.Equal(t, "tidb://h:1", publicName("tidb://u@h:1?tls-ca=/me@home/ca.pem"))
+}
+
+func TestANewRunFolderMayHaveAColonOrAnAt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, dir := range []string{"out-12:30@ci", "runs/tidb:master:1", "tidb-nightly:5@ci/a", "runs//12:30@ci", "./tidb:master:1"} {
+		var out bytes.Buffer
+		require.Equal(t, int(badUsage), Main([]string{"run", "--triage-only", "--out=" + dir}, &out, &out))
+		assert.Contains(t, out.String(), dir+" is not a run folder")
+
+		Main([]string{"run", "--target", "sim", "--no-seeds", "--seed", "1", "--scenarios", "1", "--out", dir}, &out, &out)
+		assert.True(t, rundir.Is(dir), "%s: %s", dir, &out)
+	}
 }
