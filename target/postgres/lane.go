@@ -54,7 +54,7 @@ type lane struct {
 
 // prepare leaves the lane with a running server and an empty schema.
 func (l *lane) prepare(ctx context.Context) error {
-	if l.cluster != nil && !l.cluster.Alive() {
+	if l.cluster != nil && l.cluster.Exited() {
 		if err := l.close(); err != nil {
 			return err
 		}
@@ -181,7 +181,7 @@ func (l *lane) dropDatabase() error {
 		}
 	}
 	l.spare, l.control, l.uses = nil, nil, 0
-	if l.database == nil || l.cluster != nil && !l.cluster.Alive() {
+	if l.database == nil || l.cluster != nil && l.cluster.Exited() {
 		l.database = nil
 		return nil
 	}

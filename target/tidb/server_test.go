@@ -151,7 +151,7 @@ func TestADeadServerIsACrashAndIsReplaced(t *testing.T) {
 func TestSomeoneElsesServer(t *testing.T) {
 	running, err := server.Start(t.Context(), program(t))
 	require.NoError(t, err)
-	t.Cleanup(running.Stop)
+	t.Cleanup(func() { require.NoError(t, running.Close()) })
 	admin, err := sql.Open("mysql", "root@tcp("+running.SQL+")/")
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = admin.Close() })

@@ -134,7 +134,7 @@ func start(ctx context.Context, path string, config engine.Config) (member pool.
 	}
 	defer func() {
 		if err != nil {
-			s.Stop()
+			_ = s.Close()
 		}
 	}()
 	link, err := remote.Dial(ctx, remote.Address{User: "root", Nodes: []remote.Endpoint{{SQL: s.SQL, Status: s.Status}}})
@@ -148,7 +148,7 @@ func start(ctx context.Context, path string, config engine.Config) (member pool.
 		}
 	}
 	member, err = connect(ctx, link, config)
-	member.Server = s
+	member.Server, member.Log = s, s.Log
 	return member, err
 }
 

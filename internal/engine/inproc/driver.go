@@ -7,13 +7,17 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/inproc/park"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/pool"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
@@ -59,7 +63,7 @@ func Open(ctx context.Context, nodes []Node, log string) (*Driver, error) {
 }
 
 func (d *Driver) start(ctx context.Context, nodes []Node) error {
-	if _, err := logSize(d.log); err != nil {
+	if err := checkLog(d.log); err != nil {
 		return err
 	}
 	for i, n := range nodes {
@@ -83,7 +87,7 @@ func (d *Driver) start(ctx context.Context, nodes []Node) error {
 	}
 	cluster, err := tidb.Connect(ctx, config)
 	if err == nil {
-		d.pool = pool.Of(cluster, 1)
+		d.pool = pool.New(pool.Member{Cluster: cluster, Log: proc.Log(d.log)}, pool.Config{})
 	}
 	return err
 }
@@ -157,15 +161,21 @@ func (d *Driver) Open(ctx context.Context, s *script.Script, _ bool) (driver.Ses
 		// A test build keeps an event for each job that nobody subscribes to, and reads them all once a second.
 		_, _ = d.links[0].db.ExecContext(ctx, "DELETE FROM mysql.tidb_ddl_notifier") // older builds have no such table
 	}
-	session, err := d.pool.Open(ctx, s, true)
-	if err != nil || d.log == "" {
-		return session, err
+	if err := checkLog(d.log); err != nil {
+		return nil, err
 	}
-	from, err := logSize(d.log)
-	if err != nil {
-		return nil, errors.Join(err, session.Close())
+	return d.pool.Open(ctx, s, true)
+}
+
+func checkLog(path string) error {
+	_, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(filepath.Dir(path)) // TiDB makes the file with its first entry
 	}
-	return &watched{Session: session, log: d.log, from: from}, nil
+	if err != nil && path != "" {
+		return fmt.Errorf("TiDB's log cannot be read; give Log the file that TiDB writes: %w", err)
+	}
+	return nil
 }
 
 // Close removes the databases and the hooks. TiDB goes on running.

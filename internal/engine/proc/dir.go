@@ -43,6 +43,9 @@ func TempDir(parent string) (*Dir, error) {
 	return d, nil
 }
 
+// Join returns the path of a file in the folder.
+func (d *Dir) Join(name string) string { return filepath.Join(d.Path, name) }
+
 // Remove removes the folder and all in it.
 func (d *Dir) Remove() error { return errors.Join(os.RemoveAll(d.Path), d.lock.Close()) }
 

@@ -4,7 +4,6 @@ package proc
 
 import (
 	"fmt"
-	"net"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -45,12 +44,6 @@ func Start(cmd *exec.Cmd, orphaned syscall.Signal) (*Process, error) {
 	return p, nil
 }
 
-// PID returns the child's process id.
-func (p *Process) PID() int { return p.pid }
-
-// Done is closed when the child has ended.
-func (p *Process) Done() <-chan struct{} { return p.done }
-
 // Exited reports whether the child has ended.
 func (p *Process) Exited() bool {
 	select {
@@ -59,6 +52,15 @@ func (p *Process) Exited() bool {
 	default:
 		return false
 	}
+}
+
+// EndsWithin waits at most d for the child to end, and reports whether it has.
+func (p *Process) EndsWithin(d time.Duration) bool {
+	select {
+	case <-p.done:
+	case <-time.After(d):
+	}
+	return p.Exited()
 }
 
 // Wait waits for the child to end, and returns what exec.Cmd.Wait did.
@@ -77,27 +79,9 @@ func (p *Process) Kill() {
 
 // Stop sends the child a signal, and kills it if it has not ended within grace.
 func (p *Process) Stop(signal syscall.Signal, grace time.Duration) {
-	if !p.Exited() {
+	if signal != syscall.SIGKILL && !p.Exited() {
 		send(p.pid, signal)
+		p.EndsWithin(grace)
 	}
-	select {
-	case <-p.done:
-	case <-time.After(grace):
-		p.Kill()
-	}
-}
-
-// FreePorts returns n distinct loopback ports that were free a moment ago.
-// Another process may take one first, so a server that fails to bind is tried again.
-func FreePorts(n int) ([]int, error) {
-	ports := make([]int, n)
-	for i := range ports {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		if err != nil {
-			return nil, fmt.Errorf("finding a free loopback port: %w", err)
-		}
-		defer listener.Close()
-		ports[i] = listener.Addr().(*net.TCPAddr).Port
-	}
-	return ports, nil
+	p.Kill()
 }

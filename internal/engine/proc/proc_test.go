@@ -87,7 +87,28 @@ func TestStartNamesAMissingProgram(t *testing.T) {
 }
 
 func TestFreePortsAreDistinct(t *testing.T) {
-	ports, err := FreePorts(2)
+	ports, err := freePorts(2)
 	require.NoError(t, err)
 	require.NotEqual(t, ports[0], ports[1])
+}
+
+func TestOnlyAServerWhosePortWasTakenIsTriedAgain(t *testing.T) {
+	for message, want := range map[string]struct {
+		err   error
+		tries int
+	}{"bind: Address already in use": {errPortTaken, portTries}, "unknown flag": {ErrEnded, 1}} {
+		s, err := NewServer(syscall.SIGKILL)
+		require.NoError(t, err)
+		tries := 0
+		command := func([]string) *exec.Cmd {
+			tries++
+			return exec.Command("echo", message)
+		}
+		require.ErrorIs(t, s.Launch(t.Context(), 1, command, func() error { return io.EOF }), want.err)
+		require.Equal(t, want.tries, tries)
+		log, _ := s.Log.Read(0)
+		require.Equal(t, message, Tail(log), "each try has a new log")
+		require.NoError(t, s.Close())
+		require.NoDirExists(t, s.Path)
+	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// Session is one run of one scenario, in a database of its own. It is a driver.Session.
+// Session is one run of one scenario, in a database of its own. Package pool makes a driver.Session of it.
 type Session struct {
 	cluster  *Cluster
 	database string
@@ -122,9 +122,6 @@ func (s *Session) Connections() (ids []uint64) {
 	}
 	return ids
 }
-
-// Crash returns nil: only whoever started a server can read its log.
-func (s *Session) Crash(context.Context) *trace.Crash { return nil }
 
 // tag returns a comment by which a job's row is known.
 func (s *Session) tag(label string) string { return "/* " + s.database + "." + label + " */" }

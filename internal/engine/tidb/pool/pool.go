@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
@@ -20,13 +21,15 @@ type Member struct {
 	Cluster *tidb.Cluster
 	// Server is the process, if ddlfuzz started it.
 	Server *server.Server
+	// Log is where TiDB logs its panics, or "".
+	Log proc.Log
 	// Disconnect is called once the cluster is closed. It may be nil.
 	Disconnect func()
 }
 
 func (m Member) close() error {
 	if m.Server != nil {
-		m.Server.Stop()
+		_ = m.Server.Close() // what is left is swept at the next start
 	}
 	err := m.Cluster.Close()
 	if m.Disconnect != nil {
@@ -77,9 +80,6 @@ type request struct {
 	slot  *slot
 	err   error
 }
-
-// Of returns a driver for one cluster, which it closes.
-func Of(c *tidb.Cluster, lanes int) *Pool { return New(Member{Cluster: c}, Config{Lanes: lanes}) }
 
 // New returns a driver that begins with one member.
 func New(first Member, config Config) *Pool {
@@ -146,7 +146,7 @@ func (p *Pool) release(s *slot) {
 
 // worn reports whether a member is to be replaced once its sessions end.
 func (p *Pool) worn(s *slot) bool {
-	return p.config.Start != nil && (s.Cluster.Spoiled() || s.served >= p.config.Lifetime || s.Server != nil && s.Server.Dead())
+	return p.config.Start != nil && (s.Cluster.Spoiled() || s.served >= p.config.Lifetime || s.Server != nil && s.Server.Exited())
 }
 
 // assign serves the requests in order. The first that needs a cluster alone and finds

@@ -24,30 +24,27 @@ type session struct {
 }
 
 func (p *Pool) watch(slot *slot) *session {
+	logFrom := slot.Log.Size()
 	p.mu.Lock()
-	s := &session{pool: p, slot: slot, overlaps: slot.overlaps, joined: slot.active > 1}
-	p.mu.Unlock()
-	if slot.Server != nil {
-		s.logFrom = slot.Server.LogSize()
-	}
-	return s
+	defer p.mu.Unlock()
+	return &session{pool: p, slot: slot, logFrom: logFrom, overlaps: slot.overlaps, joined: slot.active > 1}
 }
 
 // Crash reports the server's death to every session on it, and a panic to the session that caused it.
 // A panic that the server survived outranks a death that nothing explains.
 func (s *session) Crash(ctx context.Context) *trace.Crash {
-	process := s.slot.Server
-	if process == nil {
-		return nil
+	var death *trace.Crash
+	if s.slot.Server != nil {
+		death = s.slot.Server.Death(ctx, s.logFrom)
 	}
-	death := process.Death(ctx, s.logFrom)
 	if death != nil && !death.Unexplained() {
 		return death
 	}
 	s.pool.mu.Lock()
 	shared := s.joined || s.slot.overlaps != s.overlaps
 	s.pool.mu.Unlock()
-	return cmp.Or(blame(process.Panics(s.logFrom), s.Session, shared), death)
+	log, _ := s.slot.Log.Read(s.logFrom)
+	return cmp.Or(blame(server.Panics(log), s.Session, shared), death)
 }
 
 // witness is what a session can say about whose a panic is.

@@ -1,11 +1,14 @@
 package pool
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
 )
 
@@ -30,4 +33,20 @@ func TestAPanicGoesToItsOwnSession(t *testing.T) {
 	for _, own := range []server.Panic{{Site: "own", Connection: 5}, {Site: "own", Database: "ddlfuzz_a_1"}} {
 		require.Equal(t, "own", blame([]server.Panic{sameText, own}, overrun{}, true).Site)
 	}
+}
+
+func TestOnlyAPanicOfThisSessionIsACrash(t *testing.T) {
+	const entry = `[ERROR] ["panic in the recoverable goroutine"] [stack="util.Recover\n\tmisc.go:1\nruntime.gopanic\n\tpanic.go:1\ngithub.com/pingcap/tidb/pkg/ddl.onDropIndex\n\tindex.go:1"]` + "\n"
+	path := filepath.Join(t.TempDir(), "tidb.log")
+	p, logged := idle(Config{}), &slot{Member: Member{Log: proc.Log(path)}}
+	first := p.watch(logged)
+	require.Nil(t, first.Crash(t.Context()), "TiDB has logged nothing yet")
+
+	require.NoError(t, os.WriteFile(path, []byte(entry+entry), 0o600))
+	require.Equal(t, "ddl.onDropIndex", first.Crash(t.Context()).Site)
+
+	second := p.watch(logged)
+	require.Nil(t, second.Crash(t.Context()))
+	require.NoError(t, os.WriteFile(path, []byte(entry), 0o600))
+	require.NotNil(t, second.Crash(t.Context()), "a log that was rotated is read from its start")
 }

@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"net"
 	"regexp"
@@ -11,18 +9,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
 
 const (
-	maxRead   = 8 << 20
-	maxEntry  = 16 << 10
-	tailLines = 40
+	maxEntry = 16 << 10
 	// deathLimit is how long a server that has closed its port gets to finish dying.
 	deathLimit = 5 * time.Second
 )
-
-var errPortTaken = errors.New("its port was taken")
 
 // Panic is a panic that the server logged and survived.
 type Panic struct {
@@ -34,36 +29,13 @@ type Panic struct {
 	Connection uint64
 }
 
-// LogSize returns the offset at which the next entry will be written.
-func (s *Server) LogSize() int64 {
-	info, err := s.log.Stat()
-	if err != nil {
-		return 0
-	}
-	return info.Size()
-}
-
-func (s *Server) readLog(from int64) string {
-	size := s.LogSize()
-	data := make([]byte, min(max(size-from, 0), maxRead))
-	n, _ := s.log.ReadAt(data, size-int64(len(data)))
-	return string(data[:n])
-}
-
-// Panics returns the panics logged from an offset on.
-func (s *Server) Panics(from int64) []Panic { return scanPanics(s.readLog(from)) }
-
 // Death returns the crash if the server has died, or nil.
 func (s *Server) Death(ctx context.Context, from int64) *trace.Crash {
-	if !s.Dead() && s.greets(ctx) {
+	if !s.Exited() && s.greets(ctx) || !s.EndsWithin(deathLimit) {
 		return nil
 	}
-	select {
-	case <-s.process.Done():
-	case <-time.After(deathLimit):
-		return nil
-	}
-	return describeDeath(s.readLog(from), s.process.Wait())
+	log, _ := s.Log.Read(from)
+	return describeDeath(log, s.Wait())
 }
 
 // greets reports whether the status port answers. A process's connections break a moment before it is seen to end.
@@ -93,18 +65,7 @@ func describeDeath(log string, exit error) *trace.Crash {
 	return crash
 }
 
-func (s *Server) earlyExit() error {
-	log := s.readLog(0)
-	if strings.Contains(log, "address already in use") {
-		return errPortTaken
-	}
-	return fmt.Errorf("it ended before it opened its ports (%v); is it a tidb-server? Its log ends:\n%s", s.process.Wait(), tail(log)) //nolint:errorlint // may be nil
-}
-
-func tail(log string) string {
-	lines := strings.Split(strings.TrimSpace(log[max(len(log)-maxEntry, 0):]), "\n")
-	return strings.Join(lines[max(len(lines)-tailLines, 0):], "\n")
-}
+func tail(log string) string { return proc.Tail(log[max(len(log)-maxEntry, 0):]) }
 
 var (
 	fatalLine = regexp.MustCompile(`(?m)^(panic: |fatal error: |\[[^\]]*\] \[FATAL\])`)
@@ -115,10 +76,8 @@ var (
 	connection = regexp.MustCompile(`\[conn=(\d+)\]`)
 )
 
-// PanicsIn returns the panics in a piece of a TiDB log.
-func PanicsIn(log string) []Panic { return scanPanics(log) }
-
-func scanPanics(log string) []Panic {
+// Panics returns the panics in a piece of a TiDB log.
+func Panics(log string) []Panic {
 	var panics []Panic
 	for line := range strings.Lines(log) {
 		if !strings.Contains(line, "panic") {

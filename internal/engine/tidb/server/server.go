@@ -2,6 +2,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -17,11 +17,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
 )
 
-const (
-	startLimit = 2 * time.Minute
-	// portTries covers another process taking a port between our finding it free and the server binding it.
-	portTries = 3
-)
+const startLimit = 2 * time.Minute
 
 // config turns off what costs time and has no bearing on schema changes.
 const config = `split-table = false
@@ -55,11 +51,9 @@ var globals = []string{
 
 // Server is a running tidb-server.
 type Server struct {
+	*proc.Server
 	// SQL and Status are its ports, as HOST:PORT. Its user is root, with no password.
 	SQL, Status string
-	process     *proc.Process
-	dir         *proc.Dir
-	log         *os.File
 }
 
 // Globals returns the settings, as NAME = VALUE, that suit a server for fuzzing. A build may lack some.
@@ -71,21 +65,17 @@ func Start(ctx context.Context, path string) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tidb-bin: needs the path of a tidb-server program: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, startLimit)
-	defer cancel()
-	for try := 1; ; try++ {
-		s := new(Server)
-		if err = s.launch(file); err == nil {
-			err = s.awaitPorts(ctx)
-		}
-		if err == nil {
-			return s, nil
-		}
-		s.Stop()
-		if try == portTries || !errors.Is(err, errPortTaken) {
-			return nil, fmt.Errorf("starting %s: %w", path, err)
-		}
+	// Its data is of no value, and its orderly shutdown is slow.
+	child, err := proc.NewServer(syscall.SIGKILL)
+	if err != nil {
+		return nil, fmt.Errorf("starting %s: %w", path, err)
 	}
+	s := &Server{Server: child}
+	if err := s.launch(ctx, file); err != nil {
+		_ = s.Close() // what is left is swept at the next start
+		return nil, fmt.Errorf("starting %s: %w", path, err)
+	}
+	return s, nil
 }
 
 func locate(path string) (string, error) {
@@ -99,66 +89,38 @@ func locate(path string) (string, error) {
 	return filepath.Abs(found)
 }
 
-func (s *Server) launch(file string) (err error) {
-	if s.dir, err = proc.TempDir(""); err != nil {
+func (s *Server) launch(ctx context.Context, file string) error {
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
+	if err := os.WriteFile(s.Join("config.toml"), []byte(config), 0o600); err != nil {
 		return err
 	}
-	in := func(name string) string { return filepath.Join(s.dir.Path, name) }
-	if err := os.WriteFile(in("config.toml"), []byte(config), 0o600); err != nil {
-		return err
+	command := func(ports []string) *exec.Cmd { return s.command(file, ports[0], ports[1]) }
+	err := s.Launch(ctx, 2, command, func() error { return cmp.Or(dial(ctx, s.SQL), dial(ctx, s.Status)) })
+	switch log, _ := s.Log.Read(0); {
+	case errors.Is(err, proc.ErrEnded):
+		return fmt.Errorf("it ended before it opened its ports (%v); is it a tidb-server? Its log ends:\n%s", s.Wait(), tail(log)) //nolint:errorlint // may be nil
+	case err != nil && ctx.Err() != nil:
+		return fmt.Errorf("it has not opened its ports (%w); its log ends:\n%s", ctx.Err(), tail(log))
 	}
-	if s.log, err = os.OpenFile(in("log"), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600); err != nil {
-		return err
-	}
-	ports, err := proc.FreePorts(2)
-	if err != nil {
-		return err
-	}
-	const host = "127.0.0.1"
-	port, status := strconv.Itoa(ports[0]), strconv.Itoa(ports[1])
-	s.SQL, s.Status = net.JoinHostPort(host, port), net.JoinHostPort(host, status)
-	// With no path, the store lives in TMPDIR and never syncs.
-	cmd := exec.Command(file, "-config", in("config.toml"), "-store", "unistore", "-path", "", "-socket", "", "-temp-dir", s.dir.Path,
-		"-host", host, "-P", port, "-status-host", host, "-status", status)
-	// TiDB has a worker for index builds for each four of GOMAXPROCS, which this store caps at 16.
-	cmd.Env = append(os.Environ(), "TMPDIR="+s.dir.Path, "GOMAXPROCS=16")
-	cmd.Dir, cmd.Stdout, cmd.Stderr = s.dir.Path, s.log, s.log
-	s.process, err = proc.Start(cmd, syscall.SIGKILL)
 	return err
 }
 
-func (s *Server) awaitPorts(ctx context.Context) error {
-	var dialer net.Dialer
-	for _, address := range []string{s.SQL, s.Status} {
-		for {
-			if c, err := dialer.DialContext(ctx, "tcp", address); err == nil {
-				_ = c.Close()
-				break
-			}
-			select {
-			case <-s.process.Done():
-				return s.earlyExit()
-			case <-ctx.Done():
-				return fmt.Errorf("it has not opened its ports (%w); its log ends:\n%s", ctx.Err(), tail(s.readLog(0)))
-			case <-time.After(20 * time.Millisecond):
-			}
-		}
-	}
-	return nil
+func (s *Server) command(file, port, status string) *exec.Cmd {
+	const host = "127.0.0.1"
+	s.SQL, s.Status = net.JoinHostPort(host, port), net.JoinHostPort(host, status)
+	// With no path, the store lives in TMPDIR and never syncs.
+	cmd := exec.Command(file, "-config", s.Join("config.toml"), "-store", "unistore", "-path", "", "-socket", "", "-temp-dir", s.Path,
+		"-host", host, "-P", port, "-status-host", host, "-status", status)
+	// TiDB has a worker for index builds for each four of GOMAXPROCS, which this store caps at 16.
+	cmd.Dir, cmd.Env = s.Path, append(os.Environ(), "TMPDIR="+s.Path, "GOMAXPROCS=16")
+	return cmd
 }
 
-// Dead reports whether the process has ended.
-func (s *Server) Dead() bool { return s.process.Exited() }
-
-// Stop kills the server, whose data is of no value and whose orderly shutdown is slow, and removes its files.
-func (s *Server) Stop() {
-	if s.process != nil {
-		s.process.Kill()
+func dial(ctx context.Context, address string) error {
+	c, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return err
 	}
-	if s.log != nil {
-		_ = s.log.Close()
-	}
-	if s.dir != nil {
-		_ = s.dir.Remove() // what is left is swept at the next start
-	}
+	return c.Close()
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
 )
 
 const recovered = `[2026/01/02 03:04:05.678 +00:00] [ERROR] [conn.go:1] ["connection running loop panic"] [conn=42] [lastSQL="UPDATE ddlfuzz_ab12_7.t SET a = 1"] ` +
@@ -31,7 +33,7 @@ github.com/pingcap/tidb/pkg/domain.idle()
 
 func TestPanicsAreKnownByTheirStack(t *testing.T) {
 	innocent := `[2026/01/02 03:04:05.678 +00:00] [WARN] [session.go:1] ["run statement failed"] [error="Duplicate entry 'panic: runtime.gopanic'"]` + "\n"
-	panics := scanPanics(innocent + recovered + innocent)
+	panics := Panics(innocent + recovered + innocent)
 	require.Len(t, panics, 1)
 	require.Equal(t, "table/tables.(*index).Create", panics[0].Site)
 	require.Equal(t, "ddlfuzz_ab12_7", panics[0].Database)
@@ -47,14 +49,14 @@ func TestDeath(t *testing.T) {
 	crash = describeDeath(strings.Repeat("old\n", 100)+"last\n", errors.New("signal: killed"))
 	require.Empty(t, crash.Site)
 	require.True(t, strings.HasSuffix(crash.Log, "last\nsignal: killed"))
-	require.Equal(t, tailLines, strings.Count(crash.Log, "\n"))
+	require.Equal(t, proc.TailLines, strings.Count(crash.Log, "\n"))
 }
 
 func FuzzLog(f *testing.F) {
 	f.Add(recovered)
 	f.Add(fatal)
 	f.Fuzz(func(t *testing.T, log string) {
-		for _, p := range scanPanics(log) {
+		for _, p := range Panics(log) {
 			require.NotContains(t, p.Site, "\n")
 			require.LessOrEqual(t, len(p.Entry), maxEntry)
 		}

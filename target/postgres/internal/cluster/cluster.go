@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -24,7 +23,6 @@ import (
 const (
 	superuser    = "ddlfuzz"
 	startTimeout = 2 * time.Minute
-	startTries   = 3
 )
 
 // Programs is a folder that holds postgres and initdb.
@@ -61,13 +59,12 @@ func Find(ctx context.Context, dir string) (Programs, error) {
 
 // Cluster is a running server with its data.
 type Cluster struct {
+	*proc.Server
 	// Config connects as the superuser.
 	Config *pgconn.Config
 
 	programs Programs
 	account  account
-	dir      *proc.Dir
-	server   *proc.Process
 	logRead  int64
 }
 
@@ -79,38 +76,34 @@ func (p Programs) Start(ctx context.Context) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := proc.TempDir("")
+	// SIGQUIT makes the server end its own children and free its shared memory.
+	server, err := proc.NewServer(syscall.SIGQUIT)
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{programs: p, account: owner, dir: dir}
+	c := &Cluster{Server: server, programs: p, account: owner}
 	// Other users of the machine can reach the port, so it needs a password.
 	password := rand.Text()
 	if err = c.initialize(ctx, password); err == nil {
-		for range startTries { // another process may take the port first
-			if err = c.launch(ctx, password); err == nil {
-				return c, nil
-			}
-		}
+		err = c.launch(ctx, password)
 	}
-	return nil, errors.Join(err, c.Close())
-}
-
-func (c *Cluster) path(names ...string) string {
-	return filepath.Join(c.dir.Path, filepath.Join(names...))
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
 }
 
 func (c *Cluster) command(name string, args ...string) *exec.Cmd {
-	cmd := exec.Command(filepath.Join(c.programs.Dir, name), append([]string{"-D", c.path("home", "data")}, args...)...)
-	cmd.Dir = c.path("home")
+	cmd := exec.Command(filepath.Join(c.programs.Dir, name), append([]string{"-D", c.Join("home/data")}, args...)...)
+	cmd.Dir = c.Join("home")
 	cmd.Env = append(os.Environ(), "LC_ALL=C")
 	c.account.runs(cmd)
 	return cmd
 }
 
 func (c *Cluster) initialize(ctx context.Context, password string) error {
-	home, secret := c.path("home"), c.path("home", "password")
-	err := errors.Join(os.Mkdir(home, 0o700), os.WriteFile(secret, []byte(password), 0o600), c.account.owns(c.dir.Path, home, secret))
+	home, secret := c.Join("home"), c.Join("home/password")
+	err := errors.Join(os.Mkdir(home, 0o700), os.WriteFile(secret, []byte(password), 0o600), c.account.owns(c.Path, home, secret))
 	if err != nil {
 		return fmt.Errorf("preparing a folder for PostgreSQL: %w", err)
 	}
@@ -130,11 +123,28 @@ func (c *Cluster) initialize(ctx context.Context, password string) error {
 }
 
 func (c *Cluster) launch(ctx context.Context, password string) error {
-	ports, err := proc.FreePorts(1)
-	if err != nil {
-		return err
+	var address string
+	command := func(ports []string) *exec.Cmd {
+		address = fmt.Sprintf("host=127.0.0.1 port=%s user=%s password=%s dbname=postgres sslmode=disable", ports[0], superuser, password)
+		return c.command("postgres", serverArgs(ports[0])...)
 	}
-	port := strconv.Itoa(ports[0])
+	err := c.Launch(ctx, 1, command, func() error {
+		conn, err := pgconn.Connect(ctx, address)
+		if err != nil {
+			return err
+		}
+		return conn.Close(ctx)
+	})
+	if errors.Is(err, proc.ErrEnded) {
+		return fmt.Errorf("PostgreSQL ended as it started: %s", proc.Tail(c.unreadLog()))
+	} else if err != nil {
+		return fmt.Errorf("waiting for PostgreSQL to start: %w", err)
+	}
+	c.Config, err = pgconn.ParseConfig(address)
+	return err
+}
+
+func serverArgs(port string) []string {
 	var args []string
 	for _, setting := range []string{
 		"listen_addresses=127.0.0.1", "port=" + port, "unix_socket_directories=",
@@ -147,53 +157,5 @@ func (c *Cluster) launch(ctx context.Context, password string) error {
 	} {
 		args = append(args, "-c", setting)
 	}
-	log, err := os.Create(c.path(logName))
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	cmd := c.command("postgres", args...)
-	cmd.Stdout, cmd.Stderr = log, log
-	// SIGQUIT makes the server end its own children and free its shared memory.
-	if c.server, err = proc.Start(cmd, syscall.SIGQUIT); err != nil {
-		return err
-	}
-	c.Config, err = pgconn.ParseConfig(fmt.Sprintf(
-		"host=127.0.0.1 port=%s user=%s password=%s dbname=postgres sslmode=disable", port, superuser, password))
-	if err != nil {
-		return err
-	}
-	return c.await(ctx)
-}
-
-func (c *Cluster) await(ctx context.Context) error {
-	for {
-		conn, err := pgconn.ConnectConfig(ctx, c.Config)
-		if err == nil {
-			return conn.Close(ctx)
-		}
-		select {
-		case <-c.server.Done():
-			return fmt.Errorf("PostgreSQL ended as it started: %s", tail(c.unreadLog()))
-		case <-ctx.Done():
-			c.stop()
-			return fmt.Errorf("waiting for PostgreSQL to start: %w", errors.Join(ctx.Err(), err))
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-}
-
-// Alive reports whether the server is still running.
-func (c *Cluster) Alive() bool { return !c.server.Exited() }
-
-func (c *Cluster) stop() {
-	if c.server != nil {
-		c.server.Stop(syscall.SIGQUIT, 10*time.Second)
-	}
-}
-
-// Close stops the server and removes its data.
-func (c *Cluster) Close() error {
-	c.stop()
-	return c.dir.Remove()
+	return args
 }

@@ -1,21 +1,15 @@
 package cluster
 
 import (
-	"io"
-	"os"
 	"regexp"
-	"strings"
 	"time"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
 
-const (
-	logName   = "postgres.log"
-	tailLines = 40
-	// deathGrace is how long the server may take to notice that a backend has died, and to exit.
-	deathGrace = 5 * time.Second
-)
+// deathGrace is how long the server may take to notice that a backend has died, and to exit.
+const deathGrace = 5 * time.Second
 
 var (
 	crashLine  = regexp.MustCompile(`(?m)PANIC:  |^TRAP: |was terminated by (signal|exception)`)
@@ -26,12 +20,9 @@ var (
 // that a connection broke, which happens before the log tells why.
 func (c *Cluster) Crash(suspected bool) *trace.Crash {
 	if suspected {
-		select {
-		case <-c.server.Done():
-		case <-time.After(deathGrace):
-		}
+		c.EndsWithin(deathGrace)
 	}
-	died := !c.Alive()
+	died := c.Exited()
 	return readCrash(c.unreadLog(), died)
 }
 
@@ -39,26 +30,15 @@ func readCrash(log string, died bool) *trace.Crash {
 	if !died && !crashLine.MatchString(log) {
 		return nil
 	}
-	crash := &trace.Crash{Died: died, Log: tail(log)}
+	crash := &trace.Crash{Died: died, Log: proc.Tail(log)}
 	if match := failedFile.FindStringSubmatch(log); match != nil {
 		crash.Site = match[1]
 	}
 	return crash
 }
 
-// unreadLog returns what the server has logged since the last call. A log that cannot be read has nothing.
-func (c *Cluster) unreadLog() string {
-	file, err := os.Open(c.path(logName))
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	text, _ := io.ReadAll(io.NewSectionReader(file, c.logRead, 1<<40))
-	c.logRead += int64(len(text))
-	return string(text)
-}
-
-func tail(log string) string {
-	lines := strings.Split(strings.TrimSpace(log), "\n")
-	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
+// unreadLog returns what the server has logged since the last call.
+func (c *Cluster) unreadLog() (text string) {
+	text, c.logRead = c.Log.Read(c.logRead)
+	return text
 }
