@@ -27,6 +27,9 @@ const specEnv = "DDLFUZZ_TEST_POSTGRES"
 // programs returns a folder of PostgreSQL's server programs. With none, the test skips, or fails in CI.
 func programs(t *testing.T) string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it starts a PostgreSQL server")
+	}
 	if dir, ok := strings.CutPrefix(os.Getenv(specEnv), "postgres-bin:"); ok {
 		return dir
 	}

@@ -52,6 +52,14 @@ func generated(db *target.Target, n int) *scenario.Scenario {
 	return opaque.Wrap[scenario.Scenario](s.Fit(info.Abilities, info.Nodes))
 }
 
+// scenarios returns how many to run of a full test's number.
+func scenarios(full int) int {
+	if testing.Short() {
+		return full / 20
+	}
+	return full
+}
+
 func requirePass(t *testing.T, r replay.Result) {
 	t.Helper()
 	require.Equal(t, replay.Pass, r.Verdict, "%s%v\n%s", r.Reason, r.Findings, r.History)
@@ -115,7 +123,7 @@ func TestEachDefectHasASeed(t *testing.T) {
 
 func TestNoDefectNoFinding(t *testing.T) {
 	db := open(t)
-	for n := range 3000 {
+	for n := range scenarios(3000) {
 		r := replay.Run(t.Context(), db, generated(db, n))
 		require.Equal(t, replay.Pass, r.Verdict, "scenario %d: %s%v\n%s", n, r.Reason, r.Findings, r.History)
 	}
@@ -124,7 +132,7 @@ func TestNoDefectNoFinding(t *testing.T) {
 // With every defect on, the state is at its most damaged, and still nothing may panic or vary.
 func TestDeterministic(t *testing.T) {
 	db := open(t, "all")
-	for n := range 500 {
+	for n := range scenarios(500) {
 		s := generated(db, n)
 		require.Equal(t, replay.Run(t.Context(), db, s), replay.Run(t.Context(), db, s), "%s", s)
 	}

@@ -39,6 +39,9 @@ exec c1 UPDATE t SET k = 2
 
 func realSpec(t *testing.T) string {
 	spec := os.Getenv("DDLFUZZ_TEST_TIDB")
+	if testing.Short() {
+		t.Skip("it needs a TiDB server")
+	}
 	if spec == "" {
 		t.Skip("no TiDB to test on: set DDLFUZZ_TEST_TIDB to a target such as tidb-bin:PATH")
 	}

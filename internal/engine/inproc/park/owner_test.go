@@ -119,7 +119,11 @@ func TestAFlipCanWaitForTiDBsOwnElection(t *testing.T) {
 // Whatever the order of faults, only a move or a release commits, and at most once.
 func TestRandomSchedules(t *testing.T) {
 	f := start(t, 3)
-	for seed := range uint64(25) {
+	seeds := uint64(25)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		f.rig.Begin(false)
 		var jobs []job
