@@ -121,15 +121,9 @@ func defectNames() []string {
 }
 
 func openTiDB(ctx context.Context, spec string, settings Settings) (*target.Target, error) {
-	var options []tidb.Option
+	options := []tidb.Option{tidb.Servers(settings.Servers), tidb.Lanes(settings.Lanes)}
 	if settings.Disruptive {
 		options = append(options, tidb.Disruptive())
-	}
-	if settings.Servers != 0 {
-		options = append(options, tidb.Servers(settings.Servers))
-	}
-	if settings.Lanes != 0 {
-		options = append(options, tidb.Lanes(settings.Lanes))
 	}
 	if path, ok := strings.CutPrefix(spec, "tidb-bin:"); ok {
 		spec = "tidb-bin:" + program.Path(path)

@@ -2,7 +2,6 @@ package tidb
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
@@ -22,7 +21,7 @@ func (s *Session) readTasks(ctx context.Context, rows []*meta.Job) error {
 			continue
 		}
 		answer, err := s.cluster.harness().Rows(ctx, meta.TaskQuery(q.ID))
-		if refusal := new(conn.Refusal); errors.As(err, &refusal) && refusal.Cause.Code == trace.NoSuchTable {
+		if conn.Refused(err, trace.NoSuchTable) {
 			return nil // a build without distributed tasks
 		} else if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package tidb
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -71,13 +72,13 @@ func newNode(n Node) *node {
 	}
 	return &node{
 		Node:   n,
-		probes: conn.NewPool(n.DB, n.Classify, "autocommit = 1"),
-		harness: conn.NewPool(n.DB, n.Classify, append([]string{
+		probes: conn.NewPool(n.DB, "autocommit = 1"),
+		harness: conn.NewPool(n.DB, append([]string{
 			"tidb_opt_use_invisible_indexes = ON", "tidb_enable_fast_table_check = OFF",
 			"tidb_executor_concurrency = 1", "tidb_projection_concurrency = 0", "tidb_enable_paging = OFF",
 			"tidb_init_chunk_size = 8", "tidb_idle_transaction_timeout = 0",
 		}, common...)...),
-		users: conn.NewPool(n.DB, n.Classify, append([]string{
+		users: conn.NewPool(n.DB, append([]string{
 			"tidb_txn_assertion_level = STRICT", "tidb_enable_mutation_checker = ON", "tidb_constraint_check_in_place = OFF",
 		}, common...)...),
 	}
@@ -93,6 +94,7 @@ func (n *node) kill(ctx context.Context, c *conn.Conn) error {
 // Connect checks that the cluster can be fuzzed, and learns what it can do.
 // The nodes' databases stay the caller's to close.
 func Connect(ctx context.Context, config Config) (*Cluster, error) {
+	config.Leftovers = cmp.Or(config.Leftovers, new(leftover.Store))
 	c := &Cluster{config: config, name: "ddlfuzz_" + strings.ToLower(rand.Text()[:8]), made: map[string]bool{}}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	for _, n := range config.Nodes {
@@ -214,7 +216,7 @@ func (c *Cluster) ring(ctx context.Context) error {
 		bell = "COMMENT = ''"
 	}
 	err := c.harness().Do(ctx, "ALTER TABLE "+c.name+".bell "+bell)
-	if refusal := new(conn.Refusal); errors.As(err, &refusal) {
+	if conn.Refused(err) {
 		return nil
 	}
 	return err
@@ -228,7 +230,7 @@ func (c *Cluster) create(database string) error {
 	ctx, cancel := c.monitor.Cleanup(cleanupLimit)
 	defer cancel()
 	err := c.harness().Do(ctx, "CREATE DATABASE "+database+" CHARACTER SET utf8mb4 COLLATE utf8mb4_bin")
-	if refusal := new(conn.Refusal); errors.As(err, &refusal) {
+	if conn.Refused(err) {
 		return fmt.Errorf("ddlfuzz's user needs all privileges on the databases `ddlfuzz\\_%%`: %w", err)
 	}
 	c.mu.Lock()

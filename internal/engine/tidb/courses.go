@@ -1,6 +1,7 @@
 package tidb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -71,22 +72,12 @@ func (c *Cluster) walk(ctx context.Context, sample sample) (seen course.Course, 
 	create := script.Op{Verb: script.Setup, SQL: sqlparse.Statement("CREATE TABLE t " + sample.definition)}
 	submit := script.Op{Verb: script.Submit, Job: "j", SQL: sqlparse.Statement("ALTER TABLE t " + sample.change)}
 	steps := &script.Script{Ops: []script.Op{create, submit, {Verb: script.Step, Job: submit.Job}}}
-	allowance, err := c.workers.admit(ctx, steps)
-	if err != nil {
-		return nil, false, err
-	}
 	// Unlike Open, this holds the job with gates even where the cluster has a holder of its own.
-	s, err := c.open(ctx)
+	s, err := c.open(ctx, steps)
 	if err != nil {
-		allowance.close()
 		return nil, false, err
 	}
-	s.script, s.allowance = steps, allowance
-	defer func() {
-		if closeErr := s.Close(); err == nil {
-			err = closeErr
-		}
-	}()
+	defer func() { err = cmp.Or(err, s.Close()) }()
 	if result, err := s.Setup(ctx, create.SQL); err != nil || result.Err != nil {
 		return nil, false, err
 	}

@@ -2,7 +2,6 @@ package tidb
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 
@@ -133,19 +132,12 @@ func (g *gates) lock(ctx context.Context, t *meta.Table) (*conn.Conn, error) {
 	if t == nil {
 		return nil, nil
 	}
-	c, err := g.session.cluster.harness().Get(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	err = c.Do(ctx, "BEGIN OPTIMISTIC", "SELECT 1 FROM "+g.session.database+"."+conn.Name(t.Name.Lower)+" LIMIT 0")
-	if err == nil {
-		return c, nil
-	}
-	c.Close()
-	if refusal := new(conn.Refusal); errors.As(err, &refusal) && refusal.Cause.Code == trace.NoSuchTable {
+	read := "SELECT 1 FROM " + g.session.database + "." + conn.Name(t.Name.Lower) + " LIMIT 0"
+	c, err := g.session.cluster.harness().Begin(ctx, "", "BEGIN OPTIMISTIC", read)
+	if conn.Refused(err, trace.NoSuchTable) {
 		return nil, nil
 	}
-	return nil, err
+	return c, err
 }
 
 func (g gate) end(ctx context.Context) {

@@ -3,7 +3,6 @@ package tidb
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,7 +46,7 @@ type globals struct {
 	nodes []*node
 	// perNode holds the variables of which each node has its own value. With one node it is empty.
 	perNode map[string]bool
-	// store keeps the record. It is nil if the cluster is thrown away or dies with this process.
+	// store keeps the record.
 	store *leftover.Store
 
 	mu     sync.Mutex
@@ -66,12 +65,7 @@ func (g *globals) learnScopes(ctx context.Context) error {
 	return err
 }
 
-func (g *globals) save() error {
-	if g.store == nil {
-		return nil
-	}
-	return g.store.Save(g.record)
-}
+func (g *globals) save() error { return g.store.Save(g.record) }
 
 // entry returns the record's entry for a variable of n, which it adds if need be. The caller holds mu.
 func (g *globals) entry(n *node, name, was string) *leftover.Global {
@@ -118,7 +112,7 @@ func (g *globals) change(ctx context.Context, n *node, names []string, all bool,
 		return err
 	}
 	setErr := set()
-	if refusal := new(conn.Refusal); setErr != nil && !errors.As(setErr, &refusal) {
+	if setErr != nil && !conn.Refused(setErr) {
 		return setErr
 	}
 	now, err := readVariables(ctx, n.harness, read...)

@@ -14,11 +14,7 @@ import (
 // recoverLeftovers undoes what an ended process, or this one before an outage, left on this very server.
 // What will not go stays on record, and does not keep the cluster from being used.
 func (c *Cluster) recoverLeftovers(ctx context.Context) {
-	store := c.config.Leftovers
-	if store == nil {
-		return
-	}
-	for _, record := range store.On(c.config.Server) {
+	for _, record := range c.config.Leftovers.On(c.config.Server) {
 		if err := c.undo(ctx, record); err != nil {
 			c.config.Notify(fmt.Sprintf("could not undo all that was left on %s, so the next start tries again: %s", record.Address, err))
 		}
@@ -77,7 +73,6 @@ func (c *Cluster) leaveNothing(ctx context.Context) error {
 	for _, database := range slices.Sorted(maps.Keys(c.made)) {
 		cause = cmp.Or(cause, c.drop(ctx, database))
 	}
-	store := c.config.Leftovers
 	var left []string
 	for _, g := range c.globals.record.Globals {
 		left = append(left, fmt.Sprintf("the variable %s, which was %q", g.Name, g.Was))
@@ -85,13 +80,11 @@ func (c *Cluster) leaveNothing(ctx context.Context) error {
 	if len(c.made) > 0 {
 		left = append(left, "the databases "+strings.Join(slices.Sorted(maps.Keys(c.made)), ", "))
 	}
+	if len(left) == 0 {
+		return c.config.Leftovers.Remove(c.name)
+	}
 	remedy := "Undo that by hand"
-	switch {
-	case store == nil && len(left) == 0:
-		return nil
-	case len(left) == 0:
-		return store.Remove(c.name)
-	case store != nil && store.Lasts():
+	if c.config.Leftovers.Lasts() {
 		remedy = "The next run on this folder undoes that"
 	}
 	return fmt.Errorf("%w. Left on the server: %s. %s", c.monitor.Explain(cause), strings.Join(left, "; "), remedy)

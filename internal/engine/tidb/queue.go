@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 )
@@ -27,7 +29,7 @@ type queue struct {
 	// interval is the least time between readings for one session.
 	interval time.Duration
 	// turn is held by the session that reads.
-	turn    chan struct{}
+	turn    *semaphore.Weighted
 	began   time.Time
 	rows    []*meta.Job
 	decoded map[string]*meta.Job
@@ -40,7 +42,7 @@ type queue struct {
 }
 
 func newQueue(pool *conn.Pool, interval time.Duration) *queue {
-	return &queue{pool: pool, interval: cmp.Or(interval, pollInterval), turn: make(chan struct{}, 1), floors: map[string]int64{}}
+	return &queue{pool: pool, interval: cmp.Or(interval, pollInterval), turn: semaphore.NewWeighted(1), floors: map[string]int64{}}
 }
 
 func (q *queue) watch(database string) {
@@ -68,12 +70,10 @@ func (q *queue) pace() (floor int64, interval time.Duration) {
 // read returns the queue as it was at some moment after the call, in the order of job ids.
 func (q *queue) read(ctx context.Context) ([]*meta.Job, error) {
 	asked := time.Now()
-	select {
-	case q.turn <- struct{}{}:
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := q.turn.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
-	defer func() { <-q.turn }()
+	defer q.turn.Release(1)
 	if q.began.After(asked) {
 		return q.rows, nil
 	}

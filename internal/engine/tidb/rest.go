@@ -75,7 +75,7 @@ func (s *Session) rest(ctx context.Context) error {
 		}
 		if slices.ContainsFunc(moving, undispatched) && (s.nudge || still.past(nextWake)) {
 			s.nudge, nextWake = false, 2*time.Since(still.since)+wakeAfter
-			s.Wake()
+			s.wake()
 		}
 		for _, q := range moving {
 			if err := s.examine(ctx, q, still, rowLocked); err != nil {
@@ -263,14 +263,11 @@ func (s *Session) anyRowLocked(ctx context.Context, tableID int64) (bool, error)
 	if table == nil {
 		return false, nil
 	}
-	c, err := s.cluster.harness().Get(ctx, s.database)
+	c, err := s.cluster.harness().Begin(ctx, s.database, "BEGIN PESSIMISTIC")
 	if err != nil {
 		return false, err
 	}
 	defer c.Close()
-	if err := c.Do(ctx, "BEGIN PESSIMISTIC"); err != nil {
-		return false, err
-	}
 	const lockRefused = 3572
 	result, err := c.Query(ctx, "SELECT 1 FROM "+conn.Name(table.Name.Lower)+" USE INDEX () FOR UPDATE NOWAIT")
 	if err != nil {

@@ -20,10 +20,8 @@ import (
 type Node struct {
 	// Address is the HOST:PORT of a node in another process, or "".
 	Address string
-	// DB opens connections. SQL errors are *mysql.MySQLError, unless Classify says otherwise.
+	// DB opens connections. SQL errors are *mysql.MySQLError.
 	DB *sql.DB
-	// Classify returns the SQL error in err, or nil if err is trouble with the connection. Optional.
-	Classify func(err error) *trace.Error
 	// Version returns the schema version that the node has loaded.
 	Version func(ctx context.Context) (int64, error)
 	// Tables returns the tables of a database as the node has loaded them: a JSON array of TiDB's TableInfo.

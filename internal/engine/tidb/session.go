@@ -56,16 +56,10 @@ type Session struct {
 
 // Open makes an empty database for one run of s, and waits until the server has workers for it.
 func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) {
-	allowance, err := c.workers.admit(ctx, s)
+	session, err := c.open(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	session, err := c.open(ctx)
-	if err != nil {
-		allowance.close()
-		return nil, err
-	}
-	session.script, session.allowance = s, allowance
 	if c.config.Holder != nil {
 		session.holder = c.config.Holder(session)
 		session.controller, _ = session.holder.(Controller)
@@ -82,14 +76,21 @@ func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) 
 	return session, nil
 }
 
-func (c *Cluster) open(ctx context.Context) (*Session, error) {
-	s := &Session{cluster: c, database: c.name + "_" + strconv.FormatInt(c.sessions.Add(1), 10), values: c.settings.original}
-	if err := ctx.Err(); err != nil {
+// open returns a session whose jobs are held by gates.
+func (c *Cluster) open(ctx context.Context, scenario *script.Script) (*Session, error) {
+	allowance, err := c.workers.admit(ctx, scenario)
+	if err != nil {
 		return nil, err
 	}
-	if err := c.create(s.database); err != nil {
+	database := c.name + "_" + strconv.FormatInt(c.sessions.Add(1), 10)
+	if err = ctx.Err(); err == nil {
+		err = c.create(database)
+	}
+	if err != nil {
+		allowance.close()
 		return nil, err
 	}
+	s := &Session{cluster: c, database: database, script: scenario, allowance: allowance, values: c.settings.original}
 	s.life, s.end = context.WithCancel(c.life)
 	s.holder = newGates(s)
 	c.queue.watch(s.database)
@@ -102,8 +103,8 @@ func (s *Session) Database() string { return s.database }
 // Script returns the scenario that the session runs.
 func (s *Session) Script() *script.Script { return s.script }
 
-// Wake makes the owner's scheduler look at the queue soon, unless a Controller runs the scheduler.
-func (s *Session) Wake() {
+// wake makes the owner's scheduler look at the queue soon, unless a Controller runs the scheduler.
+func (s *Session) wake() {
 	if s.controller == nil {
 		s.cluster.wake()
 	}
@@ -236,9 +237,7 @@ func (s *Session) Close() error {
 		sub.release()
 	}
 	s.cluster.queue.forget(s.database)
-	if s.allowance != nil {
-		s.allowance.close()
-	}
+	s.allowance.close()
 	errs := []error{err}
 	if s.globals != nil {
 		errs = append(errs, s.cluster.settings.restore(ctx))
@@ -278,7 +277,7 @@ func (s *Session) drain(ctx context.Context, limit time.Duration) error {
 		}
 		if s.nudge && len(s.rows) > 0 {
 			s.nudge = false
-			s.Wake()
+			s.wake()
 		}
 	}
 	return nil

@@ -2,7 +2,6 @@ package tidb
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -97,7 +96,7 @@ func (s *settings) apply(ctx context.Context, want values) error {
 		before := s.current[i]
 		s.current[i] = "" // unknown, if the answer is lost
 		if err := s.globals.set(ctx, names, assignments); err != nil {
-			if refusal := new(conn.Refusal); errors.As(err, &refusal) {
+			if conn.Refused(err) {
 				s.current[i] = before
 			}
 			return err
@@ -115,7 +114,7 @@ func (s *settings) lend(ctx context.Context, c *conn.Conn) error {
 	}
 	err := c.Do(ctx, fmt.Sprintf("SET SESSION %[1]s = @@GLOBAL.%[1]s, SESSION %[2]s = @@GLOBAL.%[2]s", ast.ReorgBatchSize, ast.ReorgWorkers))
 	const unknown, isGlobal = 1193, 1229
-	if refusal := new(conn.Refusal); errors.As(err, &refusal) && (refusal.Cause.Code == isGlobal || refusal.Cause.Code == unknown) {
+	if conn.Refused(err, unknown, isGlobal) {
 		s.globalOnly.Store(true)
 		return nil
 	}

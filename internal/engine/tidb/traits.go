@@ -13,6 +13,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
 // Traits are what a build of TiDB was found to do.
@@ -42,7 +43,8 @@ const (
 func (c *Cluster) learn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
-	s, err := c.open(ctx)
+	c.workers = newWorkers(Traits{}) // a script with no jobs takes none
+	s, err := c.open(ctx, new(script.Script))
 	if err != nil {
 		return err
 	}
@@ -61,7 +63,7 @@ func (c *Cluster) learnBell(ctx context.Context) error {
 	for i, clause := range []string{"ALTER INDEX u INVISIBLE", "MODIFY a INT NOT NULL AFTER a", "DROP FOREIGN KEY absent"} {
 		tag := fmt.Sprintf("/* %s bell %d */", c.name, i)
 		err := c.harness().Do(ctx, tag+" ALTER TABLE "+c.name+".bell "+clause)
-		if refusal := new(conn.Refusal); !errors.As(err, &refusal) {
+		if !conn.Refused(err) {
 			continue
 		}
 		rows, err := c.harness().Rows(ctx, "SELECT job_meta FROM mysql.tidb_ddl_history ORDER BY job_id DESC LIMIT 16")
@@ -92,7 +94,7 @@ func (c *Cluster) learnShapes(ctx context.Context, s *Session) error {
 		{feature.MultiValuedIndex, "(a JSON, KEY k ((CAST(a AS SIGNED ARRAY))))"},
 	} {
 		err := c.nodes[0].users.Do(ctx, fmt.Sprintf("CREATE TABLE %s.shape%d %s", s.database, i, shape.definition))
-		if refusal := new(conn.Refusal); errors.As(err, &refusal) {
+		if conn.Refused(err) {
 			c.traits.Lacks = c.traits.Lacks.With(shape.feature)
 		} else if err != nil {
 			return err
@@ -101,7 +103,7 @@ func (c *Cluster) learnShapes(ctx context.Context, s *Session) error {
 	// Each command refuses the job in a result row if it exists and the user may run it.
 	for f, command := range map[feature.Feature]string{feature.Cancel: "CANCEL", feature.Pause: "PAUSE"} {
 		err := c.harness().Do(ctx, "ADMIN "+command+" DDL JOBS 0")
-		if refusal := new(conn.Refusal); errors.As(err, &refusal) {
+		if conn.Refused(err) {
 			c.traits.Lacks = c.traits.Lacks.With(f)
 		} else if err != nil {
 			return err
@@ -193,13 +195,5 @@ func holdTables(ctx context.Context, s *Session, n int) (*conn.Conn, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	gate, err := s.cluster.harness().Get(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	if err := gate.Do(ctx, reads...); err != nil {
-		gate.Close()
-		return nil, err
-	}
-	return gate, nil
+	return s.cluster.harness().Begin(ctx, "", reads...)
 }

@@ -32,11 +32,11 @@ func (t Table) Of(k Kind) Course {
 	if c, learnt := t[k]; learnt {
 		return c
 	}
-	return usual(k)
+	return Usual(k)
 }
 
-// usual gives the courses of the simulator, which are those of TiDB 8.5.
-func usual(k Kind) Course {
+// Usual gives the courses of the simulator, which are those of TiDB 8.5.
+func Usual(k Kind) Course {
 	switch k {
 	case AddIndex:
 		return Course{script.DeleteOnly, script.WriteOnly, script.Backfill, script.BeforeMerge, script.Merge, script.Public}

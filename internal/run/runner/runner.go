@@ -78,18 +78,11 @@ func place(i int, op script.Op) string {
 
 // MissedPhase returns an error for the first of the scenario's own advances that did not reach its phase.
 func MissedPhase(record *trace.Trace) error {
-	i := -1
-	for _, step := range record.Steps {
-		if step.Implied {
-			continue
+	for i, step := range record.Steps {
+		ended := step.Outcome == trace.Skipped && step.Op.Phase == script.Done
+		if !step.Implied && step.Op.Verb == script.Advance && step.Outcome != trace.Ran && !ended {
+			return fmt.Errorf("%s: %s did not reach its phase: %s", Place(record, i), step.Op, step.Note)
 		}
-		if i++; step.Op.Verb != script.Advance || step.Outcome == trace.Ran {
-			continue
-		}
-		if step.Outcome == trace.Skipped && step.Op.Phase == script.Done {
-			continue
-		}
-		return fmt.Errorf("%s: %s did not reach its phase: %s", place(i, step.Op), step.Op, step.Note)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
@@ -41,6 +42,12 @@ type Refusal struct {
 }
 
 func (r *Refusal) Error() string { return fmt.Sprintf("%s: %s", r.Statement, r.Cause) }
+
+// Refused reports whether err is a Refusal, with one of the codes if any is given.
+func Refused(err error, codes ...trace.Code) bool {
+	var r *Refusal
+	return errors.As(err, &r) && (len(codes) == 0 || slices.Contains(codes, r.Cause.Code))
+}
 
 // Exec runs a statement that returns no rows.
 func (c *Conn) Exec(ctx context.Context, statement string) (trace.Result, error) {
@@ -118,7 +125,7 @@ func (s *Statement) Close() {
 }
 
 func (c *Conn) failed(err error) (trace.Result, error) {
-	if refusal := c.pool.classify(err); refusal != nil {
+	if refusal := Classify(err); refusal != nil {
 		// After a panic TiDB sends this error, and may then hang up.
 		c.spoiled = c.spoiled || refusal.Code == trace.Internal
 		return trace.Result{Err: refusal}, nil

@@ -17,7 +17,6 @@ const maxIdle = 30 * time.Second
 // Pool keeps connections that have the same session variables. It is safe for concurrent use.
 type Pool struct {
 	db       *sql.DB
-	classify func(error) *trace.Error
 	settings []string
 
 	mu     sync.Mutex
@@ -31,13 +30,8 @@ type idleConn struct {
 }
 
 // NewPool returns a pool whose connections have each of the settings, such as
-// "autocommit = 1", that the server accepts. A nil classify means Classify.
-func NewPool(db *sql.DB, classify func(error) *trace.Error, settings ...string) *Pool {
-	if classify == nil {
-		classify = Classify
-	}
-	return &Pool{db: db, classify: classify, settings: settings}
-}
+// "autocommit = 1", that the server accepts.
+func NewPool(db *sql.DB, settings ...string) *Pool { return &Pool{db: db, settings: settings} }
 
 // Get returns a connection whose default database is the given one, unless that is "".
 func (p *Pool) Get(ctx context.Context, database string) (*Conn, error) {
@@ -55,6 +49,19 @@ func (p *Pool) Get(ctx context.Context, database string) (*Conn, error) {
 		err = c.use(ctx, database)
 	}
 	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Begin is Get, followed by statements that open a transaction. If one fails, the connection is closed.
+func (p *Pool) Begin(ctx context.Context, database string, statements ...string) (*Conn, error) {
+	c, err := p.Get(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Do(ctx, statements...); err != nil {
+		c.Close()
 		return nil, err
 	}
 	return c, nil

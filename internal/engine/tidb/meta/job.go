@@ -3,10 +3,12 @@ package meta
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 )
 
 // JobState is where a job is in its life.
@@ -63,6 +65,23 @@ const (
 	Repartition         Action = 71
 	RemovePartitioning  Action = 72
 )
+
+// kinds gives the kind of change that each action is. Those that it leaves out are instant, or have a course of their own.
+var kinds = [math.MaxUint8 + 1]course.Kind{
+	AddColumn:           course.AddColumn,
+	DropColumn:          course.DropColumn,
+	AddIndex:            course.AddIndex,
+	DropIndex:           course.DropIndex,
+	AddPartition:        course.AddPartition,
+	DropPartition:       course.DropPartition,
+	TruncatePartition:   course.TruncatePartition,
+	AddPrimaryKey:       course.AddIndex,
+	DropPrimaryKey:      course.DropIndex,
+	ExchangePartition:   course.ExchangePartition,
+	ReorganizePartition: course.Repartition,
+	Repartition:         course.Repartition,
+	RemovePartitioning:  course.Repartition,
+}
 
 // BuildsIndex reports whether a is the building of an index.
 func (a Action) BuildsIndex() bool { return a == AddIndex || a == AddPrimaryKey }

@@ -197,31 +197,13 @@ func (t *Table) hasDeleteOnly() bool {
 func (p Protocol) courseOf(j *Job, c Change) course.Course {
 	var path course.Course
 	switch c.Type {
-	case AddIndex, AddPrimaryKey:
-		path = p.Courses.Of(course.AddIndex)
 	case ModifyColumn:
 		path = p.courseOfModify(j, c)
-	case AddColumn:
-		path = p.Courses.Of(course.AddColumn)
-	case ReorganizePartition, Repartition, RemovePartitioning:
-		path = p.Courses.Of(course.Repartition)
-	case DropIndex, DropPrimaryKey:
-		path = p.Courses.Of(course.DropIndex)
-	case DropColumn:
-		path = p.Courses.Of(course.DropColumn)
-	case DropPartition:
-		path = p.Courses.Of(course.DropPartition)
-	case TruncatePartition:
-		path = p.Courses.Of(course.TruncatePartition)
-	case AddPartition:
-		path = p.Courses.Of(course.AddPartition)
-	case ExchangePartition:
-		path = p.Courses.Of(course.ExchangePartition)
 	case DropTable:
 		path = course.Course{script.WriteOnly} // a table that is not public cannot be locked again
 	case CreateTable:
 	default:
-		path = p.Courses.Of(course.Instant)
+		path = p.Courses.Of(kinds[c.Type])
 	}
 	if j.Settings == nil || !j.Settings.FastReorg {
 		return path.Unmerged()

@@ -1,6 +1,11 @@
 package meta
 
-import "github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
 
 // Foresee returns the job that s is likely to make. Only the server knows whether
 // MODIFY COLUMN rewrites the data, so rewrites says what to assume.
@@ -29,31 +34,10 @@ func Foresee(s ast.Statement, fastReorg, rewrites bool) *Job {
 	return j
 }
 
+// actionOf returns the first action of c's kind.
 func actionOf(c ast.Change) Action {
-	switch c := c.(type) {
-	case ast.AddIndex:
-		return AddIndex
-	case ast.DropIndex:
-		return DropIndex
-	case ast.AddColumn:
-		return AddColumn
-	case ast.DropColumn:
-		return DropColumn
-	case ast.ModifyColumn:
+	if _, modifies := c.(ast.ModifyColumn); modifies {
 		return ModifyColumn
-	case ast.AddPartition:
-		if c.Defs != nil {
-			return AddPartition
-		}
-		return ReorganizePartition
-	case ast.CoalescePartition, ast.ReorganizePartition, ast.Repartition, ast.RemovePartitioning:
-		return ReorganizePartition
-	case ast.DropPartition:
-		return DropPartition
-	case ast.TruncatePartition:
-		return TruncatePartition
-	case ast.ExchangePartition:
-		return ExchangePartition
 	}
-	return OtherAction
+	return Action(slices.Index(kinds[:], course.KindOf(new(ast.CreateTable), c)))
 }

@@ -36,17 +36,20 @@ capacity-mb = 0
 allow-expression-index = true
 `
 
-// globals do the same. With the default error limit, a job that cannot succeed retries for minutes.
-var globals = []string{
-	"tidb_enable_dist_task = OFF",
-	"tidb_ddl_error_count_limit = 4",
-	"tidb_enable_auto_analyze = OFF",
-	"tidb_enable_stmt_summary = OFF",
-	"tidb_enable_resource_control = OFF",
-	"tidb_ttl_job_enable = OFF",
-	"tidb_enable_gogc_tuner = OFF",
-	"tidb_executor_concurrency = 1",
-	"tidb_projection_concurrency = 0",
+// Globals returns the settings, as NAME = VALUE, that do the same. A build may lack some.
+// With the default error limit, a job that cannot succeed retries for minutes.
+func Globals() []string {
+	return []string{
+		"tidb_enable_dist_task = OFF",
+		"tidb_ddl_error_count_limit = 4",
+		"tidb_enable_auto_analyze = OFF",
+		"tidb_enable_stmt_summary = OFF",
+		"tidb_enable_resource_control = OFF",
+		"tidb_ttl_job_enable = OFF",
+		"tidb_enable_gogc_tuner = OFF",
+		"tidb_executor_concurrency = 1",
+		"tidb_projection_concurrency = 0",
+	}
 }
 
 // Server is a running tidb-server.
@@ -55,9 +58,6 @@ type Server struct {
 	// SQL and Status are its ports, as HOST:PORT. Its user is root, with no password.
 	SQL, Status string
 }
-
-// Globals returns the settings, as NAME = VALUE, that suit a server for fuzzing. A build may lack some.
-func Globals() []string { return globals }
 
 // Start runs the program at path, and waits until both its ports accept connections.
 func Start(ctx context.Context, path string) (*Server, error) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
@@ -90,10 +91,6 @@ func origin(c *meta.Column) datum.Value {
 	return datum.Value{Kind: datum.Null}
 }
 
-func columnPath() []script.Phase {
-	return []script.Phase{script.DeleteOnly, script.WriteOnly, script.Backfill, script.Public}
-}
-
 type addColumn ast.AddColumn
 
 func (a addColumn) checkAtSubmit(w *work) error {
@@ -109,7 +106,7 @@ func (a addColumn) check(w *work) error {
 	return a.checkAtSubmit(w)
 }
 
-func (addColumn) path(Settings) []script.Phase { return columnPath() }
+func (addColumn) path(Settings) course.Course { return course.Usual(course.AddColumn) }
 
 func (a addColumn) prepare(w *work, p *progress) error {
 	if p.phase == script.Queued {
@@ -156,7 +153,7 @@ func (a dropColumn) check(w *work) error {
 	return nil
 }
 
-func (dropColumn) path(Settings) []script.Phase { return dropPath() }
+func (dropColumn) path(Settings) course.Course { return course.Usual(course.DropColumn) }
 
 func (a dropColumn) apply(w *work, p *progress) error {
 	if p.column == 0 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
@@ -57,7 +58,7 @@ func (a addIndexes) check(w *work) error {
 	return nil
 }
 
-func (a addIndexes) path(s Settings) []script.Phase {
+func (a addIndexes) path(s Settings) course.Course {
 	path := append(make([]script.Phase, 0, 7), script.DeleteOnly, script.WriteOnly, script.Backfill)
 	if s.StopBeforeImport {
 		path = append(path, script.BeforeImport)
@@ -209,7 +210,7 @@ func (a dropIndex) check(w *work) error {
 	return nil
 }
 
-func (dropIndex) path(Settings) []script.Phase { return dropPath() }
+func (dropIndex) path(Settings) course.Course { return course.Usual(course.DropIndex) }
 
 func (a dropIndex) apply(w *work, p *progress) error {
 	// By name, since another change of the same ALTER may have rebuilt or removed the index.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
@@ -64,7 +65,7 @@ type action interface {
 	// undo takes back a step of prepare, and sets done after the last.
 	undo(w *work, p *progress)
 	// path lists the phases that the change may be held at, in order.
-	path(s Settings) []script.Phase
+	path(s Settings) course.Course
 }
 
 type progress struct {
@@ -93,26 +94,22 @@ func (j *Job) Ahead() (set script.Phases) {
 		return 0
 	}
 	if j.Status == RollingBack {
-		return after(dropPath(), j.Phase)
+		return course.Usual(course.DropIndex).After(j.Phase).Phases()
 	}
 	for i, c := range j.changes {
 		path := c.path(j.settings)
 		if c.converts() {
-			path = columnPath()
+			path = course.Usual(course.Convert)
 		}
 		// A change that is ready waits for the later ones.
 		if waits := c.ready && !j.committed && c.phase != script.Queued && j.begunAfter(i); !c.done && !waits {
-			set |= after(path, c.phase)
+			set |= path.After(c.phase).Phases()
 		}
 	}
 	if j.endsPublic() && j.Phase != script.Public {
 		set |= script.PhasesOf(script.Public)
 	}
 	return set
-}
-
-func after(path []script.Phase, phase script.Phase) script.Phases {
-	return script.PhasesOf(path[slices.Index(path, phase)+1:]...)
 }
 
 func (j *Job) begunAfter(i int) bool {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
@@ -114,9 +115,9 @@ func (a modifyColumn) check(w *work) error {
 	return nil
 }
 
-func (a modifyColumn) path(s Settings) []script.Phase {
+func (a modifyColumn) path(s Settings) course.Course {
 	if a.rewrite {
-		return columnPath()
+		return course.Usual(course.Convert)
 	}
 	return instant{}.path(s)
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/kv"
@@ -229,7 +230,7 @@ func (instant) prepare(_ *work, p *progress) error { //nolint:unparam // the sig
 
 func (instant) undo(_ *work, p *progress) { p.done = true }
 
-func (instant) path(Settings) []script.Phase { return []script.Phase{script.Public} }
+func (instant) path(Settings) course.Course { return course.Usual(course.Instant) }
 
 // next returns the state and phase that follow a phase on the way in.
 func next(phase script.Phase) (meta.State, script.Phase) {
@@ -258,8 +259,4 @@ func (w *work) retire(p *progress, from meta.State) meta.State {
 	}
 	p.done, w.published = true, true
 	return meta.None
-}
-
-func dropPath() []script.Phase {
-	return []script.Phase{script.WriteOnly, script.DeleteOnly, script.DeleteReorg}
 }

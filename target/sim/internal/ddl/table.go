@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/meta"
@@ -44,7 +45,7 @@ func (a createTable) apply(w *work, p *progress) error {
 }
 
 // path is empty: no transaction can have used the table, so none can hold the job.
-func (createTable) path(Settings) []script.Phase { return nil }
+func (createTable) path(Settings) course.Course { return nil }
 
 func errUnknownTable(name string) error {
 	return sqlerr.New(trace.UnknownTable, "Unknown table '%s'", name)
@@ -54,7 +55,7 @@ type dropTable struct{ instant }
 
 func (dropTable) check(*work) error { return nil }
 
-func (dropTable) path(Settings) []script.Phase { return dropPath()[:1] }
+func (dropTable) path(Settings) course.Course { return course.Course{script.WriteOnly} }
 
 func (dropTable) apply(w *work, p *progress) error {
 	// No statement can use the table after this first step, so it needs no further states.

@@ -5,6 +5,8 @@ package kv
 import (
 	"math"
 	"slices"
+	"sort"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/datum"
 )
@@ -92,15 +94,7 @@ func (s *Store) span(space Space) *span {
 }
 
 func (p *span) seek(key string) int {
-	low, high := 0, len(p.cells)
-	for low < high {
-		if mid := (low + high) / 2; p.cells[mid].Key < key {
-			low = mid + 1
-		} else {
-			high = mid
-		}
-	}
-	return low
+	return sort.Search(len(p.cells), func(i int) bool { return p.cells[i].Key >= key })
 }
 
 // Cell returns the cell of a key, which need not hold a value.
@@ -128,7 +122,7 @@ func (s *Store) Cells(space Space, prefix string) []*Cell {
 	}
 	cells := p.cells[p.seek(prefix):]
 	n := 0
-	for n < len(cells) && len(cells[n].Key) >= len(prefix) && cells[n].Key[:len(prefix)] == prefix {
+	for n < len(cells) && strings.HasPrefix(cells[n].Key, prefix) {
 		n++
 	}
 	return cells[:n]
