@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/engine/inproc/park"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/park"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 )
 

@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/engine/inproc/park"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/park"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/pool"

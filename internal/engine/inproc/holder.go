@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/engine/inproc/park"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/park"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"

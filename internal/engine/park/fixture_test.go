@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/engine/inproc/park"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/park"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/pingcap/failpoint"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/engine/inproc/park"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/park"
 )
 
 // The stand-in runs jobs as TiDB's owner does, and calls real failpoints in TiDB's
