@@ -7,10 +7,12 @@ package inproc
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log/slog"
 	"net"
+	"sync"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/engine/inproc"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
@@ -67,13 +69,13 @@ func Open(ctx context.Context, nodes []Node, options ...Option) (*target.Target,
 	for _, apply := range options {
 		apply(&set)
 	}
-	inner := make([]inproc.Node, len(nodes))
-	for i, n := range nodes {
-		inner[i] = inproc.Node(n)
+	e := &engine{log: set.log}
+	e.close = sync.OnceValue(e.disconnect)
+	if err := e.start(ctx, nodes); err != nil {
+		return nil, fmt.Errorf("opening the in-process TiDB: %w", errors.Join(err, e.Close()))
 	}
-	d, err := inproc.Open(ctx, inner, set.log)
-	if err != nil {
-		return nil, fmt.Errorf("opening the in-process TiDB: %w", err)
+	for _, notice := range e.notices {
+		slog.Warn("ddlfuzz: " + notice)
 	}
-	return opaque.Wrap[target.Target, driver.Driver](d), nil
+	return opaque.Wrap[target.Target, driver.Driver](e), nil
 }

@@ -1,18 +1,15 @@
-// Package inproc is the driver for a TiDB inside this process. It joins the SQL
-// side of package tidb to the failpoints of package park.
 package inproc
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,8 +30,9 @@ const (
 	tidyEvery  = 32 // scenarios
 )
 
-// Driver is a driver.Driver that runs one scenario at a time.
-type Driver struct {
+// engine is a driver.Driver that runs one scenario at a time. It joins the SQL side of
+// package tidb to the failpoints of package park.
+type engine struct {
 	plan
 	links []*link
 	// rig is nil if jobs are held by metadata-lock gates.
@@ -46,24 +44,9 @@ type Driver struct {
 	opened atomic.Int64
 }
 
-// Open connects to the nodes, and finds out which hooks fire.
-func Open(ctx context.Context, nodes []Node, log string) (*Driver, error) {
-	if err := validate(nodes); err != nil {
-		return nil, err
-	}
-	d := &Driver{log: log}
-	d.close = sync.OnceValue(d.disconnect)
-	if err := d.start(ctx, nodes); err != nil {
-		return nil, errors.Join(err, d.Close())
-	}
-	for _, notice := range d.notices {
-		slog.Warn("ddlfuzz: " + notice)
-	}
-	return d, nil
-}
-
-func (d *Driver) start(ctx context.Context, nodes []Node) error {
-	if err := checkLog(d.log); err != nil {
+// start connects to the nodes, and finds out which hooks fire.
+func (e *engine) start(ctx context.Context, nodes []Node) error {
+	if err := cmp.Or(validate(nodes), checkLog(e.log)); err != nil {
 		return err
 	}
 	for i, n := range nodes {
@@ -71,67 +54,67 @@ func (d *Driver) start(ctx context.Context, nodes []Node) error {
 		if err != nil {
 			return fmt.Errorf("node n%d: %w", i+1, err)
 		}
-		d.links = append(d.links, l)
+		e.links = append(e.links, l)
 	}
-	if err := d.probe(ctx, nodes); err != nil {
+	if err := e.probe(ctx, nodes); err != nil {
 		return err
 	}
-	config := tidb.Config{Disruptive: true, Abilities: d.abilities}
-	for _, l := range d.links[:d.nodes] {
+	config := tidb.Config{Disruptive: true, Abilities: e.abilities}
+	for _, l := range e.links[:e.nodes] {
 		config.Nodes = append(config.Nodes, l.forCluster())
 	}
-	if d.parks {
-		config.Holder, config.Patience, config.Poll = d.newHolder, patience, poll
+	if e.parks {
+		config.Holder, config.Patience, config.Poll = e.newHolder, patience, poll
 	} else if nodes[0].Resign != nil {
-		config.Resign = d.resign
+		config.Resign = e.resign
 	}
 	cluster, err := tidb.Connect(ctx, config)
 	if err == nil {
-		d.pool = pool.New(pool.Member{Cluster: cluster, Log: proc.Log(d.log)}, pool.Config{})
+		e.pool = pool.New(pool.Member{Cluster: cluster, Log: proc.Log(e.log)}, pool.Config{})
 	}
 	return err
 }
 
 // probe builds an index under the hooks, makes the plan, and leaves the hooks that it needs.
-func (d *Driver) probe(ctx context.Context, nodes []Node) error {
+func (e *engine) probe(ctx context.Context, nodes []Node) error {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
-	if err := d.install(ctx, d.links); err != nil {
+	if err := e.install(ctx, e.links); err != nil {
 		return err
 	}
 	name := "ddlfuzz_" + strings.ToLower(rand.Text()[:8])
-	err := d.scratch(ctx, name, "CREATE TABLE "+name+".t (a INT)", "INSERT INTO "+name+".t VALUES (1)", "CREATE INDEX i ON "+name+".t (a)")
-	if err = errors.Join(err, d.rig.Trouble()); err != nil {
+	err := e.scratch(ctx, name, "CREATE TABLE "+name+".t (a INT)", "INSERT INTO "+name+".t VALUES (1)", "CREATE INDEX i ON "+name+".t (a)")
+	if err = errors.Join(err, e.rig.Trouble()); err != nil {
 		return fmt.Errorf("building an index, to see which hooks fire: %w", err)
 	}
-	d.plan = newPlan(nodes, d.rig.Missing)
+	e.plan = newPlan(nodes, e.rig.Missing)
 	switch {
-	case d.parks && d.nodes == len(nodes):
+	case e.parks && e.nodes == len(nodes):
 		return nil
-	case d.nodes < len(nodes) && nodes[0].Elect == nil:
-		return fmt.Errorf("only one node can be used, and without Elect another might become the owner; give one node. %s", strings.Join(d.notices, ". "))
+	case e.nodes < len(nodes) && nodes[0].Elect == nil:
+		return fmt.Errorf("only one node can be used, and without Elect another might become the owner; give one node. %s", strings.Join(e.notices, ". "))
 	}
-	err, d.rig = d.rig.Close(), nil
-	if err == nil && d.parks {
-		err = d.install(ctx, d.links[:d.nodes])
+	err, e.rig = e.rig.Close(), nil
+	if err == nil && e.parks {
+		err = e.install(ctx, e.links[:e.nodes])
 	}
 	return err
 }
 
-func (d *Driver) install(ctx context.Context, links []*link) (err error) {
+func (e *engine) install(ctx context.Context, links []*link) (err error) {
 	nodes := make([]park.Node, len(links))
 	for i, l := range links {
 		nodes[i] = l.forRig()
 	}
-	if d.rig, err = park.Install(nodes); err != nil {
+	if e.rig, err = park.Install(nodes); err != nil {
 		return err
 	}
-	return d.rig.Seat(ctx)
+	return e.rig.Seat(ctx)
 }
 
 // scratch makes a database, runs the statements, and drops it.
-func (d *Driver) scratch(ctx context.Context, database string, statements ...string) error {
-	db := d.links[0].db
+func (e *engine) scratch(ctx context.Context, database string, statements ...string) error {
+	db := e.links[0].db
 	_, err := db.ExecContext(ctx, "CREATE DATABASE "+database)
 	if err != nil {
 		return err
@@ -144,8 +127,8 @@ func (d *Driver) scratch(ctx context.Context, database string, statements ...str
 }
 
 // resign flips the owner where nothing is parked.
-func (d *Driver) resign(context.Context) error {
-	first := d.links[0]
+func (e *engine) resign(context.Context) error {
+	first := e.links[0]
 	if first.Resign(); first.Elect != nil {
 		first.Elect()
 	}
@@ -153,18 +136,18 @@ func (d *Driver) resign(context.Context) error {
 }
 
 // Info says what the target can do.
-func (d *Driver) Info() driver.Info { return d.pool.Info() }
+func (e *engine) Info() driver.Info { return e.pool.Info() }
 
 // Open waits for the running scenario to end, and makes an empty database for s.
-func (d *Driver) Open(ctx context.Context, s *script.Script, _ bool) (driver.Session, error) {
-	if d.opened.Add(1)%tidyEvery == 0 {
+func (e *engine) Open(ctx context.Context, s *script.Script, _ bool) (driver.Session, error) {
+	if e.opened.Add(1)%tidyEvery == 0 {
 		// A test build keeps an event for each job that nobody subscribes to, and reads them all once a second.
-		_, _ = d.links[0].db.ExecContext(ctx, "DELETE FROM mysql.tidb_ddl_notifier") // older builds have no such table
+		_, _ = e.links[0].db.ExecContext(ctx, "DELETE FROM mysql.tidb_ddl_notifier") // older builds have no such table
 	}
-	if err := checkLog(d.log); err != nil {
+	if err := checkLog(e.log); err != nil {
 		return nil, err
 	}
-	return d.pool.Open(ctx, s, true)
+	return e.pool.Open(ctx, s, true)
 }
 
 func checkLog(path string) error {
@@ -179,17 +162,17 @@ func checkLog(path string) error {
 }
 
 // Close removes the databases and the hooks. TiDB goes on running.
-func (d *Driver) Close() error { return d.close() }
+func (e *engine) Close() error { return e.close() }
 
-func (d *Driver) disconnect() error {
+func (e *engine) disconnect() error {
 	var errs []error
-	if d.pool != nil {
-		errs = append(errs, d.pool.Close())
+	if e.pool != nil {
+		errs = append(errs, e.pool.Close())
 	}
-	if d.rig != nil {
-		errs = append(errs, d.rig.Close())
+	if e.rig != nil {
+		errs = append(errs, e.rig.Close())
 	}
-	for _, l := range d.links {
+	for _, l := range e.links {
 		errs = append(errs, l.db.Close())
 	}
 	return errors.Join(errs...)

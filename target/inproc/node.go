@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"time"
 
@@ -18,19 +17,6 @@ import (
 
 // listenLimit is how long a server that was started just now gets to begin listening.
 const listenLimit = 30 * time.Second
-
-// Node has the fields of the exported inproc.Node, which documents them.
-type Node struct {
-	Dial    func() (net.Conn, error)
-	Version func() int64
-	Tables  func(database string) (any, error)
-	Kill    func(connection uint64)
-	Resign  func()
-	Elect   func()
-	ID      string
-	Notify  func()
-	Await   func(ctx context.Context, job, version int64) error
-}
 
 func validate(nodes []Node) error {
 	if len(nodes) == 0 {

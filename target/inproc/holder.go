@@ -15,16 +15,16 @@ import (
 
 // holder keeps one session's jobs parked at failpoints. It is a tidb.Holder and a tidb.Controller.
 type holder struct {
-	*Driver
+	*engine
 	session *tidb.Session
 	jobs    map[*tidb.Job]*park.Job
 	// adrift holds the jobs that are stalled on a row lock.
 	adrift map[*tidb.Job]bool
 }
 
-func (d *Driver) newHolder(s *tidb.Session) tidb.Holder {
-	d.rig.Begin(s.Script().Needs().Has(feature.RawSQL))
-	return &holder{Driver: d, session: s, jobs: map[*tidb.Job]*park.Job{}, adrift: map[*tidb.Job]bool{}}
+func (e *engine) newHolder(s *tidb.Session) tidb.Holder {
+	e.rig.Begin(s.Script().Needs().Has(feature.RawSQL))
+	return &holder{engine: e, session: s, jobs: map[*tidb.Job]*park.Job{}, adrift: map[*tidb.Job]bool{}}
 }
 
 func (h *holder) Queues(*tidb.Job) bool { return true }
