@@ -84,7 +84,7 @@ func (q inquiry) minimize(ctx context.Context, s *script.Script, alone bool) (*s
 	ctx, cancel := context.WithTimeout(ctx, minimizeLimit)
 	defer cancel()
 	defer context.AfterFunc(q.shrinking, cancel)()
-	on := opaque.Wrap[target.Target](q.outage.Ride(opaque.Unwrap(q.on), nil))
+	on := opaque.Wrap[target.Target](q.outage.Retrying(opaque.Unwrap(q.on), nil))
 	small, err := replay.Minimize(ctx, on, opaque.Wrap[scenario.Scenario](s), q.hit.Signature, sharing(alone)...)
 	if err != nil {
 		return s, false

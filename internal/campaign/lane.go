@@ -101,7 +101,7 @@ func runOn(ctx context.Context, t *target.Target, s *script.Script, alone bool) 
 func (c *campaign) play(ctx context.Context, t *target.Target, s *script.Script, alone bool) replay.Result {
 	for {
 		waited, began := false, time.Now()
-		riding := c.outage.Ride(opaque.Unwrap(t), func() { waited = true })
+		riding := c.outage.Retrying(opaque.Unwrap(t), func() { waited = true })
 		result := runOn(ctx, opaque.Wrap[target.Target](riding), s, alone)
 		if result.Verdict != replay.Inconclusive || !waited || time.Since(began) < runLimit || ctx.Err() != nil {
 			return result

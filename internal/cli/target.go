@@ -131,7 +131,7 @@ func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target
 		return use(t)
 	}
 	outage := &health.Outage{Limit: f.outage, Notify: f.notices.say}
-	return use(opaque.Wrap[target.Target](outage.Ride(opaque.Unwrap(t), nil)))
+	return use(opaque.Wrap[target.Target](outage.Retrying(opaque.Unwrap(t), nil)))
 }
 
 func openPostgres(ctx context.Context, spec string, settings open.Settings) (*target.Target, error) {

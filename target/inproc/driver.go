@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// patience lets a stuck job show twice, as it must, within the 10 s that Go gives an input.
-	patience = 1500 * time.Millisecond
+	// stuckAfter lets a stuck job show twice, as it must, within the 10 s that Go gives an input.
+	stuckAfter = 1500 * time.Millisecond
 	// poll is short, since a move returns when its job is parked and one reading of the queue follows.
 	poll       = 2 * time.Millisecond
 	probeLimit = 5 * time.Minute
@@ -35,9 +35,9 @@ const (
 type engine struct {
 	plan
 	links []*link
-	// rig is nil if jobs are held by metadata-lock gates.
-	rig  *park.Rig
-	pool *pool.Pool
+	// hooks is nil if jobs are held by metadata-lock gates.
+	hooks *park.Hooks
+	pool  *pool.Pool
 	// log is the path of TiDB's log, or "".
 	log    string
 	close  func() error
@@ -64,7 +64,7 @@ func (e *engine) start(ctx context.Context, nodes []Node) error {
 		config.Nodes = append(config.Nodes, l.forCluster())
 	}
 	if e.parks {
-		config.Holder, config.Patience, config.Poll = e.newHolder, patience, poll
+		config.Holder, config.StuckAfter, config.Poll = e.newHolder, stuckAfter, poll
 	} else if nodes[0].Resign != nil {
 		config.Resign = e.resign
 	}
@@ -84,17 +84,17 @@ func (e *engine) probe(ctx context.Context, nodes []Node) error {
 	}
 	name := "ddlfuzz_" + strings.ToLower(rand.Text()[:8])
 	err := e.scratch(ctx, name, "CREATE TABLE "+name+".t (a INT)", "INSERT INTO "+name+".t VALUES (1)", "CREATE INDEX i ON "+name+".t (a)")
-	if err = errors.Join(err, e.rig.Trouble()); err != nil {
+	if err = errors.Join(err, e.hooks.TakeError()); err != nil {
 		return fmt.Errorf("building an index, to see which hooks fire: %w", err)
 	}
-	e.plan = newPlan(nodes, e.rig.Missing)
+	e.plan = newPlan(nodes, e.hooks.Missing)
 	switch {
 	case e.parks && e.nodes == len(nodes):
 		return nil
 	case e.nodes < len(nodes) && nodes[0].Elect == nil:
 		return fmt.Errorf("only one node can be used, and without Elect another might become the owner; give one node. %s", strings.Join(e.notices, ". "))
 	}
-	err, e.rig = e.rig.Close(), nil
+	err, e.hooks = e.hooks.Close(), nil
 	if err == nil && e.parks {
 		err = e.install(ctx, e.links[:e.nodes])
 	}
@@ -104,12 +104,12 @@ func (e *engine) probe(ctx context.Context, nodes []Node) error {
 func (e *engine) install(ctx context.Context, links []*link) (err error) {
 	nodes := make([]park.Node, len(links))
 	for i, l := range links {
-		nodes[i] = l.forRig()
+		nodes[i] = l.forHooks()
 	}
-	if e.rig, err = park.Install(nodes); err != nil {
+	if e.hooks, err = park.Install(nodes); err != nil {
 		return err
 	}
-	return e.rig.Seat(ctx)
+	return e.hooks.SelectOwner(ctx)
 }
 
 // scratch makes a database, runs the statements, and drops it.
@@ -169,8 +169,8 @@ func (e *engine) disconnect() error {
 	if e.pool != nil {
 		errs = append(errs, e.pool.Close())
 	}
-	if e.rig != nil {
-		errs = append(errs, e.rig.Close())
+	if e.hooks != nil {
+		errs = append(errs, e.hooks.Close())
 	}
 	for _, l := range e.links {
 		errs = append(errs, l.db.Close())

@@ -18,19 +18,19 @@ type holder struct {
 	*engine
 	session *tidb.Session
 	jobs    map[*tidb.Job]*park.Job
-	// adrift holds the jobs that are stalled on a row lock.
-	adrift map[*tidb.Job]bool
+	// stalled holds the jobs that are stalled on a row lock.
+	stalled map[*tidb.Job]bool
 }
 
 func (e *engine) newHolder(s *tidb.Session) tidb.Holder {
-	e.rig.Begin(s.Script().Needs().Has(feature.RawSQL))
-	return &holder{engine: e, session: s, jobs: map[*tidb.Job]*park.Job{}, adrift: map[*tidb.Job]bool{}}
+	e.hooks.Begin(s.Script().Needs().Has(feature.RawSQL))
+	return &holder{engine: e, session: s, jobs: map[*tidb.Job]*park.Job{}, stalled: map[*tidb.Job]bool{}}
 }
 
 func (h *holder) Queues(*tidb.Job) bool { return true }
 
 func (h *holder) Submit(_ context.Context, j *tidb.Job, _ bool, send func() error) error {
-	h.jobs[j] = h.rig.Track(j.Tag, stops(h.session.Script(), j.Name))
+	h.jobs[j] = h.hooks.Track(j.Tag, stops(h.session.Script(), j.Name))
 	return send()
 }
 
@@ -46,7 +46,7 @@ func stops(s *script.Script, job string) park.Stops {
 func (h *holder) Holds(q *meta.Job) bool {
 	for j, parked := range h.jobs {
 		if j.Row != nil && j.Row.ID == q.ID {
-			return h.rig.Still(parked, q.Waits, q.Seen)
+			return h.hooks.Still(parked, q.Waits, q.Seen)
 		}
 	}
 	return false
@@ -56,7 +56,7 @@ func (h *holder) Move(ctx context.Context, j *tidb.Job) (driver.Reply, error) {
 	if j.Row == nil {
 		return driver.Reply{}, nil
 	}
-	why, err := h.rig.Move(ctx, h.jobs[j], j.Row.Waits)
+	why, err := h.hooks.Move(ctx, h.jobs[j], j.Row.Waits)
 	return reply(trace.Blocked, why), err
 }
 
@@ -68,18 +68,18 @@ func reply(outcome trace.Outcome, why park.Refusal) driver.Reply {
 	return driver.Reply{Outcome: outcome, Note: string(why)}
 }
 
-func (h *holder) Rested(context.Context) error {
-	h.rig.Disarm()
+func (h *holder) JobsIdle(context.Context) error {
+	h.hooks.Disarm()
 	for j, parked := range h.jobs {
 		if j.Ended() {
-			h.rig.Ended(parked)
+			h.hooks.Ended(parked)
 		}
 	}
-	return h.rig.Trouble()
+	return h.hooks.TakeError()
 }
 
 func (h *holder) Release(ctx context.Context) {
-	if !h.rig.End(ctx) {
+	if !h.hooks.End(ctx) {
 		return
 	}
 	// Nodes that have passed over a late commit's version acknowledge it only with a newer one.
@@ -96,11 +96,11 @@ func (h *holder) Control(ctx context.Context, op script.Op, j *tidb.Job) (_ driv
 	case script.Hold:
 		why, err = h.hold(ctx, j)
 	case script.Release:
-		err = h.rig.Release(ctx, h.jobs[j])
+		err = h.hooks.Release(ctx, h.jobs[j])
 	case script.Lag:
-		why, outcome = h.rig.Lag(int(op.Node)), trace.Skipped
+		why, outcome = h.hooks.Lag(int(op.Node)), trace.Skipped
 	case script.Sync:
-		h.rig.Sync(int(op.Node))
+		h.hooks.Sync(int(op.Node))
 	default:
 		return driver.Reply{}, false, nil
 	}
@@ -108,30 +108,30 @@ func (h *holder) Control(ctx context.Context, op script.Op, j *tidb.Job) (_ driv
 }
 
 func (h *holder) flip(ctx context.Context) (park.Refusal, error) {
-	for j, adrift := range h.adrift {
-		if adrift && !j.Ended() {
+	for j, stalled := range h.stalled {
+		if stalled && !j.Ended() {
 			return "the owner cannot retire while a job waits for a row lock", nil
 		}
 	}
-	return h.rig.Flip(ctx)
+	return h.hooks.Flip(ctx)
 }
 
 func (h *holder) hold(ctx context.Context, j *tidb.Job) (park.Refusal, error) {
 	if j.Row == nil || j.Row.State == meta.Paused {
 		return "the job is paused", nil
 	}
-	return h.rig.Hold(ctx, h.jobs[j], j.Row.Waits)
+	return h.hooks.Hold(ctx, h.jobs[j], j.Row.Waits)
 }
 
 func (h *holder) Refine(j *tidb.Job, state *trace.Job) {
-	h.adrift[j] = state.Adrift
+	h.stalled[j] = state.Adrift
 	if state.Phase == script.Queued && j.Row != nil && j.Row.State == meta.Done {
 		state.Phase = script.Public // its one change shows, and a lag or a hold keeps it from ending
 	}
 	builds := feature.Of(feature.AddIndex, feature.AddUniqueIndex, feature.AddPrimaryKey, feature.RawSQL)
 	switch {
 	case !h.abilities.Has(feature.BeforeImport) || state.RollingBack || feature.OfStatement(j.SQL).Intersect(builds).Empty():
-	case state.Phase == script.Backfill && h.rig.Progress(h.jobs[j]).Scanned:
+	case state.Phase == script.Backfill && h.hooks.Progress(h.jobs[j]).Scanned:
 		state.Phase = script.BeforeImport
 	case state.Phase == script.Backfill || state.Ahead.Has(script.Backfill):
 		state.Ahead |= script.PhasesOf(script.BeforeImport)
@@ -139,8 +139,8 @@ func (h *holder) Refine(j *tidb.Job, state *trace.Job) {
 }
 
 func (h *holder) Made(j *tidb.Job) (version int64, stops int) {
-	progress := h.rig.Progress(h.jobs[j])
+	progress := h.hooks.Progress(h.jobs[j])
 	return progress.Version, progress.Stops
 }
 
-func (h *holder) Lagging(node script.Node) bool { return h.rig.Lagging(int(node)) }
+func (h *holder) Lagging(node script.Node) bool { return h.hooks.Lagging(int(node)) }

@@ -85,7 +85,7 @@ func (l *link) isOwner(ctx context.Context) (owner bool, err error) {
 	return owner, err
 }
 
-func (l *link) forRig() park.Node {
+func (l *link) forHooks() park.Node {
 	return park.Node{ID: l.ID, Version: l.Version, IsOwner: l.isOwner, Resign: l.Resign, Elect: l.Elect, Notify: l.Notify, Await: l.Await}
 }
 

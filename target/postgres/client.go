@@ -13,9 +13,9 @@ import (
 )
 
 // client is a connection that behaves as one to MySQL would. While a statement
-// runs, the fields below actor belong to its goroutine.
+// runs, the fields below backend belong to its goroutine.
 type client struct {
-	actor
+	backend
 	session *session
 	level   ast.Isolation
 	// snapshot is set in a transaction at repeatable read.
@@ -33,7 +33,7 @@ func (s *session) client(ctx context.Context, name string) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{actor: actor{name: name, conn: taken}, session: s, statements: map[string]ast.Statement{}}
+	c := &client{backend: backend{name: name, conn: taken}, session: s, statements: map[string]ast.Statement{}}
 	s.clients = append(s.clients, c)
 	return c, nil
 }
@@ -43,15 +43,15 @@ func (s *session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) 
 	if err != nil {
 		return driver.Reply{}, err
 	}
-	if why := c.cannot(op.SQL); why != "" {
+	if why := c.skipReason(op.SQL); why != "" {
 		return driver.Reply{Outcome: trace.Skipped, Note: why}, nil
 	}
-	s.launch(&c.actor, func(ctx context.Context) (trace.Result, error) { return c.perform(ctx, op.SQL) })
-	if err := s.rest(ctx); err != nil {
+	s.launch(&c.backend, func(ctx context.Context) (trace.Result, error) { return c.perform(ctx, op.SQL) })
+	if err := s.awaitIdle(ctx); err != nil {
 		return driver.Reply{}, err
 	}
 	if c.running {
-		return s.blocked(&c.actor), nil
+		return s.blocked(&c.backend), nil
 	}
 	i := slices.IndexFunc(s.arrivals, func(a trace.Arrival) bool { return a.Client == c.name })
 	result := s.arrivals[i].Result
@@ -76,13 +76,13 @@ func (s *session) Interrupt(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	return s.signal(ctx, &c.actor, cancelBackend)
+	return s.signal(ctx, &c.backend, cancelBackend)
 }
 
 func (c *client) inTransaction() bool { return c.conn.pg.TxStatus() != 'I' }
 
-// cannot says why a statement has no meaning in the client's state, or returns "".
-func (c *client) cannot(sql ast.Statement) string {
+// skipReason says why a statement has no meaning in the client's state, or returns "".
+func (c *client) skipReason(sql ast.Statement) string {
 	switch sql.(type) {
 	case *ast.Commit, *ast.Rollback:
 		return ""

@@ -16,8 +16,8 @@ import (
 
 const (
 	connectTimeout = 20 * time.Second
-	// patience bounds each wait on a server that should answer at once.
-	patience = time.Minute
+	// statementLimit bounds each wait on a server that should answer at once.
+	statementLimit = time.Minute
 )
 
 // conn is one backend. One goroutine uses it at a time.

@@ -43,7 +43,7 @@ func (s *session) runDML(ctx context.Context, c *conn, sql ast.Statement, call *
 		return trace.Result{}, err
 	}
 	if insert, ok := sql.(*ast.Insert); ok && (insert.Mode == ast.Replace || insert.OnDuplicate != nil) {
-		return st.displacing(ctx, insert)
+		return st.replaceOrUpsert(ctx, insert)
 	}
 	q, err := st.Translate(sql, forced)
 	if err != nil {
@@ -107,9 +107,9 @@ func (st statement) forcedKey(ctx context.Context, sql ast.Statement) (dialect.K
 	return nil, dialect.NoSuchIndex(st.Table.Table, name)
 }
 
-// displacing runs a REPLACE or an upsert. ON CONFLICT DO UPDATE would heed one
+// replaceOrUpsert runs a REPLACE or an upsert. ON CONFLICT DO UPDATE would heed one
 // named key, where MySQL heeds them all, those that are being built too.
-func (st statement) displacing(ctx context.Context, sql *ast.Insert) (result trace.Result, err error) {
+func (st statement) replaceOrUpsert(ctx context.Context, sql *ast.Insert) (result trace.Result, err error) {
 	if err := st.Check(sql); err != nil {
 		return result, err
 	}
@@ -123,8 +123,8 @@ func (st statement) displacing(ctx context.Context, sql *ast.Insert) (result tra
 }
 
 func (st statement) place(ctx context.Context, sql *ast.Insert, row [][]ast.Expr) error {
-	// A rival may go while the statement waits for it. If twice there is a conflict and
-	// no rival, the index is wrong, and a plain INSERT lets the server say so.
+	// A conflicting row may go while the statement waits for it. If twice there is a conflict
+	// and no such row, the index is wrong, and a plain INSERT lets the server say so.
 	for misses := 0; ; {
 		insert, err := st.Insert(sql, row, misses < 2)
 		if err != nil {
@@ -133,18 +133,18 @@ func (st statement) place(ctx context.Context, sql *ast.Insert, row [][]ast.Expr
 		if result, err := st.conn.run(ctx, insert, st.prepared); err != nil || result.Affected > 0 {
 			return err
 		}
-		displaced, err := st.displace(ctx, sql, row[0])
-		if err != nil || displaced && sql.Mode != ast.Replace {
+		resolved, err := st.resolveConflict(ctx, sql, row[0])
+		if err != nil || resolved && sql.Mode != ast.Replace {
 			return err
 		}
-		if !displaced {
+		if !resolved {
 			misses++
 		}
 	}
 }
 
-// displace deletes or updates one row that conflicts with row, and reports whether it found one.
-func (st statement) displace(ctx context.Context, sql *ast.Insert, row []ast.Expr) (bool, error) {
+// resolveConflict deletes or updates one row that conflicts with row, and reports whether it found one.
+func (st statement) resolveConflict(ctx context.Context, sql *ast.Insert, row []ast.Expr) (bool, error) {
 	all, err := st.indexes(ctx)
 	if err != nil {
 		return false, err
@@ -152,7 +152,7 @@ func (st statement) displace(ctx context.Context, sql *ast.Insert, row []ast.Exp
 	enforced := slices.DeleteFunc(all[sql.Table], func(x index) bool { return !x.Unique || !x.ready })
 	slices.SortStableFunc(enforced, func(a, b index) int { return a.rank() - b.rank() })
 	for _, x := range enforced {
-		q, err := st.Displace(sql, row, x.key)
+		q, err := st.ResolveConflict(sql, row, x.key)
 		if err != nil {
 			return false, err
 		}

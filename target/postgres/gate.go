@@ -69,8 +69,8 @@ UPDATE pg_amproc SET amproc = 'ddlfuzz.equal_image'::regproc
 	AND amproclefttype = ANY ('{smallint, integer, bigint, bpchar, timestamp}'::regtype[]);
 UPDATE pg_amproc SET amproc = 'ddlfuzz.no_sort_support'::regproc WHERE amproc = 'btint8sortsupport'::regproc`
 
-// wait is a place where a job can be held.
-type wait struct {
+// waitPoint is a place where a job can be held.
+type waitPoint struct {
 	// state starts what the server says of a job that is there: see statusQuery.
 	state string
 	gate  gate
@@ -78,17 +78,17 @@ type wait struct {
 	phases []script.Phase
 }
 
-// route returns the waits of a job, in order.
-func route(s ast.Statement, hooks bool) []wait {
+// waitPoints returns the waits of a job, in order.
+func waitPoints(s ast.Statement, hooks bool) []waitPoint {
 	phases := func(p ...script.Phase) []script.Phase { return p }
 	kind := feature.OfJob(s)
 	if kind == feature.DropIndex {
-		return []wait{
+		return []waitPoint{
 			{"index is invalid", lockGate, phases(script.WriteOnly)},
 			{"index is dead", lockGate, phases(script.DeleteOnly, script.DeleteReorg)},
 		}
 	}
-	waits := []wait{
+	waits := []waitPoint{
 		{"waiting for writers before build", lockGate, phases(script.DeleteOnly, script.WriteOnly, script.Backfill)},
 		{"building index", buildHook, phases(script.BeforeImport)},
 		{"waiting for writers before validation", lockGate, phases(script.BeforeMerge)},
@@ -97,8 +97,8 @@ func route(s ast.Statement, hooks bool) []wait {
 	}
 	if kind == feature.Reindex {
 		waits = append(waits,
-			wait{"waiting for readers before marking dead", lockGate, phases(script.Public)},
-			wait{"waiting for readers before dropping", lockGate, phases(script.DeleteReorg)})
+			waitPoint{"waiting for readers before marking dead", lockGate, phases(script.Public)},
+			waitPoint{"waiting for readers before dropping", lockGate, phases(script.DeleteReorg)})
 	}
-	return slices.DeleteFunc(waits, func(w wait) bool { return w.gate.isHook() && !hooks })
+	return slices.DeleteFunc(waits, func(w waitPoint) bool { return w.gate.isHook() && !hooks })
 }

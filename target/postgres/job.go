@@ -17,20 +17,20 @@ import (
 
 // job is a concurrent change of an index. PostgreSQL has no queue, so it is sent at its first step.
 type job struct {
-	actor
+	backend
 	sql   ast.Statement
-	waits []wait
-	// at is the wait that the job has reached, or -1, and turn the phase of that wait.
-	at, turn int
+	waits []waitPoint
+	// at is the wait that the job has reached, or -1, and phaseAt the phase of that wait.
+	at, phaseAt int
 	// gates holds the open transaction that keeps the job at each wait.
 	gates map[int]*conn
 	// moving is set from a step until the job reaches its next wait.
 	moving  bool
 	faulted bool
 	// awaited holds the clients' transactions that the job found at its wait. It goes on
-	// to the wait's other phases only when they have ended, and until then owes a turn.
-	awaited  []string
-	owesTurn bool
+	// to the wait's other phases only when they have ended, and until then owes a phase.
+	awaited   []string
+	owesPhase bool
 
 	state   trace.Job
 	changed bool
@@ -41,7 +41,7 @@ func (s *session) job(name string) *job {
 }
 
 func (s *session) Submit(_ context.Context, op script.Op) error {
-	j := &job{actor: actor{name: op.Job}, sql: op.SQL, waits: route(op.SQL, s.lane.hooks), at: -1, gates: map[int]*conn{}}
+	j := &job{backend: backend{name: op.Job}, sql: op.SQL, waits: waitPoints(op.SQL, s.lane.hooks), at: -1, gates: map[int]*conn{}}
 	j.enter(script.Queued)
 	s.jobs = append(s.jobs, j)
 	return nil
@@ -55,7 +55,7 @@ func (j *job) publishes() bool {
 }
 
 func (j *job) enter(phase script.Phase) {
-	j.state, j.changed, j.owesTurn = trace.Job{Name: j.name, Phase: phase}, true, false
+	j.state, j.changed, j.owesPhase = trace.Job{Name: j.name, Phase: phase}, true, false
 	if phase == script.Done || j.at == len(j.waits) {
 		return
 	}
@@ -63,7 +63,7 @@ func (j *job) enter(phase script.Phase) {
 		j.state.Ahead = script.PhasesOf(script.Public)
 	}
 	if j.at >= 0 {
-		j.state.Ahead |= script.PhasesOf(j.waits[j.at].phases[j.turn+1:]...)
+		j.state.Ahead |= script.PhasesOf(j.waits[j.at].phases[j.phaseAt+1:]...)
 	}
 	for _, w := range j.waits[j.at+1:] {
 		j.state.Ahead |= script.PhasesOf(w.phases...)
@@ -81,9 +81,9 @@ func (s *session) Step(ctx context.Context, name string) (driver.Reply, error) {
 	case j.moving:
 	case j.at == len(j.waits):
 		j.enter(script.Done)
-	case j.at >= 0 && j.turn+1 < len(j.waits[j.at].phases):
-		j.owesTurn = true
-		if err := s.takeTurn(ctx, j); err != nil || j.owesTurn {
+	case j.at >= 0 && j.phaseAt+1 < len(j.waits[j.at].phases):
+		j.owesPhase = true
+		if err := s.nextPhase(ctx, j); err != nil || j.owesPhase {
 			return driver.Reply{Outcome: trace.Blocked, Note: "waits for a transaction that was open before it (" + j.status + ")"}, err
 		}
 	default:
@@ -93,14 +93,14 @@ func (s *session) Step(ctx context.Context, name string) (driver.Reply, error) {
 	}
 	var err error
 	if j.moving {
-		err = s.rest(ctx)
+		err = s.awaitIdle(ctx)
 	}
 	switch {
-	case errors.Is(err, errRestless) && j.running && len(j.blockers) == 0:
-		s.calm = true // there is nothing more to wait for
+	case errors.Is(err, errStillRunning) && j.running && len(j.blockers) == 0:
+		s.idle = true // there is nothing more to wait for
 		return driver.Reply{Outcome: trace.Stuck, Note: "it waits for no lock, and does not move"}, nil
 	case j.moving:
-		return s.blocked(&j.actor), err
+		return s.blocked(&j.backend), err
 	}
 	return driver.Reply{}, err
 }
@@ -132,7 +132,7 @@ func (s *session) move(ctx context.Context, j *job) error {
 	j.moving = true
 	if j.at < 0 {
 		c := j.conn
-		s.launch(&j.actor, func(ctx context.Context) (trace.Result, error) { return trace.Result{}, c.exec(ctx, sql) })
+		s.launch(&j.backend, func(ctx context.Context) (trace.Result, error) { return trace.Result{}, c.exec(ctx, sql) })
 	}
 	return s.openGates(ctx, j, j.at+1)
 }
@@ -178,9 +178,9 @@ func (s *session) openGates(ctx context.Context, j *job, before int) error {
 	return err
 }
 
-// locate notes how far a blocked job has come. It reports whether that opened a gate.
-func (s *session) locate(ctx context.Context, j *job) (bool, error) {
-	at := slices.IndexFunc(j.waits, func(w wait) bool { return strings.HasPrefix(j.status, w.state) })
+// noteWaitPoint notes how far a blocked job has come. It reports whether that opened a gate.
+func (s *session) noteWaitPoint(ctx context.Context, j *job) (bool, error) {
+	at := slices.IndexFunc(j.waits, func(w waitPoint) bool { return strings.HasPrefix(j.status, w.state) })
 	// An index that an earlier drop left dead reads the same at both waits, but the gates tell them apart.
 	for i, c := range j.gates {
 		if slices.Contains(j.blockers, c.pid()) {
@@ -191,7 +191,7 @@ func (s *session) locate(ctx context.Context, j *job) (bool, error) {
 	if at <= j.at || j.gates[at] == nil {
 		return false, nil
 	}
-	j.at, j.turn, j.moving = at, 0, false
+	j.at, j.phaseAt, j.moving = at, 0, false
 	j.enter(j.waits[at].phases[0])
 	gates := len(j.gates)
 	err := s.openGates(ctx, j, at)
@@ -218,9 +218,9 @@ func (s *session) lockers(ctx context.Context, j *job) ([]string, error) {
 	return held, err
 }
 
-// takeTurn moves a job that owes a turn to the next phase of its wait, if it may go.
-func (s *session) takeTurn(ctx context.Context, j *job) error {
-	if !j.owesTurn {
+// nextPhase moves a job that owes a phase to the next one of its wait, if it may go.
+func (s *session) nextPhase(ctx context.Context, j *job) error {
+	if !j.owesPhase {
 		return nil
 	}
 	if len(j.awaited) > 0 {
@@ -229,8 +229,8 @@ func (s *session) takeTurn(ctx context.Context, j *job) error {
 			return err
 		}
 	}
-	j.turn, j.awaited = j.turn+1, nil
-	j.enter(j.waits[j.at].phases[j.turn])
+	j.phaseAt, j.awaited = j.phaseAt+1, nil
+	j.enter(j.waits[j.at].phases[j.phaseAt])
 	return nil
 }
 
@@ -266,7 +266,7 @@ func (s *session) Control(ctx context.Context, op script.Op) (driver.Reply, erro
 	switch {
 	case j.running:
 		j.faulted = true
-		return driver.Reply{}, s.signal(ctx, &j.actor, signal)
+		return driver.Reply{}, s.signal(ctx, &j.backend, signal)
 	case j.at < 0:
 		j.fail(&trace.Error{Code: trace.Cancelled, Message: "cancelled before it was sent"})
 		return driver.Reply{}, nil

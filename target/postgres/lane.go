@@ -29,7 +29,7 @@ const switchOffTimeouts = `SELECT name, set_config(name, '0', false) FROM pg_set
 // lane runs one scenario at a time, in a database of its own. Making a database
 // takes longer than most scenarios, so each gets a new schema instead.
 type lane struct {
-	rights
+	privileges
 	// programs is nil for a server that ddlfuzz did not start.
 	programs *cluster.Programs
 	cluster  *cluster.Cluster
@@ -66,7 +66,7 @@ func (l *lane) prepare(ctx context.Context) error {
 		}
 		l.cluster, l.server = started, started.Config
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	if l.uses >= scenariosPerDatabase || l.control == nil {
 		if err := l.dropDatabase(); err != nil {
@@ -81,7 +81,7 @@ func (l *lane) prepare(ctx context.Context) error {
 }
 
 func (l *lane) createDatabase(ctx context.Context) error {
-	admin, err := l.connectPrompt(ctx, l.server)
+	admin, err := l.connectWatched(ctx, l.server)
 	if err != nil {
 		return err
 	}
@@ -110,12 +110,12 @@ func (l *lane) createDatabase(ctx context.Context) error {
 		l.database.RuntimeParams["deadlock_timeout"] = "1ms"
 	}
 	// Were this cut short, the database could appear after its clean-up.
-	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	whole, cancel := context.WithTimeout(context.WithoutCancel(ctx), statementLimit)
 	defer cancel()
 	if err := admin.exec(whole, "CREATE DATABASE "+l.database.Database+" TEMPLATE template0 ENCODING 'UTF8' LOCALE 'C'"); err != nil {
 		return err
 	}
-	if l.control, err = l.connectPrompt(ctx, l.database); err != nil {
+	if l.control, err = l.connectWatched(ctx, l.database); err != nil {
 		return err
 	}
 	if err := l.control.exec(ctx, "CREATE SCHEMA ddlfuzz"); err != nil {
@@ -129,8 +129,8 @@ func (l *lane) createDatabase(ctx context.Context) error {
 	return l.control.exec(ctx, installHooks)
 }
 
-// connectPrompt returns a connection whose statements wait for nothing, so that the user is told of a slow one.
-func (l *lane) connectPrompt(ctx context.Context, config *pgconn.Config) (*conn, error) {
+// connectWatched returns a connection whose statements wait for nothing, so that the user is told of a slow one.
+func (l *lane) connectWatched(ctx context.Context, config *pgconn.Config) (*conn, error) {
 	defer l.expectAnswer()()
 	c, err := connect(ctx, config)
 	if err == nil {
@@ -185,9 +185,9 @@ func (l *lane) dropDatabase() error {
 		l.database = nil
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), statementLimit)
 	defer cancel()
-	admin, err := l.connectPrompt(ctx, l.server)
+	admin, err := l.connectWatched(ctx, l.server)
 	if err == nil {
 		defer admin.close()
 		if err = l.rollBackPrepared(ctx, admin); err == nil {
@@ -207,7 +207,7 @@ func (l *lane) rollBackPrepared(ctx context.Context, admin *conn) error {
 	if err != nil || len(prepared) == 0 {
 		return err
 	}
-	inside, err := l.connectPrompt(ctx, l.database)
+	inside, err := l.connectWatched(ctx, l.database)
 	if err != nil {
 		return err
 	}

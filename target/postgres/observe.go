@@ -13,7 +13,7 @@ import (
 )
 
 func (s *session) Observe(ctx context.Context) ([]trace.View, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	o := &observer{lane: s.lane}
 	all, err := readIndexes(ctx, s.lane.control)
@@ -72,7 +72,7 @@ func (o *observer) table(ctx context.Context, table *ast.CreateTable, all []inde
 	return view
 }
 
-// probe puts one question both ways. It returns nothing if the planner cannot be made to use x.
+// probe runs one query both ways. It returns nothing if the planner cannot be made to use x.
 func (o *observer) probe(ctx context.Context, x index, kind trace.ProbeKind, sql string) []trace.Probe {
 	ways := []string{byIndex}
 	if o.lane.hooks {

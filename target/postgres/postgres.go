@@ -74,11 +74,11 @@ func openPrograms(ctx context.Context, dir string, set settings) (*engine, error
 	if set.servers == 0 {
 		set.servers = min(runtime.GOMAXPROCS(0), 8)
 	}
-	return newEngine(programs.Version, set.servers, &lane{programs: &programs, caller: driver.CallerOf(ctx), rights: rights{superuser: true, hooks: true, twoPhase: true}})
+	return newEngine(programs.Version, set.servers, &lane{programs: &programs, caller: driver.CallerOf(ctx), privileges: privileges{superuser: true, hooks: true, twoPhase: true}})
 }
 
-// rights says what ddlfuzz may do on a server.
-type rights struct{ superuser, hooks, twoPhase bool }
+// privileges says what ddlfuzz may do on a server.
+type privileges struct{ superuser, hooks, twoPhase bool }
 
 // engine hands each scenario a lane to itself.
 type engine struct {
@@ -118,7 +118,7 @@ func newEngine(version string, lanes int, pattern *lane) (*engine, error) {
 		e.info.Withheld = feature.Of(feature.BeforeImport)
 	}
 	for range lanes {
-		e.idle = append(e.idle, &lane{programs: pattern.programs, server: pattern.server, rights: pattern.rights, caller: pattern.caller, identity: pattern.identity})
+		e.idle = append(e.idle, &lane{programs: pattern.programs, server: pattern.server, privileges: pattern.privileges, caller: pattern.caller, identity: pattern.identity})
 	}
 	return e, nil
 }

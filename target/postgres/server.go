@@ -38,7 +38,7 @@ func openServer(ctx context.Context, spec string, set settings) (*engine, error)
 	if row[3].Text != "on" {
 		return nil, errors.New("the server does not report the progress of index builds; set track_activities = on")
 	}
-	l.rights = rights{superuser: isTrue(row[0]), hooks: isTrue(row[0]) && set.disruptive, twoPhase: isTrue(row[2])}
+	l.privileges = privileges{superuser: isTrue(row[0]), hooks: isTrue(row[0]) && set.disruptive, twoPhase: isTrue(row[2])}
 	l.identity.Address = "postgres://" + addressOf(config)
 	// A server may withhold this. A database's random name is then all that ties a record to it.
 	if rows, err := c.rows(ctx, "SELECT system_identifier FROM pg_control_system()"); err == nil {

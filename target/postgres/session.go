@@ -27,8 +27,8 @@ type session struct {
 	end        context.CancelFunc
 	background sync.WaitGroup
 	outcomes   chan outcome
-	// calm is set while nothing can have moved since the last rest.
-	calm bool
+	// idle is set while nothing can have moved since the last awaitIdle.
+	idle bool
 
 	// What the next Settle reports.
 	arrivals      []trace.Arrival
@@ -52,13 +52,13 @@ func (s *session) table(name string) (*ast.CreateTable, error) {
 }
 
 func (s *session) Setup(ctx context.Context, sql ast.Statement) (result trace.Result, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	switch {
 	case ast.IsDDL(sql):
 		err = s.define(ctx, sql)
 	case ast.IsWrite(sql):
-		c := &client{actor: actor{conn: s.lane.control}, session: s}
+		c := &client{backend: backend{conn: s.lane.control}, session: s}
 		result, err = c.atomically(ctx, sql, nil)
 	default:
 		return result, fmt.Errorf("a setup on PostgreSQL makes tables, indexes and rows, which %s does not", sql)
@@ -87,14 +87,14 @@ func (s *session) define(ctx context.Context, sql ast.Statement) error {
 }
 
 func (s *session) Settle(ctx context.Context) (trace.Update, error) {
-	if !s.calm {
-		if err := s.rest(ctx); err != nil {
+	if !s.idle {
+		if err := s.awaitIdle(ctx); err != nil {
 			return trace.Update{}, err
 		}
 	}
 	update := trace.Update{Arrivals: s.arrivals}
 	for _, j := range s.jobs {
-		if err := s.takeTurn(ctx, j); err != nil {
+		if err := s.nextPhase(ctx, j); err != nil {
 			return update, err
 		}
 		if j.changed {
@@ -116,18 +116,18 @@ func (s *session) Crash(ctx context.Context) *trace.Crash {
 	if s.lane.cluster == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
-	// A running statement's connection is not ours to look at; rest would have taken its error.
+	// A running statement's connection is not ours to look at; awaitIdle would have taken its error.
 	broken := s.lane.control.exec(ctx, "SELECT") != nil ||
-		slices.ContainsFunc(s.actors(), func(a *actor) bool { return a.conn != nil && !a.running && a.conn.pg.IsClosed() })
+		slices.ContainsFunc(s.backends(), func(a *backend) bool { return a.conn != nil && !a.running && a.conn.pg.IsClosed() })
 	return s.lane.cluster.Crash(broken || s.lane.lost.Swap(false))
 }
 
 func (s *session) Close() error {
 	s.end()
 	s.background.Wait()
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), statementLimit)
 	defer cancel()
 	// After a scenario that was cut short, a new database is the sure way to a clean state.
 	reusable := !s.lane.control.pg.IsClosed()
@@ -137,7 +137,7 @@ func (s *session) Close() error {
 	for _, c := range s.clients {
 		reusable = reusable && !c.running && c.reset(ctx) == nil
 	}
-	for _, a := range s.actors() {
+	for _, a := range s.backends() {
 		if a.conn != nil {
 			reusable = s.lane.put(ctx, a.conn) == nil && reusable && !a.running
 		}

@@ -108,7 +108,7 @@ func TestLanesWaitOutAnOutageByOneClock(t *testing.T) {
 		u, server := new(user), &refusing{until: time.Now().Add(40 * time.Second)}
 		outage := &Outage{Limit: time.Minute, Notify: u.notify}
 		open := func() error {
-			_, err := outage.Ride(server, nil).Open(t.Context(), nil, false)
+			_, err := outage.Retrying(server, nil).Open(t.Context(), nil, false)
 			return err
 		}
 		errs := make(chan error)

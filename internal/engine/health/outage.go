@@ -24,8 +24,8 @@ type Outage struct {
 	cause error
 }
 
-// Ride returns d with an Open that waits out an outage. It calls waited, if set, after each try that failed.
-func (o *Outage) Ride(d driver.Driver, waited func()) driver.Driver { return riding{d, o, waited} }
+// Retrying returns d with an Open that waits out an outage. It calls waited, if set, after each try that failed.
+func (o *Outage) Retrying(d driver.Driver, waited func()) driver.Driver { return retrying{d, o, waited} }
 
 // Ongoing returns an error while the server is still out of reach.
 func (o *Outage) Ongoing() error {
@@ -58,13 +58,13 @@ func (o *Outage) end() {
 	o.cause = nil
 }
 
-type riding struct {
+type retrying struct {
 	driver.Driver
 	outage *Outage
 	waited func()
 }
 
-func (r riding) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
+func (r retrying) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
 	for {
 		session, err := r.Driver.Open(ctx, s, alone)
 		if err == nil {

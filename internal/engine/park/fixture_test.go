@@ -16,11 +16,11 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// fixture is a stand-in under a Rig. Failpoints belong to the process, so no test is parallel.
+// fixture is a stand-in under the hooks. Failpoints belong to the process, so no test is parallel.
 type fixture struct {
 	*cluster
-	t   *testing.T
-	rig *park.Rig
+	t     *testing.T
+	hooks *park.Hooks
 }
 
 type job struct {
@@ -44,7 +44,7 @@ func start(t *testing.T, count int, options ...func(*cluster, []park.Node)) *fix
 	for _, apply := range options {
 		apply(c, nodes)
 	}
-	rig, err := park.Install(nodes)
+	hooks, err := park.Install(nodes)
 	require.NoError(t, err)
 	ctx, stop := context.WithCancel(context.Background())
 	var loops sync.WaitGroup
@@ -52,17 +52,17 @@ func start(t *testing.T, count int, options ...func(*cluster, []park.Node)) *fix
 		loops.Go(func() { n.loadInLoop(ctx) })
 	}
 	t.Cleanup(func() {
-		require.NoError(t, rig.Close())
+		require.NoError(t, hooks.Close())
 		for _, n := range c.nodes {
 			n.resign()
 		}
 		stop()
 		loops.Wait()
-		require.NoError(t, rig.Trouble())
+		require.NoError(t, hooks.TakeError())
 	})
-	require.NoError(t, rig.Seat(t.Context()))
-	rig.Begin(false)
-	return &fixture{c, t, rig}
+	require.NoError(t, hooks.SelectOwner(t.Context()))
+	hooks.Begin(false)
+	return &fixture{c, t, hooks}
 }
 
 func (f *fixture) enqueue(r row) int64 {
@@ -76,7 +76,7 @@ func (f *fixture) enqueue(r row) int64 {
 
 func (f *fixture) submit(r row, stops park.Stops) job {
 	r.Query = fmt.Sprintf("/* job %d */", read(f.cluster, func() int64 { return f.lastID }))
-	return job{f.rig.Track(r.Query, stops), f.enqueue(r)}
+	return job{f.hooks.Track(r.Query, stops), f.enqueue(r)}
 }
 
 func (f *fixture) eventually(what string, condition func() bool) {
@@ -95,7 +95,7 @@ func (f *fixture) waits(j job) int64 {
 
 func (f *fixture) still(j job) bool {
 	seen := time.Now()
-	return f.rig.Still(j.Job, f.waits(j), seen)
+	return f.hooks.Still(j.Job, f.waits(j), seen)
 }
 
 // rest waits as a session does: until the job is still, or has ended.
@@ -106,7 +106,7 @@ func (f *fixture) rest(j job) {
 
 func (f *fixture) try(j job) park.Refusal {
 	f.t.Helper()
-	why, err := f.rig.Move(f.t.Context(), j.Job, f.waits(j))
+	why, err := f.hooks.Move(f.t.Context(), j.Job, f.waits(j))
 	require.NoError(f.t, err)
 	return why
 }
@@ -126,7 +126,7 @@ func (f *fixture) finish(j job) {
 
 func (f *fixture) hold(j job) {
 	f.t.Helper()
-	why, err := f.rig.Hold(f.t.Context(), j.Job, f.waits(j))
+	why, err := f.hooks.Hold(f.t.Context(), j.Job, f.waits(j))
 	require.NoError(f.t, err)
 	require.Empty(f.t, why)
 	f.rest(j)
@@ -134,13 +134,13 @@ func (f *fixture) hold(j job) {
 
 func (f *fixture) release(j job) {
 	f.t.Helper()
-	require.NoError(f.t, f.rig.Release(f.t.Context(), j.Job))
+	require.NoError(f.t, f.hooks.Release(f.t.Context(), j.Job))
 	f.rest(j)
 }
 
 func (f *fixture) flip() {
 	f.t.Helper()
-	why, err := f.rig.Flip(f.t.Context())
+	why, err := f.hooks.Flip(f.t.Context())
 	require.NoError(f.t, err)
 	require.Empty(f.t, why)
 }

@@ -9,10 +9,10 @@ import (
 // goroutine is the runtime's number for one.
 type goroutine uint64
 
-// lineage returns the calling goroutine and the one that started it. TiDB tells
+// goroutineIDs returns the calling goroutine and the one that started it. TiDB tells
 // its hooks nothing of the node, but an owner's scheduler starts each of its
 // workers, so this says whose they are when two owners overlap.
-func lineage() (self, parent goroutine) {
+func goroutineIDs() (self, parent goroutine) {
 	stack := debug.Stack()
 	self = number(bytes.TrimPrefix(stack, []byte("goroutine ")))
 	_, creator, _ := bytes.Cut(stack, []byte("\ncreated by "))

@@ -1,225 +1,219 @@
+// Package park stops and starts the DDL goroutines of a TiDB in this process,
+// through its failpoints. It also stands in for etcd between several nodes: it
+// passes on new schema versions, and chooses the owner.
+//
+// A hook only delays a goroutine, so every schedule that it makes is one that a
+// slow machine could make too.
 package park
 
 import (
-	"maps"
-	"slices"
-	"strings"
+	"context"
+	"errors"
+	"sync"
+	"time"
 )
 
-// Every hook runs on a goroutine of TiDB's, with mu held but for its waits.
+// waitLimit bounds each wait for something that TiDB does within milliseconds.
+const waitLimit = 5 * time.Second
 
-// worker is one delivery of a job to a goroutine of an owner.
-type worker struct {
-	term *term
-	id   int64
-	job  *Job // nil if the job is not the scenario's
-	// from is the scheduler that delivered it. seen is set once a hook has run on its own goroutine.
-	from goroutine
-	seen bool
-	// parked counts the goroutines that wait in a hook: the worker's own and its backfill's.
-	parked int
-	// committing is set from the Commit point of a held step until its goroutine is seen again.
-	committing bool
-	// leaving: the job has ended or paused, and the goroutine is on its way out.
-	leaving bool
+// Node is one TiDB server. Resign, Elect, Notify and Await may be nil.
+type Node struct {
+	// ID is the node's DDL id, which the Reload point passes.
+	ID      string
+	Version func() int64
+	IsOwner func(ctx context.Context) (bool, error)
+	Resign  func()
+	Elect   func()
+	Notify  func()
+	Await   func(ctx context.Context, job, version int64) error
 }
 
-// scheduler returns the term of the calling scheduler. Older versions of TiDB
-// keep one such goroutine through all the terms of a node.
-func (r *Rig) scheduler() *term {
-	self, _ := lineage()
-	t := r.schedulers[self]
-	if t == nil || t.over() && r.owner.elected && (t.node == r.owner.node || r.owner.node == undecided) {
-		t = r.owner
-		r.schedulers[self] = t
+// Hooks are the failpoint callbacks of one cluster, and their state. Between End and Begin they let everything pass.
+type Hooks struct {
+	nodes   []Node
+	enabled []string
+
+	mu      sync.Mutex
+	changed chan struct{} // closed and replaced whenever anything below changes
+	fired   [pointCount]bool
+	err     error
+
+	owner      *term
+	former     []*term // those that may still have a goroutine
+	schedulers map[goroutine]*term
+	workers    map[goroutine]*worker
+
+	// jobs are those of the running scenario.
+	jobs []*Job
+	// ungated leaves the scheduler running, for DDL that is not one of jobs.
+	ungated bool
+	// lagging holds the version at which each lagging node stopped.
+	lagging map[int]int64
+	// lateCommit records that a deposed owner committed during this scenario.
+	lateCommit bool
+}
+
+// Install puts a hook on every point. Only one set can exist in a process at a time.
+func Install(nodes []Node) (*Hooks, error) {
+	h := &Hooks{
+		nodes:      nodes,
+		changed:    make(chan struct{}),
+		owner:      newTerm(0),
+		schedulers: map[goroutine]*term{},
+		workers:    map[goroutine]*worker{},
+		lagging:    map[int]int64{},
 	}
-	return t
-}
-
-// worker returns the calling goroutine's delivery, or nil if that began before Install.
-func (r *Rig) worker(args arguments) *worker {
-	self, parent := lineage()
-	w := r.workers[self]
-	if info, ok := args.job(); w == nil && ok && r.schedulers[parent] != nil {
-		w = r.schedulers[parent].workers[info.id]
+	h.owner.elected, h.owner.tookOver = true, true
+	if err := h.install(); err != nil {
+		return nil, errors.Join(err, h.uninstall())
 	}
-	if w != nil {
-		r.workers[self], w.committing, w.seen = w, false, true
-		w.job.touch()
-	}
-	return w
+	return h, nil
 }
 
-// park waits until w may go on.
-func (r *Rig) park(w *worker) {
-	if w == nil || w.job == nil {
-		return
-	}
-	w.parked++
-	r.until(nil, func() bool { return r.runs(w) })
-	w.parked--
+// Close lets go of everything and removes the hooks.
+func (h *Hooks) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
+	defer cancel()
+	h.End(ctx)
+	return h.uninstall()
 }
 
-// runs reports whether w may go on. A term that is gone may: TiDB refuses its commits.
-func (r *Rig) runs(w *worker) bool {
-	return w.job.loose || w.term.gone || w.term == r.owner && w.job.free && w.term.holding == nil
-}
-
-// onDispatch keeps the scheduler still until a job needs it, so that a queued job takes no worker.
-func (r *Rig) onDispatch(arguments) {
-	t := r.scheduler()
-	t.started, t.roundsDone = true, t.rounds
-	r.until(nil, func() bool {
-		wanted := r.ungated || len(r.jobs) == 0 ||
-			slices.ContainsFunc(r.jobs, func(j *Job) bool { return j.free && t.workers[j.id] == nil })
-		return t.gone || t == r.owner && t.holding == nil && wanted
-	})
-	t.rounds++
-}
-
-func (r *Rig) onDelivery(args arguments) {
-	info, ok := args.job()
-	if !ok {
-		return
-	}
-	t := r.scheduler()
-	self, _ := lineage()
-	w := &worker{term: t, id: info.id, from: self}
-	for _, j := range r.jobs {
-		if strings.Contains(info.query, j.tag) {
-			w.job, j.id, t.served[j] = j, info.id, true
+// Missing returns those of the points that have not fired since Install.
+func (h *Hooks) Missing(points ...Point) []Point {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var missing []Point
+	for _, p := range points {
+		if !h.fired[p] {
+			missing = append(missing, p)
 		}
 	}
-	t.workers[info.id] = w
-	t.busy++
-	t.stir()
+	return missing
 }
 
-func (r *Rig) onReturn(args arguments) {
-	self, parent := lineage()
-	t := r.schedulers[parent]
-	if w := r.worker(args); w != nil {
-		t = w.term
-		delete(t.workers, w.id)
-		delete(r.workers, self)
-	} else if t != nil {
-		// A scheduler that is being closed still delivers. Its workers meet no hook, and return with no job to be known by.
-		maps.DeleteFunc(t.workers, func(_ int64, w *worker) bool { return !w.seen && w.from == parent })
-	}
-	if t != nil && t.busy > 0 {
-		t.busy--
-		t.stir()
-	}
+// TakeError returns the first error that a hook or End has met since the last call.
+func (h *Hooks) TakeError() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	err := h.err
+	h.err = nil
+	return err
 }
 
-func (r *Rig) onStep(args arguments) { r.park(r.worker(args)) }
-
-// onSynced parks a job between steps, where it has no transaction open and reads its row afresh.
-func (r *Rig) onSynced(args arguments) {
-	if w := r.worker(args); w != nil && !w.leaving {
-		r.park(w)
-	}
+// Begin starts a scenario. With foreignDDL set, DDL that was not announced to Track runs unhindered.
+func (h *Hooks) Begin(foreignDDL bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.ungated, h.lateCommit = foreignDDL, false
 }
 
-// onCommit catches the step of a held job, after the owner's last look at its ownership.
-func (r *Rig) onCommit(args arguments) {
-	w := r.worker(args)
-	version, _ := argument[int64](args)
-	if w == nil || w.job == nil || w.job.loose || !w.job.armed || w.term != r.owner || w.term.gone || version == 0 {
-		return
-	}
-	w.job.armed, w.job.free = false, false
-	w.term.holding, w.committing = w, true
-	w.parked++
-	r.until(nil, func() bool { return w.term.holding != w || w.term.gone })
-	w.parked--
-}
-
-// onCommitted ends a job's move once it has made a schema version, and tells every node of that version.
-func (r *Rig) onCommitted(args arguments) {
-	info, ok := args.job()
-	version, _ := argument[int64](args)
-	if version != 0 {
-		r.unlocked(r.notify)
-	}
-	w := r.worker(args)
-	if !ok || w == nil || w.job == nil {
-		return
-	}
-	if w.leaving = info.leaves(version); version != 0 {
-		w.job.version, w.job.scanned = max(w.job.version, version), false
-	}
-	if w.term != r.owner {
-		r.lateCommit = r.lateCommit || version != 0
-		r.park(w)
-	} else if w.leaving || version != 0 {
-		w.job.free = false
-	}
-}
-
-func (r *Rig) notify() {
-	for _, node := range r.nodes {
-		if node.Notify != nil {
-			node.Notify()
+// End lets go of everything, and makes the first node the owner again if it can
+// be elected. It reports whether a deposed owner has committed since Begin.
+func (h *Hooks) End(ctx context.Context) (lateCommit bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	clear(h.lagging)
+	// A step that is still held must not commit late only because the scenario is over.
+	for _, t := range h.former {
+		if !t.gone {
+			h.fail(h.retire(ctx, t))
 		}
 	}
+	for _, j := range h.jobs {
+		j.released = true
+	}
+	h.jobs, h.owner.holding, h.owner.flipDue = nil, nil, false
+	clear(h.owner.served)
+	h.fail(h.resetOwner(ctx))
+	return h.lateCommit
 }
 
-// onVersionWait widens the owner's wait to every node: with no etcd, it knows only of itself.
-func (r *Rig) onVersionWait(args arguments) {
-	info, hasJob := args.job()
-	ctx, hasContext := args.context()
-	version, hasVersion := argument[int64](args)
-	result, hasResult := argument[*error](args)
-	if !hasJob || !hasContext || !hasVersion || !hasResult || len(r.nodes) == 1 {
-		return
+// Lag stops a node from loading schema versions, or says why it does not.
+func (h *Hooks) Lag(node int) Refusal {
+	version := h.nodes[node].Version()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(h.lagging) == len(h.nodes)-1 {
+		return "one node must keep up, to show the newest schema"
 	}
-	w := r.worker(args)
-	for i, node := range r.nodes {
-		own := w != nil && w.term.node == i
-		if *result == nil && node.Await != nil && !own {
-			r.unlocked(func() { *result = node.Await(ctx, info.id, version) })
+	h.lagging[node] = version
+	return ""
+}
+
+// Sync lets a node load schema versions again.
+func (h *Hooks) Sync(node int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.lagging, node)
+	h.broadcast()
+}
+
+// Lagging reports whether a node has been stopped from loading schema versions.
+func (h *Hooks) Lagging(node int) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.lags(node)
+}
+
+func (h *Hooks) lags(node int) bool {
+	_, ok := h.lagging[node]
+	return ok
+}
+
+// Refusal says why something cannot be done just now. It is empty if it was done.
+type Refusal string
+
+// The methods below are called with mu held.
+
+func (h *Hooks) fail(err error) {
+	if h.err == nil {
+		h.err = err
+	}
+}
+
+func (h *Hooks) broadcast() {
+	close(h.changed)
+	h.changed = make(chan struct{})
+}
+
+// unlocked runs f, which calls into TiDB and so may reach a hook.
+func (h *Hooks) unlocked(f func()) {
+	h.mu.Unlock()
+	defer h.mu.Lock()
+	f()
+}
+
+// until waits for a condition, and reports false if done is closed first.
+func (h *Hooks) until(done <-chan struct{}, condition func() bool) bool {
+	h.broadcast()
+	for expired := false; !condition(); {
+		if expired {
+			return false
 		}
+		changed := h.changed
+		h.unlocked(func() {
+			select {
+			case <-changed:
+			case <-done:
+				expired = true
+			}
+		})
 	}
-	if w != nil && w.term != r.owner {
-		r.park(w)
-	}
+	return true
 }
 
-// backfiller returns the delivery that a backfill's goroutine works for. While
-// owners overlap that cannot be told, and the backfill is not parked.
-func (r *Rig) backfiller(args arguments) *worker {
-	id, _ := argument[int64](args)
-	if w := r.owner.workers[id]; w != nil && w.job != nil && !w.job.armed && !w.term.gone && !r.overlapping() {
-		return w
+// waitUpTo waits for a condition that may not come.
+func (h *Hooks) waitUpTo(ctx context.Context, limit time.Duration, condition func() bool) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	h.until(ctx.Done(), condition)
+}
+
+func (h *Hooks) within(ctx context.Context, what string, condition func() bool) error {
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
+	defer cancel()
+	if !h.until(ctx.Done(), condition) {
+		return errors.Join(errors.New("gave up waiting for "+what), ctx.Err())
 	}
 	return nil
-}
-
-// onScan parks a batch of an index build that has read its rows and written nothing.
-// Batches that run beside one that has ended the move wait with it.
-func (r *Rig) onScan(args arguments) {
-	w := r.backfiller(args)
-	if w == nil {
-		return
-	}
-	j := w.job
-	if j.stops.Batches || j.stops.FirstScan && !j.scanned {
-		j.scanned = true
-		j.stop()
-	}
-	r.park(w)
-}
-
-func (r *Rig) onBatch(args arguments) {
-	if w := r.backfiller(args); w != nil && w.job.stops.Batches {
-		w.job.stop()
-		r.park(w)
-	}
-}
-
-func (r *Rig) onReload(args arguments) {
-	id, _ := argument[string](args)
-	node := slices.IndexFunc(r.nodes, func(n Node) bool { return n.ID == id })
-	r.until(nil, func() bool { return !r.lags(node) })
 }

@@ -23,10 +23,10 @@ type Job struct {
 	stops Stops
 	id    int64 // TiDB's, once it has been delivered
 
-	free    bool // it may run until its next change
-	armed   bool // that change is to be held before its commit
-	loose   bool // its scenario is over
-	scanned bool // it has stopped at the Scan point, and made no version since
+	free     bool // it may run until its next change
+	armed    bool // that change is to be held before its commit
+	released bool // its scenario is over
+	scanned  bool // it has stopped at the Scan point, and made no version since
 
 	version int64     // the newest that it has made
 	stopped int       // how many of its moves have ended inside a backfill
@@ -59,72 +59,72 @@ type Progress struct {
 }
 
 // Progress returns how far j has come.
-func (r *Rig) Progress(j *Job) Progress {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (h *Hooks) Progress(j *Job) Progress {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	return Progress{j.version, j.stopped, j.scanned}
 }
 
 // Track announces a job before it is sent: tag is a part of its statement that no other has.
-func (r *Rig) Track(tag string, stops Stops) *Job {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (h *Hooks) Track(tag string, stops Stops) *Job {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	j := &Job{tag: tag, stops: stops}
-	r.jobs = append(r.jobs, j)
+	h.jobs = append(h.jobs, j)
 	return j
 }
 
 // Ended notes that j has left TiDB's queue.
-func (r *Rig) Ended(j *Job) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (h *Hooks) Ended(j *Job) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	j.free, j.armed = false, false
 }
 
 // Move lets j, which is in TiDB's queue, make one change or end. The job may still
 // be moving when it returns. waits is the version that j's last change made, if
 // the nodes have not all acknowledged it.
-func (r *Rig) Move(ctx context.Context, j *Job, waits int64) (Refusal, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.move(ctx, j, waits)
+func (h *Hooks) Move(ctx context.Context, j *Job, waits int64) (Refusal, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.move(ctx, j, waits)
 }
 
-func (r *Rig) move(ctx context.Context, j *Job, waits int64) (Refusal, error) {
-	r.briefly(ctx, grace, func() bool { return !r.ownerless() })
-	if why := r.hindrance(waits); why != "" {
+func (h *Hooks) move(ctx context.Context, j *Job, waits int64) (Refusal, error) {
+	h.waitUpTo(ctx, grace, func() bool { return !h.ownerless() })
+	if why := h.blockedBy(waits); why != "" {
 		return why, nil
 	}
-	t := r.owner
+	t := h.owner
 	before := t.workers[j.id]
 	j.free = true
-	t.stir()
+	t.noteWork()
 	// A job that ends at once may be gone from its worker before this goroutine wakes.
 	delivered := func() bool { return before != nil || t.workers[j.id] != nil || t.served[j] }
 	delete(t.served, j)
-	if err := r.within(ctx, "the DDL scheduler", func() bool { return delivered() || t.idle() }); err != nil {
+	if err := h.within(ctx, "the DDL scheduler", func() bool { return delivered() || t.idle() }); err != nil {
 		return "", err
 	}
 	if !delivered() && t.busy > 0 {
 		j.free = false
 		return "no DDL worker is free for it, or it is behind another job", nil
 	}
-	r.briefly(ctx, quickStep, func() bool { return r.still(j, 0) })
+	h.waitUpTo(ctx, quickStep, func() bool { return h.still(j, 0) })
 	return "", nil
 }
 
-// hindrance returns what keeps still a job that waits for that version, or for none.
-func (r *Rig) hindrance(waits int64) Refusal {
-	switch t := r.owner; {
+// blockedBy returns what keeps still a job that waits for that version, or for none.
+func (h *Hooks) blockedBy(waits int64) Refusal {
+	switch t := h.owner; {
 	case t.holding != nil:
 		return "the owner is holding a commit"
-	case r.ownerless():
+	case h.ownerless():
 		return "the old owner has not stopped yet"
-	case !t.started && r.lags(t.node):
+	case !t.started && h.lags(t.node):
 		return Refusal(fmt.Sprintf("the new owner n%d lags, and cannot start", t.node+1))
 	}
-	for node := range r.nodes {
-		if version, ok := r.lagging[node]; ok && waits > version {
+	for node := range h.nodes {
+		if version, ok := h.lagging[node]; ok && waits > version {
 			return Refusal(fmt.Sprintf("n%d lags", node+1))
 		}
 	}
@@ -133,34 +133,34 @@ func (r *Rig) hindrance(waits int64) Refusal {
 
 // Still reports whether j has not moved since a moment, and stays where it is
 // until it is moved or something is let go.
-func (r *Rig) Still(j *Job, waits int64, since time.Time) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return !j.active.After(since) && r.still(j, waits)
+func (h *Hooks) Still(j *Job, waits int64, since time.Time) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return !j.active.After(since) && h.still(j, waits)
 }
 
-func (r *Rig) still(j *Job, waits int64) bool {
-	t := r.owner
+func (h *Hooks) still(j *Job, waits int64) bool {
+	t := h.owner
 	w := t.workers[j.id]
 	switch {
-	case r.hindrance(waits) != "":
+	case h.blockedBy(waits) != "":
 		return true
 	case w == nil:
 		return !j.free || t.idle() && t.busy > 0
 	default:
-		return w.parked > 0 && !r.runs(w)
+		return w.parked > 0 && !h.runs(w)
 	}
 }
 
 // Hold is like Move, but the change stops short of its commit.
-func (r *Rig) Hold(ctx context.Context, j *Job, waits int64) (Refusal, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if w := r.owner.workers[j.id]; w != nil && w.parked == 0 && r.hindrance(waits) == "" {
+func (h *Hooks) Hold(ctx context.Context, j *Job, waits int64) (Refusal, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if w := h.owner.workers[j.id]; w != nil && w.parked == 0 && h.blockedBy(waits) == "" {
 		return "the job waits for a client", nil
 	}
 	j.armed = true
-	why, err := r.move(ctx, j, waits)
+	why, err := h.move(ctx, j, waits)
 	if why != "" || err != nil {
 		j.armed = false
 	}
@@ -168,10 +168,10 @@ func (r *Rig) Hold(ctx context.Context, j *Job, waits int64) (Refusal, error) {
 }
 
 // Disarm gives up each hold that has not caught its step, since a client is in the way.
-func (r *Rig) Disarm() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, j := range r.jobs {
+func (h *Hooks) Disarm() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, j := range h.jobs {
 		if j.armed {
 			j.armed, j.free = false, false
 		}
@@ -179,23 +179,23 @@ func (r *Rig) Disarm() {
 }
 
 // Release lets j's held step try to commit. Only then does its owner learn of a flip.
-func (r *Rig) Release(ctx context.Context, j *Job) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, t := range append([]*term{r.owner}, r.former...) {
+func (h *Hooks) Release(ctx context.Context, j *Job) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, t := range append([]*term{h.owner}, h.former...) {
 		w := t.holding
 		if w == nil || w.job != j {
 			continue
 		}
 		t.holding = nil
-		if err := r.within(ctx, "the held commit", func() bool { return !w.committing }); err != nil {
+		if err := h.within(ctx, "the held commit", func() bool { return !w.committing }); err != nil {
 			return err
 		}
 		switch {
-		case t != r.owner:
-			return r.retire(ctx, t)
+		case t != h.owner:
+			return h.retire(ctx, t)
 		case t.flipDue:
-			return r.handOver(ctx, r.successor())
+			return h.handOver(ctx, h.successor())
 		}
 	}
 	return nil

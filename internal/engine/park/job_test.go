@@ -21,13 +21,13 @@ func TestAMoveMakesOneChange(t *testing.T) {
 			for i := range 3 {
 				f.step(j)
 				require.Len(t, f.log(), i+1)
-				require.Equal(t, park.Progress{Version: int64(i + 1)}, f.rig.Progress(j.Job))
+				require.Equal(t, park.Progress{Version: int64(i + 1)}, f.hooks.Progress(j.Job))
 			}
 			require.NotNil(t, f.row(j.id), "the last change does not end the job")
 			f.step(j)
 			require.Nil(t, f.row(j.id))
 			require.Zero(t, f.row(other.id).made, "a job that was never moved stays queued")
-			require.Empty(t, f.rig.Missing(park.Stepping()...))
+			require.Empty(t, f.hooks.Missing(park.Stepping()...))
 		})
 	}
 }
@@ -35,7 +35,7 @@ func TestAMoveMakesOneChange(t *testing.T) {
 func TestMissingNamesThePointsThatDidNotFire(t *testing.T) {
 	f := start(t, 1, func(c *cluster, _ []park.Node) { c.renamed = map[park.Point]string{park.Commit: ""} })
 	f.finish(f.submit(row{steps: 2, batches: 1}, park.Stops{}))
-	require.Equal(t, []park.Point{park.Commit, park.Batch}, f.rig.Missing(park.Commit, park.Scan, park.Batch))
+	require.Equal(t, []park.Point{park.Commit, park.Batch}, f.hooks.Missing(park.Commit, park.Scan, park.Batch))
 }
 
 func TestStopsInsideABackfill(t *testing.T) {
@@ -46,10 +46,10 @@ func TestStopsInsideABackfill(t *testing.T) {
 	for i, written := range []int{0, 1, 1} {
 		f.step(j)
 		require.Equal(t, written, read(f.cluster, func() int { return f.written }))
-		require.Equal(t, park.Progress{Version: 1, Stops: i + 1, Scanned: true}, f.rig.Progress(j.Job))
+		require.Equal(t, park.Progress{Version: 1, Stops: i + 1, Scanned: true}, f.hooks.Progress(j.Job))
 	}
 	f.step(j)
-	require.Equal(t, park.Progress{Version: 2, Stops: 3}, f.rig.Progress(j.Job))
+	require.Equal(t, park.Progress{Version: 2, Stops: 3}, f.hooks.Progress(j.Job))
 }
 
 func TestOnlyTheFirstScanStops(t *testing.T) {
@@ -58,9 +58,9 @@ func TestOnlyTheFirstScanStops(t *testing.T) {
 	f.step(j)
 	f.step(j)
 	require.Zero(t, read(f.cluster, func() int { return f.written }))
-	require.Equal(t, park.Progress{Version: 1, Stops: 1, Scanned: true}, f.rig.Progress(j.Job))
+	require.Equal(t, park.Progress{Version: 1, Stops: 1, Scanned: true}, f.hooks.Progress(j.Job))
 	f.step(j)
-	require.Equal(t, park.Progress{Version: 2, Stops: 1}, f.rig.Progress(j.Job))
+	require.Equal(t, park.Progress{Version: 2, Stops: 1}, f.hooks.Progress(j.Job))
 }
 
 func TestAJobWithNoWorkerIsRefused(t *testing.T) {
@@ -85,7 +85,7 @@ func TestAPausedJobGivesUpItsWorker(t *testing.T) {
 
 func TestForeignJobsRun(t *testing.T) {
 	f := start(t, 1)
-	f.rig.Begin(true)
+	f.hooks.Begin(true)
 	j := f.submit(row{table: "t", steps: 1}, park.Stops{})
 	foreign := f.enqueue(row{table: "u", steps: 2})
 	f.eventually("the foreign job ends", func() bool { return f.row(foreign) == nil })
@@ -122,14 +122,14 @@ func TestLag(t *testing.T) {
 			f := start(t, 2)
 			j := f.submit(row{steps: 3}, park.Stops{})
 			f.step(j)
-			require.Empty(t, f.rig.Lag(lagging))
-			require.True(t, f.rig.Lagging(lagging))
-			require.Contains(t, f.rig.Lag(1-lagging), "must keep up")
+			require.Empty(t, f.hooks.Lag(lagging))
+			require.True(t, f.hooks.Lagging(lagging))
+			require.Contains(t, f.hooks.Lag(1-lagging), "must keep up")
 			f.step(j)
 			f.eventually("the other node has loaded", func() bool { return f.loaded(1-lagging) == 2 })
 			require.Contains(t, f.try(j), "lags")
 			require.EqualValues(t, 1, f.loaded(lagging))
-			f.rig.Sync(lagging)
+			f.hooks.Sync(lagging)
 			f.rest(j)
 			require.EqualValues(t, 2, f.loaded(lagging))
 			require.Len(t, f.log(), 2)
@@ -142,7 +142,7 @@ func TestOneRigAtATime(t *testing.T) {
 	_, err := park.Install(nil)
 	require.ErrorContains(t, err, "close the other in-process target")
 	f.finish(f.submit(row{steps: 1}, park.Stops{}))
-	require.NoError(t, f.rig.Close())
+	require.NoError(t, f.hooks.Close())
 	_, err = failpoint.Status(park.Step.Path())
 	require.Error(t, err, "Close removes the hooks")
 }
@@ -150,7 +150,7 @@ func TestOneRigAtATime(t *testing.T) {
 func TestAWrongHookLineIsReported(t *testing.T) {
 	f := start(t, 1)
 	f.call(park.Scan, "not an id")
-	require.EqualError(t, f.rig.Trouble(), "the hook afterBackfillScan was called without its argument of type int64")
+	require.EqualError(t, f.hooks.TakeError(), "the hook afterBackfillScan was called without its argument of type int64")
 	f.call(park.Commit, int64(1))
-	require.EqualError(t, f.rig.Trouble(), "the hook beforeCommitJobStep was called without the job")
+	require.EqualError(t, f.hooks.TakeError(), "the hook beforeCommitJobStep was called without the job")
 }

@@ -21,7 +21,7 @@ func TestAFlipMovesNoJob(t *testing.T) {
 				f.step(j)
 			}
 			require.Equal(t, committers, f.committers())
-			require.False(t, f.rig.End(t.Context()))
+			require.False(t, f.hooks.End(t.Context()))
 			require.Equal(t, []int{0}, f.owners())
 		})
 	}
@@ -39,7 +39,7 @@ func TestLateCommit(t *testing.T) {
 	require.Equal(t, []int{1}, f.owners())
 	f.finish(late)
 	require.Len(t, f.log(), 2)
-	require.True(t, f.rig.End(t.Context()))
+	require.True(t, f.hooks.End(t.Context()))
 }
 
 func TestTheNewOwnerMayOvertakeAHeldStep(t *testing.T) {
@@ -50,7 +50,7 @@ func TestTheNewOwnerMayOvertakeAHeldStep(t *testing.T) {
 	f.step(j)
 	f.release(j)
 	require.Equal(t, []commit{{j.id, 1, 2}}, f.log())
-	require.False(t, f.rig.End(t.Context()))
+	require.False(t, f.hooks.End(t.Context()))
 }
 
 func TestALoneOwnerLearnsOfAFlipAfterTheRelease(t *testing.T) {
@@ -68,7 +68,7 @@ func TestEndDoesNotCommitLate(t *testing.T) {
 	j := f.submit(row{steps: 1}, park.Stops{})
 	f.hold(j)
 	f.flip()
-	require.False(t, f.rig.End(t.Context()))
+	require.False(t, f.hooks.End(t.Context()))
 	f.eventually("the job ends", func() bool { return f.row(j.id) == nil })
 	require.Greater(t, f.log()[0].version, int64(1))
 }
@@ -76,10 +76,10 @@ func TestEndDoesNotCommitLate(t *testing.T) {
 func TestALaggingNodeCannotStartAsTheOwner(t *testing.T) {
 	f := start(t, 2)
 	j := f.submit(row{steps: 1}, park.Stops{})
-	require.Empty(t, f.rig.Lag(1))
+	require.Empty(t, f.hooks.Lag(1))
 	f.flip()
 	require.Contains(t, f.try(j), "cannot start")
-	f.rig.Sync(1)
+	f.hooks.Sync(1)
 	f.step(j)
 	require.Equal(t, []int{1}, f.committers())
 }
@@ -125,7 +125,7 @@ func TestRandomSchedules(t *testing.T) {
 	}
 	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		f.rig.Begin(false)
+		f.hooks.Begin(false)
 		var jobs []job
 		for _, table := range []string{"a", "a", "b"} {
 			jobs = append(jobs, f.submit(row{table: table, steps: 3, batches: 2}, park.Stops{Batches: rng.IntN(2) == 0, FirstScan: true}))
@@ -135,16 +135,16 @@ func TestRandomSchedules(t *testing.T) {
 			var err error
 			switch verb := rng.IntN(10); {
 			case verb == 0:
-				_, err = f.rig.Flip(t.Context())
+				_, err = f.hooks.Flip(t.Context())
 			case verb == 1:
-				f.rig.Lag(node)
+				f.hooks.Lag(node)
 			case verb == 2 || verb == 3:
-				f.rig.Sync(node)
+				f.hooks.Sync(node)
 			case verb == 4:
-				allowed, err = 1, f.rig.Release(t.Context(), j.Job)
+				allowed, err = 1, f.hooks.Release(t.Context(), j.Job)
 			case f.row(j.id) == nil:
 			case verb == 5:
-				_, err = f.rig.Hold(t.Context(), j.Job, f.waits(j))
+				_, err = f.hooks.Hold(t.Context(), j.Job, f.waits(j))
 			default:
 				allowed = 1
 				f.try(j)
@@ -152,14 +152,14 @@ func TestRandomSchedules(t *testing.T) {
 			require.NoError(t, err, "seed %d, operation %d", seed, i)
 			for _, j := range jobs {
 				if f.rest(j); f.row(j.id) == nil {
-					f.rig.Ended(j.Job)
+					f.hooks.Ended(j.Job)
 				}
 			}
-			f.rig.Disarm()
+			f.hooks.Disarm()
 			require.LessOrEqual(t, len(f.log())-before, allowed, "seed %d, operation %d", seed, i)
 		}
-		f.rig.End(t.Context())
-		require.NoError(t, f.rig.Trouble(), "seed %d", seed)
+		f.hooks.End(t.Context())
+		require.NoError(t, f.hooks.TakeError(), "seed %d", seed)
 		f.eventually("the jobs end", func() bool { return read(f.cluster, func() int { return len(f.rows) }) == 0 })
 		require.Equal(t, []int{0}, f.owners())
 	}

@@ -33,23 +33,23 @@ type site struct {
 	pkg string
 	// names are those that the point has had, the newest first. A hook is put on each.
 	names []string
-	hook  func(*Rig, arguments)
+	hook  func(*Hooks, arguments)
 }
 
 // sites is the one table of TiDB's failpoints.
 func sites() [pointCount]site {
 	return [...]site{
-		Dispatch:    {"ddl", []string{"beforeLoadAndDeliverJobs"}, (*Rig).onDispatch},
-		Delivery:    {"ddl", []string{"beforeDeliveryJob"}, (*Rig).onDelivery},
-		Step:        {"ddl", []string{"beforeRunOneJobStep", "onJobRunBefore"}, (*Rig).onStep},
-		Scan:        {"ddl", []string{"afterBackfillScan"}, (*Rig).onScan},
-		Batch:       {"ddl", []string{"betweenBackfillBatches"}, (*Rig).onBatch},
-		Commit:      {"ddl", []string{"beforeCommitJobStep"}, (*Rig).onCommit},
-		Committed:   {"ddl", []string{"beforeWaitSchemaSynced", "beforeWaitSchemaChanged"}, (*Rig).onCommitted},
-		VersionWait: {"ddl", []string{"afterWaitVersionSynced"}, (*Rig).onVersionWait},
-		Synced:      {"ddl", []string{"afterWaitSchemaSynced", "onJobUpdated"}, (*Rig).onSynced},
-		Return:      {"ddl", []string{"afterDeliveryJob"}, (*Rig).onReturn},
-		Reload:      {"domain", []string{"beforeReloadSchema"}, (*Rig).onReload},
+		Dispatch:    {"ddl", []string{"beforeLoadAndDeliverJobs"}, (*Hooks).onDispatch},
+		Delivery:    {"ddl", []string{"beforeDeliveryJob"}, (*Hooks).onDelivery},
+		Step:        {"ddl", []string{"beforeRunOneJobStep", "onJobRunBefore"}, (*Hooks).onStep},
+		Scan:        {"ddl", []string{"afterBackfillScan"}, (*Hooks).onScan},
+		Batch:       {"ddl", []string{"betweenBackfillBatches"}, (*Hooks).onBatch},
+		Commit:      {"ddl", []string{"beforeCommitJobStep"}, (*Hooks).onCommit},
+		Committed:   {"ddl", []string{"beforeWaitSchemaSynced", "beforeWaitSchemaChanged"}, (*Hooks).onCommitted},
+		VersionWait: {"ddl", []string{"afterWaitVersionSynced"}, (*Hooks).onVersionWait},
+		Synced:      {"ddl", []string{"afterWaitSchemaSynced", "onJobUpdated"}, (*Hooks).onSynced},
+		Return:      {"ddl", []string{"afterDeliveryJob"}, (*Hooks).onReturn},
+		Reload:      {"domain", []string{"beforeReloadSchema"}, (*Hooks).onReload},
 	}
 }
 
@@ -64,7 +64,7 @@ func (s site) path(name string) string { return "github.com/pingcap/tidb/pkg/" +
 // Stepping returns the points without which jobs cannot be parked at all.
 func Stepping() []Point { return []Point{Dispatch, Delivery, Step, Committed, Synced, Return} }
 
-func (r *Rig) install() error {
+func (h *Hooks) install() error {
 	for point, site := range sites() {
 		for _, name := range site.names {
 			path := site.path(name)
@@ -73,27 +73,27 @@ func (r *Rig) install() error {
 			}
 			// A variadic hook fits any call, so no type of TiDB's is needed.
 			hook := func(args ...any) {
-				r.mu.Lock()
-				defer r.mu.Unlock()
-				r.fired[point] = true
-				site.hook(r, arguments{Point(point), args, r})
-				r.broadcast()
+				h.mu.Lock()
+				defer h.mu.Unlock()
+				h.fired[point] = true
+				site.hook(h, arguments{Point(point), args, h})
+				h.broadcast()
 			}
 			if err := failpoint.EnableCall(path, hook); err != nil {
 				return fmt.Errorf("enabling %s: %w", path, err)
 			}
-			r.enabled = append(r.enabled, path)
+			h.enabled = append(h.enabled, path)
 		}
 	}
 	return nil
 }
 
-func (r *Rig) uninstall() error {
+func (h *Hooks) uninstall() error {
 	var errs []error
-	for _, path := range r.enabled {
+	for _, path := range h.enabled {
 		errs = append(errs, failpoint.Disable(path))
 	}
-	r.enabled = nil
+	h.enabled = nil
 	return errors.Join(errs...)
 }
 
@@ -101,7 +101,7 @@ func (r *Rig) uninstall() error {
 type arguments struct {
 	point  Point
 	values []any
-	rig    *Rig
+	hooks  *Hooks
 }
 
 // argument returns the first argument of type T. If there is none, the hook's line is wrong, and Trouble says so.
@@ -111,7 +111,7 @@ func argument[T any](args arguments) (value T, ok bool) {
 			return value, true
 		}
 	}
-	args.rig.fail(fmt.Errorf("the hook %s was called without its argument of type %s", args.point, reflect.TypeFor[T]()))
+	args.hooks.fail(fmt.Errorf("the hook %s was called without its argument of type %s", args.point, reflect.TypeFor[T]()))
 	return value, false
 }
 
@@ -152,6 +152,6 @@ func (a arguments) job() (jobInfo, bool) {
 			return jobInfo{id.Int(), query.String(), job}, true
 		}
 	}
-	a.rig.fail(fmt.Errorf("the hook %s was called without the job", a.point))
+	a.hooks.fail(fmt.Errorf("the hook %s was called without the job", a.point))
 	return jobInfo{}, false
 }

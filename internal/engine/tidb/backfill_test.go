@@ -72,13 +72,13 @@ func noTask(int) []driver.Value { return nil }
 func restAt(t *testing.T, phase script.Phase, server *replies) (*Job, error) {
 	db := sql.OpenDB(server)
 	t.Cleanup(func() { _ = db.Close() })
-	c := &Cluster{config: Config{Patience: 30 * time.Millisecond}, nodes: []*node{newNode(Node{DB: db})}, errorLimit: 512}
+	c := &Cluster{config: Config{StuckAfter: 30 * time.Millisecond}, nodes: []*node{newNode(Node{DB: db})}, errorLimit: 512}
 	c.queue = newQueue(c.harness(), time.Millisecond)
 	c.queue.watch("db")
 	j := &Job{Name: "j1", Tag: "/* db.0 */", sub: &submission{}, progress: meta.Progress{Phase: phase}}
-	s := &Session{cluster: c, database: "db", jobs: []*Job{j}, allowance: &allowance{workers: newWorkers(Traits{})}}
+	s := &Session{cluster: c, database: "db", jobs: []*Job{j}, quota: &quota{workers: newWorkers(Traits{})}}
 	s.holder = newGates(s)
-	return j, s.rest(t.Context())
+	return j, s.awaitIdle(t.Context())
 }
 
 const ingests, usesTransactions = 2, 3

@@ -70,12 +70,12 @@ type submission struct {
 	node *node
 	conn *conn.Conn // nil once released
 	tag  string
-	// lent is the connection's id, or 0 once other sessions may use it.
-	lent uint64
+	// connID is the connection's id, or 0 once other sessions may use it.
+	connID uint64
 	// id is that of its job, once seen in the queue.
 	id int64
-	// single: the connection may have state left by a kill or by raw SQL.
-	single bool
+	// dirty: the connection may have state left by a kill or by raw SQL.
+	dirty bool
 	// over: it had returned before the queue was last read.
 	over bool
 }
@@ -87,11 +87,11 @@ func (s *Session) dispatch(ctx context.Context, on script.Node, tag, statement s
 	if err != nil {
 		return nil, err
 	}
-	if err := s.cluster.settings.lend(ctx, c); err != nil {
+	if err := s.cluster.settings.copyTo(ctx, c); err != nil {
 		c.Close()
 		return nil, fmt.Errorf("giving a job its settings: %w", err)
 	}
-	sub := &submission{node: n, conn: c, tag: tag, lent: c.ID}
+	sub := &submission{node: n, conn: c, tag: tag, connID: c.ID}
 	sub.call = newCall(func() (trace.Result, error) { return c.Exec(s.life, tag+" "+statement) })
 	s.sent, s.jobsStale = append(s.sent, sub), true
 	return sub, nil
@@ -109,9 +109,9 @@ func (s *Session) awaitQueued(ctx context.Context, sub *submission) error {
 	return nil
 }
 
-// masked reports whether the statement has returned 8028, which TiDB gives in
+// errorHidden reports whether the statement has returned 8028, which TiDB gives in
 // place of the real error if any schema, in any database, has changed meanwhile.
-func (sub *submission) masked() bool {
+func (sub *submission) errorHidden() bool {
 	return sub.returned() && sub.err == nil && sub.result.Err != nil && sub.result.Err.Code == trace.SchemaChanged
 }
 
@@ -119,7 +119,7 @@ func (s *Session) kill(ctx context.Context, sub *submission) error {
 	if sub.returned() {
 		return nil
 	}
-	sub.single = true
+	sub.dirty = true
 	return sub.node.kill(ctx, sub.conn)
 }
 
@@ -129,10 +129,10 @@ func (sub *submission) release() {
 	if sub.conn == nil {
 		return
 	}
-	if sub.single || mayHavePanicked(sub.result, sub.err) {
-		sub.conn.Spoil()
+	if sub.dirty || mayHavePanicked(sub.result, sub.err) {
+		sub.conn.MarkDirty()
 	} else {
-		sub.lent = 0
+		sub.connID = 0
 	}
 	sub.conn.Release()
 	sub.conn = nil
@@ -160,7 +160,7 @@ func (s *Session) poll(ctx context.Context) error {
 	// A scheduler that hands out a worker for each step looks at the queue after each, unasked.
 	for _, q := range before {
 		if !s.cluster.traits.OnlyFastBuildsCount && !slices.ContainsFunc(s.rows, func(r *meta.Job) bool { return r.ID == q.ID }) {
-			s.nudge = true
+			s.needsWake = true
 		}
 	}
 	for _, sub := range s.sent {
@@ -182,14 +182,14 @@ func (s *Session) row(tag string) *meta.Job {
 	return nil
 }
 
-// clock measures a wait in time and in answers from the server, so that it stretches when the server is slow.
-type clock struct {
+// stopwatch measures a wait in time and in answers from the server, so that it stretches when the server is slow.
+type stopwatch struct {
 	since time.Time
 	polls int
 }
 
-func newClock() clock { return clock{since: time.Now()} }
+func newStopwatch() stopwatch { return stopwatch{since: time.Now()} }
 
-func (c clock) past(d time.Duration) bool {
+func (c stopwatch) past(d time.Duration) bool {
 	return time.Since(c.since) >= d && time.Duration(c.polls)*maxPollInterval >= d
 }

@@ -23,8 +23,8 @@ type client struct {
 	statement ast.Statement
 	prepared  map[string]preparation
 	undo      []string // puts back what it has set
-	// single: it has state that cannot be undone, left by a kill, a panic or raw SQL.
-	single bool
+	// dirty: it has state that cannot be undone, left by a kill, a panic or raw SQL.
+	dirty bool
 	// raw: it has run raw SQL, which may have turned autocommit off.
 	raw bool
 
@@ -81,7 +81,7 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 	case *ast.Commit, *ast.Rollback:
 		c.open, c.locking = false, false
 	case *ast.Raw:
-		c.open, c.optimistic, c.locking, c.single, c.raw = true, false, true, true, true
+		c.open, c.optimistic, c.locking, c.dirty, c.raw = true, false, true, true, true
 		s.schemaStale, s.reportCatalog = true, true
 	default:
 		if c.raw && !c.open {
@@ -96,8 +96,8 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 		s.releases++
 	}
 	if mayHavePanicked(result, err) {
-		c.single = true
-		s.suspicion.noteError(result.Err)
+		c.dirty = true
+		s.panicEvidence.noteError(result.Err)
 	}
 	return result, err
 }
@@ -161,7 +161,7 @@ func (c *client) deallocate(ctx context.Context, name string, p preparation) {
 	if p.binary != nil {
 		p.binary.Close()
 	} else if c.conn.Do(ctx, "DEALLOCATE PREPARE "+conn.Name(name)) != nil {
-		c.conn.Spoil()
+		c.conn.MarkDirty()
 	}
 }
 
@@ -222,7 +222,7 @@ func (c *client) interrupt(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, cleanupLimit)
 	defer cancel()
 	for c.call != nil && !c.call.returned() {
-		c.single = true
+		c.dirty = true
 		if err := c.node.kill(ctx, c.conn); err != nil {
 			return fmt.Errorf("interrupting %s: %w", c.name, err)
 		}
@@ -233,8 +233,8 @@ func (c *client) interrupt(ctx context.Context) error {
 	return nil
 }
 
-// dismiss ends a client's transaction, and gives its connection back as it was found, or closes it.
-func (s *Session) dismiss(ctx context.Context, c *client) {
+// closeClient ends a client's transaction, and gives its connection back as it was found, or closes it.
+func (s *Session) closeClient(ctx context.Context, c *client) {
 	if c.interrupt(ctx) != nil {
 		s.cluster.background.Go(func() {
 			<-c.call.done // when the session's life ends
@@ -250,7 +250,7 @@ func (s *Session) dismiss(ctx context.Context, c *client) {
 	if c.open {
 		undo = slices.Insert(undo, 0, "ROLLBACK")
 	}
-	if c.conn.Do(ctx, undo...) != nil || c.single {
+	if c.conn.Do(ctx, undo...) != nil || c.dirty {
 		c.conn.Close()
 		return
 	}

@@ -45,7 +45,7 @@ type Cluster struct {
 	workers  *workers
 
 	sessions atomic.Int64
-	spoiled  atomic.Bool
+	broken   atomic.Bool
 	waking   atomic.Bool
 	// life ends at Close, and with it whatever runs in the background.
 	life       context.Context
@@ -59,7 +59,7 @@ type Cluster struct {
 
 type node struct {
 	Node
-	// harness serves ddlfuzz's own questions, users the scenario's statements, and probes the monitor.
+	// harness serves ddlfuzz's own queries, users the scenario's statements, and probes the monitor.
 	harness, users, probes *conn.Pool
 }
 
@@ -123,7 +123,7 @@ func (c *Cluster) prepare(ctx context.Context) error {
 	if err := c.create(c.name); err != nil {
 		return err
 	}
-	if err := c.harness().Do(ctx, "CREATE TABLE "+c.name+".bell (a INT NOT NULL, UNIQUE KEY u (a))"); err != nil {
+	if err := c.harness().Do(ctx, "CREATE TABLE "+c.name+".wakeup (a INT NOT NULL, UNIQUE KEY u (a))"); err != nil {
 		return err
 	}
 	if c.config.Traits != nil {
@@ -171,9 +171,9 @@ func (c *Cluster) inspect(ctx context.Context) error {
 // Traits returns what was learnt of the build.
 func (c *Cluster) Traits() Traits { return c.traits }
 
-// Spoiled reports whether a session left a job that would not end, or a node is lost.
-func (c *Cluster) Spoiled() bool {
-	return c.spoiled.Load() || c.monitor != nil && c.monitor.Lost() != nil
+// Broken reports whether a session left a job that would not end, or a node is lost.
+func (c *Cluster) Broken() bool {
+	return c.broken.Load() || c.monitor != nil && c.monitor.Lost() != nil
 }
 
 // Info says what the cluster can do. Its Lanes is 1.
@@ -200,22 +200,22 @@ func (c *Cluster) Info() driver.Info {
 
 // wake makes the scheduler look at the queue now, and not at its next tick a second away.
 func (c *Cluster) wake() {
-	if c.traits.Bell == "" || !c.waking.CompareAndSwap(false, true) {
+	if c.traits.WakeClause == "" || !c.waking.CompareAndSwap(false, true) {
 		return
 	}
 	c.background.Go(func() {
 		defer c.waking.Store(false)
-		_ = c.ring(c.life) // the tick does the same, only later
+		_ = c.runNoOpJob(c.life) // the tick does the same, only later
 	})
 }
 
-// ring runs a job that changes nothing, and returns when an owner has dealt with it.
-func (c *Cluster) ring(ctx context.Context) error {
-	bell := c.traits.Bell
-	if bell == "" {
-		bell = "COMMENT = ''"
+// runNoOpJob runs a job that changes nothing, and returns when an owner has dealt with it.
+func (c *Cluster) runNoOpJob(ctx context.Context) error {
+	clause := c.traits.WakeClause
+	if clause == "" {
+		clause = "COMMENT = ''"
 	}
-	err := c.harness().Do(ctx, "ALTER TABLE "+c.name+".bell "+bell)
+	err := c.harness().Do(ctx, "ALTER TABLE "+c.name+".wakeup "+clause)
 	if conn.Refused(err) {
 		return nil
 	}
@@ -261,7 +261,7 @@ func (c *Cluster) Close() (err error) {
 	if !c.config.Disposable {
 		ctx, cancel := c.monitor.Cleanup(cleanupLimit)
 		defer cancel()
-		err = c.leaveNothing(ctx)
+		err = c.cleanUp(ctx)
 	}
 	c.monitor.Stop()
 	for _, n := range c.nodes {
@@ -272,7 +272,7 @@ func (c *Cluster) Close() (err error) {
 	return err
 }
 
-// pause waits between two questions to the server.
+// pause waits between two queries to the server.
 func pause(ctx context.Context, d time.Duration) error {
 	if d <= 0 {
 		return ctx.Err()

@@ -46,7 +46,7 @@ func (s *Session) Control(ctx context.Context, op script.Op) (driver.Reply, erro
 		if err := s.send(ctx, j, true); err != nil {
 			return driver.Reply{}, err
 		}
-		if err := s.rest(ctx); err != nil {
+		if err := s.awaitIdle(ctx); err != nil {
 			return driver.Reply{}, err
 		}
 		s.jobsStale = true
@@ -62,7 +62,7 @@ func (s *Session) Control(ctx context.Context, op script.Op) (driver.Reply, erro
 	if refusal != nil {
 		return driver.Reply{Result: &trace.Result{Err: refusal}}, err
 	}
-	s.nudge = true
+	s.needsWake = true
 	return driver.Reply{}, err
 }
 
@@ -94,8 +94,8 @@ func (s *Session) killJob(ctx context.Context, j *Job) error {
 	if err := s.kill(ctx, j.sub); err != nil || !s.cluster.traits.KillCancels {
 		return err
 	}
-	s.nudge = true
-	for wait := newClock(); !wait.past(slowestKill) && !j.sub.returned(); wait.polls++ {
+	s.needsWake = true
+	for wait := newStopwatch(); !wait.past(slowestKill) && !j.sub.returned(); wait.polls++ {
 		q := s.row(j.Tag)
 		if q == nil || slices.Contains([]meta.JobState{meta.Cancelling, meta.RollingBack, meta.RolledBack, meta.Done}, q.State) {
 			break
@@ -109,7 +109,7 @@ func (s *Session) killJob(ctx context.Context, j *Job) error {
 
 // flip makes the owner resign, and waits for the next one.
 func (s *Session) flip(ctx context.Context) (driver.Reply, error) {
-	if i := slices.IndexFunc(s.jobs, func(j *Job) bool { return j.adrift }); i >= 0 {
+	if i := slices.IndexFunc(s.jobs, func(j *Job) bool { return j.stalled }); i >= 0 {
 		return blocked("the owner cannot retire while " + s.jobs[i].Name + " waits for a row lock"), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
@@ -117,7 +117,7 @@ func (s *Session) flip(ctx context.Context) (driver.Reply, error) {
 	if err := s.cluster.config.Resign(ctx); err != nil {
 		return driver.Reply{}, fmt.Errorf("making the DDL owner resign: %w", err)
 	}
-	if err := s.cluster.ring(ctx); err != nil {
+	if err := s.cluster.runNoOpJob(ctx); err != nil {
 		return driver.Reply{}, fmt.Errorf("waiting for a new DDL owner: %w", err)
 	}
 	return driver.Reply{}, nil

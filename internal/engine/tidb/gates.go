@@ -95,7 +95,7 @@ func (g *gates) Holds(q *meta.Job) bool {
 func (g *gates) Move(ctx context.Context, j *Job) (driver.Reply, error) {
 	var ids []int64
 	for _, q := range g.session.rows {
-		if j.Row != nil && (q.ID == j.Row.ID || ahead(q, j.Row) && q.Waits != 0) {
+		if j.Row != nil && (q.ID == j.Row.ID || runsBefore(q, j.Row) && q.Waits != 0) {
 			ids = append(ids, q.TableIDs...)
 		}
 	}
@@ -142,13 +142,13 @@ func (g *gates) lock(ctx context.Context, t *meta.Table) (*conn.Conn, error) {
 
 func (g gate) end(ctx context.Context) {
 	if g.conn.Do(ctx, "ROLLBACK") != nil {
-		g.conn.Spoil()
+		g.conn.MarkDirty()
 	}
 	g.conn.Release()
 }
 
-// Rested ends the gates of tables that have no job.
-func (g *gates) Rested(ctx context.Context) error {
+// JobsIdle ends the gates of tables that have no job.
+func (g *gates) JobsIdle(ctx context.Context) error {
 	for id, gate := range g.open {
 		if !slices.ContainsFunc(g.session.rows, func(q *meta.Job) bool { return slices.Contains(q.TableIDs, id) }) {
 			gate.end(ctx)

@@ -80,8 +80,8 @@ func (g *globals) entry(n *node, name, was string) *leftover.Global {
 	return &g.record.Globals[i]
 }
 
-// intend records that the named variables are about to change from their values in before.
-func (g *globals) intend(n *node, before variables, names []string) error {
+// recordIntent records that the named variables are about to change from their values in before.
+func (g *globals) recordIntent(n *node, before variables, names []string) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, name := range names {
@@ -108,7 +108,7 @@ func (g *globals) change(ctx context.Context, n *node, names []string, all bool,
 	if err != nil {
 		return err
 	}
-	if err := g.intend(n, before, names); err != nil {
+	if err := g.recordIntent(n, before, names); err != nil {
 		return err
 	}
 	setErr := set()
@@ -120,7 +120,7 @@ func (g *globals) change(ctx context.Context, n *node, names []string, all bool,
 		return err
 	}
 	maps.DeleteFunc(now, func(name, value string) bool { return value == before[name] && !slices.Contains(names, name) })
-	return cmp.Or(g.confirm(n, before, now), g.spread(ctx, n, now), setErr)
+	return cmp.Or(g.confirm(n, before, now), g.awaitPropagation(ctx, n, now), setErr)
 }
 
 func (g *globals) confirm(n *node, before, now variables) error {
@@ -133,9 +133,9 @@ func (g *globals) confirm(n *node, before, now variables) error {
 	return g.save()
 }
 
-// spread waits until the other nodes have the values that were set on one. A node answers from a cache,
+// awaitPropagation waits until the other nodes have the values that were set on one. A node answers from a cache,
 // which it rebuilds when etcd tells it to, or else every 30 seconds.
-func (g *globals) spread(ctx context.Context, from *node, values variables) error {
+func (g *globals) awaitPropagation(ctx context.Context, from *node, values variables) error {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	for _, n := range g.nodes {
@@ -160,7 +160,7 @@ func (g *globals) spread(ctx context.Context, from *node, values variables) erro
 
 // restore puts back each recorded variable that still has the value that ddlfuzz gave it.
 // It returns those, and the ones that somebody else has changed since.
-func (g *globals) restore(ctx context.Context) (restored, overtaken []leftover.Global, err error) {
+func (g *globals) restore(ctx context.Context) (restored, changedByOthers []leftover.Global, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if len(g.record.Globals) == 0 {
@@ -178,12 +178,12 @@ func (g *globals) restore(ctx context.Context) (restored, overtaken []leftover.G
 			case e.Set == nil || found == *e.Set:
 				restored = append(restored, e)
 			default:
-				overtaken = append(overtaken, e)
+				changedByOthers = append(changedByOthers, e)
 			}
 			return failure == nil
 		})
 	}
-	return restored, overtaken, cmp.Or(err, g.save())
+	return restored, changedByOthers, cmp.Or(err, g.save())
 }
 
 // putBack restores one variable unless somebody else has changed it, and returns the value that it found.
@@ -208,5 +208,5 @@ func (g *globals) putBack(ctx context.Context, e leftover.Global) (string, error
 	if err := n.harness.Do(ctx, "SET GLOBAL "+e.Name+" = "+value); err != nil {
 		return found, err
 	}
-	return found, g.spread(ctx, n, variables{e.Name: e.Was})
+	return found, g.awaitPropagation(ctx, n, variables{e.Name: e.Was})
 }

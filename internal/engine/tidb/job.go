@@ -37,14 +37,14 @@ type Job struct {
 	reported    trace.Job
 	changed     bool
 
-	// owed: a step was blocked. prepaid: the submit has made the step of the next line.
-	owed, prepaid bool
+	// owed: a step was blocked. steppedAtSubmit: the submit has made the step of the next line.
+	owed, steppedAtSubmit bool
 	// cancelled: the scenario has cancelled or killed it.
 	cancelled bool
 	// working: the job counts against the session's share of reorg workers.
 	working bool
-	// adrift: it has stood on a row lock from stalledSince, and still did when Session.releases was stalledAt.
-	adrift       bool
+	// stalled: it has stood on a row lock from stalledSince, and still did when Session.releases was stalledAt.
+	stalled      bool
 	stalledSince time.Time
 	stalledAt    int
 	// task is the distributed task that works for it, if any.
@@ -61,12 +61,12 @@ func (j *Job) raw() bool {
 	return raw
 }
 
-// shape returns the job's row, or else the most demanding one that it may get.
-func (j *Job) shape() *meta.Job {
+// expectedRow returns the job's row, or else the most demanding one that it may get.
+func (j *Job) expectedRow() *meta.Job {
 	if j.Row != nil {
 		return j.Row
 	}
-	return meta.Foresee(j.SQL, j.values.fastReorg(), true)
+	return meta.Predict(j.SQL, j.values.fastReorg(), true)
 }
 
 func (s *Session) job(name string) *Job {
@@ -103,48 +103,48 @@ func (s *Session) tables(j *Job) []*meta.Table {
 	return tables
 }
 
-// rivals returns the jobs ahead of j that have not ended and may share a table with it.
-func (s *Session) rivals(j *Job) []*Job {
-	var rivals []*Job
+// earlierJobs returns the jobs ahead of j that have not ended and may share a table with it.
+func (s *Session) earlierJobs(j *Job) []*Job {
+	var earlierJobs []*Job
 	for _, other := range s.jobs[:slices.Index(s.jobs, j)] {
 		shared := slices.ContainsFunc(ast.Tables(j.SQL), func(t string) bool { return slices.Contains(ast.Tables(other.SQL), t) })
 		if !other.Ended() && (shared || j.raw() || other.raw()) {
-			rivals = append(rivals, other)
+			earlierJobs = append(earlierJobs, other)
 		}
 	}
-	return rivals
+	return earlierJobs
 }
 
 // Submit sends a job and keeps it queued.
 func (s *Session) Submit(ctx context.Context, op script.Op) error {
 	j := &Job{Name: op.Job, SQL: op.SQL, Node: op.Node, Tag: s.tag(strconv.Itoa(len(s.jobs))), values: s.values, changed: true}
-	j.progress.Ahead = s.cluster.traits.Protocol.Plan(j.shape())
+	j.progress.Ahead = s.cluster.traits.Protocol.Plan(j.expectedRow())
 	s.jobs = append(s.jobs, j)
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
-	rivals := s.rivals(j)
+	earlierJobs := s.earlierJobs(j)
 	if len(s.tables(j)) > 0 {
 		// The server runs jobs in the order in which it gets them.
-		for _, rival := range rivals {
-			if rival.sub == nil {
-				if err := s.send(ctx, rival, true); err != nil {
+		for _, earlier := range earlierJobs {
+			if earlier.sub == nil {
+				if err := s.send(ctx, earlier, true); err != nil {
 					return err
 				}
 			}
 		}
 	}
 	next, moves := s.movedNext(j)
-	if _, gated := s.holder.(*gates); gated && moves && len(rivals) == 0 && !s.occupied(j) {
-		if free, err := s.hire(ctx, j); err != nil || free {
-			j.prepaid = next == script.Step
+	if _, gated := s.holder.(*gates); gated && moves && len(earlierJobs) == 0 && !s.occupied(j) {
+		if free, err := s.reserveWorker(ctx, j); err != nil || free {
+			j.steppedAtSubmit = next == script.Step
 			if err != nil {
 				return err
 			}
 			return s.send(ctx, j, false)
 		}
 	}
-	if len(rivals) > 0 && len(s.tables(j)) > 0 || s.holder.Queues(j) {
+	if len(earlierJobs) > 0 && len(s.tables(j)) > 0 || s.holder.Queues(j) {
 		return s.send(ctx, j, true)
 	}
 	return nil
@@ -158,8 +158,8 @@ func (s *Session) movedNext(j *Job) (script.Verb, bool) {
 		return 0, false
 	}
 	next := ops[i+1]
-	sure := s.cluster.traits.Protocol.Plan(meta.Foresee(j.SQL, j.values.fastReorg(), false))
-	if j.shape().Type == meta.MultiChange {
+	sure := s.cluster.traits.Protocol.Plan(meta.Predict(j.SQL, j.values.fastReorg(), false))
+	if j.expectedRow().Type == meta.MultiChange {
 		// The first change may be the last, as when all are renames.
 		sure &= script.PhasesOf(script.DeleteOnly, script.Public)
 	}
@@ -183,7 +183,7 @@ func (s *Session) prepare(ctx context.Context) error {
 
 func (s *Session) send(ctx context.Context, j *Job, queued bool) error {
 	return s.holder.Submit(ctx, j, queued, func() error {
-		if j.shape().Reorg {
+		if j.expectedRow().Reorg {
 			leave, err := s.cluster.settings.enter(ctx, j.values)
 			if err != nil {
 				return err
@@ -204,8 +204,8 @@ func (s *Session) enqueue(ctx context.Context, j *Job) error {
 		if err != nil {
 			return err
 		}
-		j.sub, sub.single = sub, j.raw()
-		if err := s.awaitQueued(ctx, sub); err != nil || sub.id != 0 || j.raw() || !sub.masked() || sends == maxSends {
+		j.sub, sub.dirty = sub, j.raw()
+		if err := s.awaitQueued(ctx, sub); err != nil || sub.id != 0 || j.raw() || !sub.errorHidden() || sends == maxSends {
 			return err
 		}
 		sub.release()
@@ -213,15 +213,15 @@ func (s *Session) enqueue(ctx context.Context, j *Job) error {
 	}
 }
 
-// hire finds j a worker, waiting for other sessions if it must. It reports false if this session's jobs have them all.
-func (s *Session) hire(ctx context.Context, j *Job) (bool, error) {
-	if j.working || !s.allowance.scarce(j.shape()) {
+// reserveWorker finds j a worker, waiting for other sessions if it must. It reports false if this session's jobs have them all.
+func (s *Session) reserveWorker(ctx context.Context, j *Job) (bool, error) {
+	if j.working || !s.quota.usesReorgWorker(j.expectedRow()) {
 		return true, nil
 	}
-	if s.working() >= s.allowance.reorgShare {
+	if s.working() >= s.quota.reorgShare {
 		return false, nil
 	}
-	err := s.allowance.takeReorg(ctx)
+	err := s.quota.takeReorg(ctx)
 	j.working = err == nil
 	return j.working, err
 }
@@ -240,8 +240,8 @@ func blocked(why string) driver.Reply { return driver.Reply{Outcome: trace.Block
 // Step lets a job make its next change, or end.
 func (s *Session) Step(ctx context.Context, name string) (driver.Reply, error) {
 	j := s.job(name)
-	if j.prepaid {
-		j.prepaid = false
+	if j.steppedAtSubmit {
+		j.steppedAtSubmit = false
 		return driver.Reply{}, nil
 	}
 	return s.step(ctx, j)
@@ -255,7 +255,7 @@ func (s *Session) step(ctx context.Context, j *Job) (driver.Reply, error) {
 			return driver.Reply{}, err
 		}
 		moved := j.version != from || j.stops != stops
-		if j.Ended() || moved && (!j.progress.Closing || s.lockedOut(j) != nil) {
+		if j.Ended() || moved && (!j.progress.Closing || s.blockingClient(j) != nil) {
 			return driver.Reply{}, nil
 		}
 		if reply := s.obstacle(j); reply.Outcome != trace.Ran {
@@ -281,31 +281,31 @@ func (s *Session) obstacle(j *Job) driver.Reply {
 		return driver.Reply{}
 	case j.Row.State == meta.Paused:
 		return blocked("the job is paused")
-	case j.adrift:
+	case j.stalled:
 		return blocked("the job waits for a client's row lock")
 	}
-	if c := s.lockedOut(j); c != nil {
+	if c := s.blockingClient(j); c != nil {
 		j.owed = true
 		return blocked(c.name + " holds the metadata lock")
 	}
 	for _, q := range s.rows {
-		if other := s.jobOf(q); other != nil && j.Row.Waits == 0 && ahead(q, j.Row) {
+		if other := s.jobOf(q); other != nil && j.Row.Waits == 0 && runsBefore(q, j.Row) {
 			return blocked("the server runs " + other.Name + " first")
 		}
 	}
 	return driver.Reply{}
 }
 
-// ahead reports whether the server runs first before it starts second.
-func ahead(first, second *meta.Job) bool {
+// runsBefore reports whether the server runs first before it starts second.
+func runsBefore(first, second *meta.Job) bool {
 	return first.ID != second.ID && !second.Started() && (first.Started() || first.ID < second.ID) && first.Conflicts(second)
 }
 
-// lockedOut returns a client whose metadata lock holds j, or the job in front of it.
-func (s *Session) lockedOut(j *Job) *client {
+// blockingClient returns a client whose metadata lock holds j, or the job in front of it.
+func (s *Session) blockingClient(j *Job) *client {
 	for _, q := range s.rows {
-		if j.Row != nil && (q.ID == j.Row.ID || ahead(q, j.Row)) {
-			if c := s.behind(q); c != nil {
+		if j.Row != nil && (q.ID == j.Row.ID || runsBefore(q, j.Row)) {
+			if c := s.metadataLockHolder(q); c != nil {
 				return c
 			}
 		}
@@ -313,16 +313,16 @@ func (s *Session) lockedOut(j *Job) *client {
 	return nil
 }
 
-// move lets go of j once, and waits until all is at rest.
+// move lets go of j once, and waits until the jobs are idle.
 func (s *Session) move(ctx context.Context, j *Job) (driver.Reply, error) {
-	if free, err := s.hire(ctx, j); err != nil || !free {
+	if free, err := s.reserveWorker(ctx, j); err != nil || !free {
 		return blocked("the server has no free worker for the job"), err
 	}
 	if j.sub == nil {
 		if err := s.send(ctx, j, false); err != nil {
 			return driver.Reply{}, err
 		}
-		return driver.Reply{}, s.rest(ctx)
+		return driver.Reply{}, s.awaitIdle(ctx)
 	}
 	if q := j.Row; q != nil && q.Reorg && j.progress.Phase >= script.Backfill && j.progress.Phase <= script.Merge && (q.Settings == nil || q.Settings.BatchSize == 0) {
 		leave, err := s.cluster.settings.enter(ctx, s.values)
@@ -336,15 +336,15 @@ func (s *Session) move(ctx context.Context, j *Job) (driver.Reply, error) {
 	if err != nil {
 		return reply, err
 	}
-	return reply, s.rest(ctx)
+	return reply, s.awaitIdle(ctx)
 }
 
 // settleJobs waits for the jobs that something has let go, and makes the steps that are owed.
 func (s *Session) settleJobs(ctx context.Context) error {
 	// Only a client can have let go of a job that the holder does not hold.
-	loose := func(q *meta.Job) bool { return q.Started() && q.State != meta.Paused && !s.holder.Holds(q) }
-	if s.jobsStale || slices.ContainsFunc(s.rows, loose) {
-		if err := s.rest(ctx); err != nil {
+	moving := func(q *meta.Job) bool { return q.Started() && q.State != meta.Paused && !s.holder.Holds(q) }
+	if s.jobsStale || slices.ContainsFunc(s.rows, moving) {
+		if err := s.awaitIdle(ctx); err != nil {
 			return err
 		}
 	}
@@ -363,7 +363,7 @@ func (s *Session) describe(j *Job) trace.Job {
 	if j.Ended() {
 		return state
 	}
-	state.RollingBack, state.Adrift = j.rollingBack, j.adrift
+	state.RollingBack, state.Adrift = j.rollingBack, j.stalled
 	state.Paused = j.Row != nil && (j.Row.State == meta.Paused || j.Row.State == meta.Pausing)
 	if s.controller != nil {
 		s.controller.Refine(j, &state)

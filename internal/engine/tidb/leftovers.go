@@ -26,11 +26,11 @@ func (c *Cluster) undo(ctx context.Context, record leftover.Record) error {
 	defer cancel()
 	earlier := &globals{nodes: c.nodes, perNode: c.globals.perNode, store: c.config.Leftovers, record: record}
 	earlier.record.Globals = slices.Clone(record.Globals)
-	restored, overtaken, restoreErr := earlier.restore(ctx)
+	restored, changedByOthers, restoreErr := earlier.restore(ctx)
 	for _, g := range restored {
 		c.config.Notify(fmt.Sprintf("restored %s to %q, which was left changed on %s", g.Name, g.Was, record.Address))
 	}
-	for _, g := range overtaken {
+	for _, g := range changedByOthers {
 		c.config.Notify(fmt.Sprintf("did not restore %s to %q: somebody else has changed it since ddlfuzz did", g.Name, g.Was))
 	}
 	dropped, dropErr := c.dropAll(ctx, record)
@@ -67,8 +67,8 @@ func (c *Cluster) dropAll(ctx context.Context, record leftover.Record) (dropped 
 	return dropped, err
 }
 
-// leaveNothing restores the variables and drops the databases. Its error names each that is left, once.
-func (c *Cluster) leaveNothing(ctx context.Context) error {
+// cleanUp restores the variables and drops the databases. Its error names each that is left, once.
+func (c *Cluster) cleanUp(ctx context.Context) error {
 	_, _, cause := c.globals.restore(ctx)
 	for _, database := range slices.Sorted(maps.Keys(c.made)) {
 		cause = cmp.Or(cause, c.drop(ctx, database))

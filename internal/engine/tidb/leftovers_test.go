@@ -134,7 +134,7 @@ func TestNothingIsUndoneOnAnotherServer(t *testing.T) {
 		p.killed()
 	}
 	untouchedFrom(elsewhere)
-	cluster.Founded++
+	cluster.CreatedAt++
 	untouchedFrom(node)
 }
 

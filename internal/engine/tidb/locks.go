@@ -17,8 +17,8 @@ import (
 const (
 	// The server shows every statement as waiting for the moment in which it takes
 	// its locks, so a blocked one is one that it shows so this many times in a row.
-	blockedSightings = 6
-	sightingInterval = 6 * time.Millisecond
+	blockedReadings = 6
+	readingInterval = 6 * time.Millisecond
 	// deadlockGrace is how long statements that can only be waiting for each other get to sort that out.
 	deadlockGrace = 3 * time.Second
 )
@@ -59,30 +59,30 @@ func (s *Session) await(ctx context.Context, c *client) error {
 	if c.committing {
 		asleep = longestSleep(began.Sub(c.sent))
 	}
-	for sightings := 0; ; {
-		idle, waiting := s.suspects(c)
+	for readings := 0; ; {
+		idle, waiting := s.mayWaitFor(c)
 		if !idle && !waiting || time.Since(began) > statementLimit {
 			return c.call.wait(ctx)
 		}
-		if c.call.within(ctx, sightingInterval) {
+		if c.call.within(ctx, readingInterval) {
 			return nil
 		}
 		s.locksStale = true
 		if err := s.refreshLocks(ctx); err != nil {
 			return err
 		}
-		if sightings++; !c.waiting {
-			sightings = 0
+		if readings++; !c.waiting {
+			readings = 0
 		}
-		if sightings >= blockedSightings && (!c.committing || time.Since(began) >= asleep) && (idle || time.Since(began) > deadlockGrace) {
+		if readings >= blockedReadings && (!c.committing || time.Since(began) >= asleep) && (idle || time.Since(began) > deadlockGrace) {
 			c.blockedAt = s.releases
 			return nil
 		}
 	}
 }
 
-// suspects reports whether c's statement could be waiting for an idle client, or for a statement or job that waits itself.
-func (s *Session) suspects(c *client) (idle, waiting bool) {
+// mayWaitFor reports whether c's statement could be waiting for an idle client, or for a statement or job that waits itself.
+func (s *Session) mayWaitFor(c *client) (idle, waiting bool) {
 	_, commits := c.statement.(*ast.Commit)
 	_, begins := c.statement.(*ast.Begin)
 	if !takesLocks(c.statement) && !commits && !begins {
@@ -99,7 +99,7 @@ func (s *Session) suspects(c *client) (idle, waiting bool) {
 			waiting = true
 		}
 	}
-	return idle, waiting || slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.adrift })
+	return idle, waiting || slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.stalled })
 }
 
 // settleClients takes the results that have come, and waits for each statement whose blocker may have gone.
@@ -190,8 +190,8 @@ func (c *client) note(rows []trace.Row, schema meta.Schema, version int64) {
 	c.txn, c.tables = txn, tables
 }
 
-// behind returns a client whose transaction uses an older schema than q waits for, or nil.
-func (s *Session) behind(q *meta.Job) *client {
+// metadataLockHolder returns a client whose transaction uses an older schema than q waits for, or nil.
+func (s *Session) metadataLockHolder(q *meta.Job) *client {
 	for _, c := range s.clients {
 		for _, id := range q.TableIDs {
 			if taken, ok := c.tables[id]; ok && taken < q.Waits {

@@ -29,15 +29,15 @@ func (s *Session) Observe(ctx context.Context) ([]trace.View, error) {
 }
 
 func (s *Session) observeNode(ctx context.Context, n *node) (trace.View, error) {
-	adrift := slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.adrift })
-	// A job that is adrift can make one change before it is held again.
+	stalled := slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.stalled })
+	// A job that is stalled on a row lock can make one change before it is held again.
 	for range len(s.jobs) + 1 {
 		schema, err := s.readSchema(ctx, n)
 		if err != nil {
 			return trace.View{}, err
 		}
 		view := trace.View{Catalog: schema.Catalog()}
-		if view.Tables, err = s.observeTables(ctx, n, schema); err != nil || !adrift {
+		if view.Tables, err = s.observeTables(ctx, n, schema); err != nil || !stalled {
 			return view, err
 		}
 		if after, err := s.readSchema(ctx, n); err != nil || reflect.DeepEqual(after, schema) {
@@ -54,7 +54,7 @@ func (s *Session) observeTables(ctx context.Context, n *node, schema meta.Schema
 	}
 	views, err := s.readTables(ctx, c, schema)
 	if err != nil {
-		c.Spoil()
+		c.MarkDirty()
 		s.lost = append(s.lost, c.ID)
 	}
 	c.Release()

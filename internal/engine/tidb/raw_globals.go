@@ -65,7 +65,7 @@ func (s *Session) guardSubmits(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := s.globals.intend(n, before, names); err != nil {
+		if err := s.globals.recordIntent(n, before, names); err != nil {
 			return err
 		}
 	}

@@ -24,7 +24,7 @@ type Session struct {
 	holder   Holder
 	// controller is the holder, if it is one.
 	controller Controller
-	allowance  *allowance
+	quota      *quota
 	values     values
 	// globals is the cluster's if the scenario has raw SQL, which may read or set them. Otherwise it is nil.
 	globals *globals
@@ -45,13 +45,13 @@ type Session struct {
 	schema          meta.Schema
 	// The flags say what must be read again before it is relied on.
 	jobsStale, schemaStale, locksStale bool
-	// nudge says that the scheduler has something new to start.
-	nudge bool
+	// needsWake says that the scheduler has something new to start.
+	needsWake bool
 	// releases counts the times that a client let go of its row locks.
 	releases int
 	// reportCatalog puts the catalog in the next update.
 	reportCatalog bool
-	suspicion     suspicion
+	panicEvidence panicEvidence
 }
 
 // Open makes an empty database for one run of s, and waits until the server has workers for it.
@@ -78,7 +78,7 @@ func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) 
 
 // open returns a session whose jobs are held by gates.
 func (c *Cluster) open(ctx context.Context, scenario *script.Script) (*Session, error) {
-	allowance, err := c.workers.admit(ctx, scenario)
+	quota, err := c.workers.admit(ctx, scenario)
 	if err != nil {
 		return nil, err
 	}
@@ -87,10 +87,10 @@ func (c *Cluster) open(ctx context.Context, scenario *script.Script) (*Session, 
 		err = c.create(database)
 	}
 	if err != nil {
-		allowance.close()
+		quota.close()
 		return nil, err
 	}
-	s := &Session{cluster: c, database: database, script: scenario, allowance: allowance, values: c.settings.original}
+	s := &Session{cluster: c, database: database, script: scenario, quota: quota, values: c.settings.original}
 	s.life, s.end = context.WithCancel(c.life)
 	s.holder = newGates(s)
 	c.queue.watch(s.database)
@@ -117,8 +117,8 @@ func (s *Session) Connections() (ids []uint64) {
 		ids = append(ids, c.conn.ID)
 	}
 	for _, sub := range s.sent {
-		if sub.lent != 0 {
-			ids = append(ids, sub.lent)
+		if sub.connID != 0 {
+			ids = append(ids, sub.connID)
 		}
 	}
 	return ids
@@ -137,11 +137,11 @@ func (s *Session) Setup(ctx context.Context, statement ast.Statement) (trace.Res
 	if _, raw := statement.(*ast.Raw); raw || ast.IsDDL(statement) {
 		s.schemaStale, s.reportCatalog = true, true
 	}
-	if s.cluster.workers.scarce(meta.Foresee(statement, true, true)) {
-		if err := s.allowance.takeReorg(ctx); err != nil {
+	if s.cluster.workers.usesReorgWorker(meta.Predict(statement, true, true)) {
+		if err := s.quota.takeReorg(ctx); err != nil {
 			return trace.Result{}, err
 		}
-		defer s.allowance.returnReorg()
+		defer s.quota.returnReorg()
 	}
 	c, err := s.client(ctx, "", 0)
 	if err != nil {
@@ -165,7 +165,7 @@ func (s *Session) set(ctx context.Context, set *ast.SetGlobal) error {
 	return s.cluster.settings.put(ctx, s.values)
 }
 
-// Settle waits until all is at rest, makes the steps that are owed, and reports what changed.
+// Settle waits until all is idle, makes the steps that are owed, and reports what changed.
 func (s *Session) Settle(ctx context.Context) (update trace.Update, err error) {
 	if update.Arrivals, err = s.settleClients(ctx); err != nil {
 		return update, err
@@ -226,18 +226,18 @@ func (s *Session) Close() error {
 	ctx, cancel := s.cluster.monitor.Cleanup(cleanupLimit + limit)
 	defer cancel()
 	for _, c := range s.clients {
-		s.dismiss(ctx, c)
+		s.closeClient(ctx, c)
 	}
 	err := s.drain(ctx, limit)
 	for _, sub := range s.sent {
-		sub.single = sub.single || !sub.returned()
+		sub.dirty = sub.dirty || !sub.returned()
 	}
 	s.end()
 	for _, sub := range s.sent {
 		sub.release()
 	}
 	s.cluster.queue.forget(s.database)
-	s.allowance.close()
+	s.quota.close()
 	errs := []error{err}
 	if s.globals != nil {
 		errs = append(errs, s.cluster.settings.restore(ctx))
@@ -250,7 +250,7 @@ func (s *Session) Close() error {
 		errs = append(errs, s.cluster.drop(ctx, s.database))
 	}
 	if err = errors.Join(errs...); err != nil {
-		s.cluster.spoiled.Store(true)
+		s.cluster.broken.Store(true)
 		_ = s.cluster.monitor.Check(ctx)
 	}
 	return s.cluster.monitor.Explain(err)
@@ -271,12 +271,12 @@ func (s *Session) drain(ctx context.Context, limit time.Duration) error {
 		for _, q := range s.rows {
 			busy = true
 			if !cancelled[q.ID] && q.State != meta.Done {
-				cancelled[q.ID], s.nudge = true, true
+				cancelled[q.ID], s.needsWake = true, true
 				_, _ = s.admin(ctx, "CANCEL", q.ID) // a job that cannot be cancelled runs to its end
 			}
 		}
-		if s.nudge && len(s.rows) > 0 {
-			s.nudge = false
+		if s.needsWake && len(s.rows) > 0 {
+			s.needsWake = false
 			s.wake()
 		}
 	}

@@ -106,9 +106,9 @@ func (s *settings) apply(ctx context.Context, want values) error {
 	return nil
 }
 
-// lend gives a connection the server's present values. Newer builds take a job's
+// copyTo gives a connection the server's present values. Newer builds take a job's
 // from its session, which has a copy of them from when it connected.
-func (s *settings) lend(ctx context.Context, c *conn.Conn) error {
+func (s *settings) copyTo(ctx context.Context, c *conn.Conn) error {
 	if s.globalOnly.Load() {
 		return nil
 	}

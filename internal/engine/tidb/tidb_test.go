@@ -27,7 +27,7 @@ func TestAClientHoldsOnlyVersionsMadeAfterItsLock(t *testing.T) {
 		return []trace.Row{{{Text: "5"}, {Text: txn}, {Text: "Idle"}, {Text: tables}}}
 	}
 	holds := func(table, version int64) bool {
-		return s.behind(&meta.Job{TableIDs: []int64{table}, Waits: version}) != nil
+		return s.metadataLockHolder(&meta.Job{TableIDs: []int64{table}, Waits: version}) != nil
 	}
 	tables := meta.Schema{{ID: 7}, {ID: 8}}
 	c.note(seen("100", "7"), tables, 10)
@@ -76,15 +76,15 @@ func TestASessionSuspectsOnlyThePanicsThatExplainItsErrors(t *testing.T) {
 		inStore  = "runtime error: index out of range [2] with length 2\ngithub.com/pingcap/tidb/pkg/store/copr.handleTask"
 		inWorker = "runtime error: nil map\ngithub.com/pingcap/tidb/pkg/ddl.getTableRange"
 	)
-	suspects := func(code trace.Code, message string, cancelled bool) [2]bool {
+	mayWaitFor := func(code trace.Code, message string, cancelled bool) [2]bool {
 		s := new(Session)
-		s.suspicion.noteEnd(&trace.Error{Code: code, Message: message}, cancelled)
-		return [2]bool{s.Suspect(inStore), s.Suspect(inWorker)}
+		s.panicEvidence.noteEnd(&trace.Error{Code: code, Message: message}, cancelled)
+		return [2]bool{s.MatchesPanic(inStore), s.MatchesPanic(inWorker)}
 	}
-	require.Equal(t, [2]bool{false, false}, suspects(trace.Internal, "can't find column c in t", false))
-	require.Equal(t, [2]bool{true, false}, suspects(trace.Internal, "runtime error: index out of range [2] with length 2", false))
-	require.Equal(t, [2]bool{false, false}, suspects(trace.Internal, "runtime error: index out of range [3] with length 3", false))
-	require.Equal(t, [2]bool{false, true}, suspects(trace.Internal, "panic in handling DDL logic", false))
-	require.Equal(t, [2]bool{false, true}, suspects(trace.Cancelled, "Cancelled DDL job", false))
-	require.Equal(t, [2]bool{false, false}, suspects(trace.Cancelled, "Cancelled DDL job", true))
+	require.Equal(t, [2]bool{false, false}, mayWaitFor(trace.Internal, "can't find column c in t", false))
+	require.Equal(t, [2]bool{true, false}, mayWaitFor(trace.Internal, "runtime error: index out of range [2] with length 2", false))
+	require.Equal(t, [2]bool{false, false}, mayWaitFor(trace.Internal, "runtime error: index out of range [3] with length 3", false))
+	require.Equal(t, [2]bool{false, true}, mayWaitFor(trace.Internal, "panic in handling DDL logic", false))
+	require.Equal(t, [2]bool{false, true}, mayWaitFor(trace.Cancelled, "Cancelled DDL job", false))
+	require.Equal(t, [2]bool{false, false}, mayWaitFor(trace.Cancelled, "Cancelled DDL job", true))
 }

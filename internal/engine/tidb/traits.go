@@ -27,9 +27,9 @@ type Traits struct {
 	OnlyFastBuildsCount bool
 	// KillCancels: KILL QUERY cancels the statement's job.
 	KillCancels bool
-	// Bell is an ALTER clause whose job fails without taking a schema version, or "".
+	// WakeClause is an ALTER clause whose job fails without taking a schema version, or "".
 	// It wakes the scheduler, where a neighbour's schema change could hide a bug.
-	Bell string
+	WakeClause string
 }
 
 const (
@@ -48,7 +48,7 @@ func (c *Cluster) learn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(c.learnBell(ctx), c.learnShapes(ctx, s))
+	err = errors.Join(c.learnWakeClause(ctx), c.learnFeatures(ctx, s))
 	if err == nil {
 		err = c.learnJobs(ctx, s)
 	}
@@ -58,11 +58,11 @@ func (c *Cluster) learn(ctx context.Context) error {
 	return c.learnCourses(ctx)
 }
 
-// learnBell tries clauses that only a worker refuses. A build may refuse one sooner, or undo it in a new schema version.
-func (c *Cluster) learnBell(ctx context.Context) error {
+// learnWakeClause tries clauses that only a worker refuses. A build may refuse one sooner, or undo it in a new schema version.
+func (c *Cluster) learnWakeClause(ctx context.Context) error {
 	for i, clause := range []string{"ALTER INDEX u INVISIBLE", "MODIFY a INT NOT NULL AFTER a", "DROP FOREIGN KEY absent"} {
-		tag := fmt.Sprintf("/* %s bell %d */", c.name, i)
-		err := c.harness().Do(ctx, tag+" ALTER TABLE "+c.name+".bell "+clause)
+		tag := fmt.Sprintf("/* %s wakeup %d */", c.name, i)
+		err := c.harness().Do(ctx, tag+" ALTER TABLE "+c.name+".wakeup "+clause)
 		if !conn.Refused(err) {
 			continue
 		}
@@ -76,7 +76,7 @@ func (c *Cluster) learnBell(ctx context.Context) error {
 				return err
 			}
 			if strings.Contains(past.Query, tag) && past.Last.SchemaVersion == 0 {
-				c.traits.Bell = clause
+				c.traits.WakeClause = clause
 				return nil
 			}
 		}
@@ -84,7 +84,7 @@ func (c *Cluster) learnBell(ctx context.Context) error {
 	return nil
 }
 
-func (c *Cluster) learnShapes(ctx context.Context, s *Session) error {
+func (c *Cluster) learnFeatures(ctx context.Context, s *Session) error {
 	for i, shape := range []struct {
 		feature    feature.Feature
 		definition string
@@ -160,14 +160,14 @@ func (c *Cluster) learnJobs(ctx context.Context, s *Session) error {
 		return n
 	}
 	// Nothing says that a job will not start. On a slow machine the sending was slow too, so wait in proportion.
-	calm := 150*time.Millisecond + time.Since(killed)/2
-	for quiet := newClock(); held(0, len(sent)) == 0 || !quiet.past(calm) || time.Since(killed) < killTick; quiet.polls++ {
+	quietFor := 150*time.Millisecond + time.Since(killed)/2
+	for quiet := newStopwatch(); held(0, len(sent)) == 0 || !quiet.past(quietFor) || time.Since(killed) < killTick; quiet.polls++ {
 		before := held(0, len(sent))
 		if err := s.poll(ctx); err != nil {
 			return fmt.Errorf("no job could be held; are the DDL workers busy with other jobs? %w", err)
 		}
 		if held(0, len(sent)) != before {
-			quiet = newClock()
+			quiet = newStopwatch()
 		}
 	}
 	t := &c.traits

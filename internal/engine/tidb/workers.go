@@ -29,31 +29,31 @@ func newWorkers(t Traits) *workers {
 	return w
 }
 
-// scarce reports whether the job counts against Traits.ReorgWorkers.
-func (w *workers) scarce(j *meta.Job) bool {
+// usesReorgWorker reports whether the job counts against Traits.ReorgWorkers.
+func (w *workers) usesReorgWorker(j *meta.Job) bool {
 	if w.traits.OnlyFastBuildsCount {
 		return j.Type.BuildsIndex() && j.Settings != nil && j.Settings.FastReorg
 	}
 	return j.Reorg
 }
 
-// allowance is one session's share.
-type allowance struct {
+// quota is one session's share.
+type quota struct {
 	*workers
 	generalShare, reorgShare int
 	hasReorg                 bool
 }
 
-func (w *workers) admit(ctx context.Context, s *script.Script) (*allowance, error) {
-	a := &allowance{
+func (w *workers) admit(ctx context.Context, s *script.Script) (*quota, error) {
+	a := &quota{
 		workers:      w,
-		generalShare: min(width(s, func(ast.Statement) bool { return true }), w.generals),
-		reorgShare:   min(max(width(s, func(job ast.Statement) bool { return w.scarce(meta.Foresee(job, true, true)) }), 1), w.traits.ReorgWorkers),
+		generalShare: min(concurrency(s, func(ast.Statement) bool { return true }), w.generals),
+		reorgShare:   min(max(concurrency(s, func(job ast.Statement) bool { return w.usesReorgWorker(meta.Predict(job, true, true)) }), 1), w.traits.ReorgWorkers),
 	}
 	return a, w.general.Acquire(ctx, int64(a.generalShare))
 }
 
-func (a *allowance) takeReorg(ctx context.Context) error {
+func (a *quota) takeReorg(ctx context.Context) error {
 	if a.hasReorg {
 		return nil
 	}
@@ -62,20 +62,20 @@ func (a *allowance) takeReorg(ctx context.Context) error {
 	return err
 }
 
-func (a *allowance) returnReorg() {
+func (a *quota) returnReorg() {
 	if a.hasReorg {
 		a.reorg.Release(int64(a.reorgShare))
 	}
 	a.hasReorg = false
 }
 
-func (a *allowance) close() {
+func (a *quota) close() {
 	a.returnReorg()
 	a.general.Release(int64(a.generalShare))
 }
 
-// width returns how many of the chosen jobs can be under way at once: one for each table.
-func width(s *script.Script, chosen func(ast.Statement) bool) int {
+// concurrency returns how many of the chosen jobs can be under way at once: one for each table.
+func concurrency(s *script.Script, chosen func(ast.Statement) bool) int {
 	var tables []string
 	raw := 0
 	for _, op := range s.Ops {

@@ -19,7 +19,7 @@ import (
 func Run(ctx context.Context, d driver.Driver, s *script.Script, alone bool) (*trace.Trace, error) {
 	info := d.Info()
 	record := &trace.Trace{Engine: info.Engine, Steps: make([]trace.Step, 0, len(s.Ops)+4)}
-	if err := admit(info, s); err != nil {
+	if err := checkSupported(info, s); err != nil {
 		return record, err
 	}
 	session, err := d.Open(ctx, s, alone)
@@ -43,8 +43,8 @@ func Run(ctx context.Context, d driver.Driver, s *script.Script, alone bool) (*t
 	return record, nil
 }
 
-// admit refuses a scenario that needs more than the target has.
-func admit(info driver.Info, s *script.Script) error {
+// checkSupported refuses a scenario that needs more than the target has.
+func checkSupported(info driver.Info, s *script.Script) error {
 	for i, op := range s.Ops {
 		missing := op.Needs().Minus(info.Abilities)
 		switch {
@@ -95,8 +95,8 @@ type run struct {
 	// undo holds the operations that let go of what is held or lagging.
 	undo  []script.Op
 	stuck bool
-	// unread is true if raw SQL has run since the last check, which is where the row model reloads.
-	unread bool
+	// rawSinceCheck is true if raw SQL has run since the last check, which is where the row model reloads.
+	rawSinceCheck bool
 	// amidCreates is true during a setup after which the catalog is not read.
 	amidCreates bool
 }
@@ -113,7 +113,7 @@ type client struct {
 func (r *run) all(ctx context.Context, s *script.Script) error {
 	for i, op := range s.Ops {
 		op.SQL = s.Resolved(i)
-		if r.unread && op.Verb != script.Setup && op.Verb != script.Expect && op.Verb != script.Check {
+		if r.rawSinceCheck && op.Verb != script.Setup && op.Verb != script.Expect && op.Verb != script.Check {
 			if err := r.do(ctx, script.Op{Verb: script.Check}, true); err != nil {
 				return fmt.Errorf("before %s: %w", place(i, op), err)
 			}
@@ -147,11 +147,11 @@ func (r *run) do(ctx context.Context, op script.Op, implied bool) error {
 	step.Outcome, step.Result, step.Note = reply.Outcome, reply.Result, reply.Note
 	r.stuck = reply.Outcome == trace.Stuck
 	_, raw := op.SQL.(*ast.Raw)
-	r.unread = (r.unread || raw && op.Verb != script.Submit) && op.Verb != script.Check
+	r.rawSinceCheck = (r.rawSinceCheck || raw && op.Verb != script.Submit) && op.Verb != script.Check
 	if op.Verb == script.Setup && reply.Result.Err != nil {
 		return errors.New("the server refused the setup: " + reply.Result.Err.String())
 	}
-	return mishap(step)
+	return infrastructureError(step)
 }
 
 func (r *run) step() *trace.Step { return &r.record.Steps[len(r.record.Steps)-1] }
@@ -219,7 +219,7 @@ func (r *run) client(name string) *client {
 	return r.clients[len(r.clients)-1]
 }
 
-// settle waits for the target to come to rest, and records what changed.
+// settle waits for the target to be idle, and records what changed.
 func (r *run) settle(ctx context.Context) error {
 	update, err := r.session.Settle(ctx)
 	if err != nil || update.Empty() {
@@ -231,7 +231,7 @@ func (r *run) settle(ctx context.Context) error {
 	for _, state := range update.Jobs {
 		j := r.job(state.Name)
 		j.Job = state
-		r.unread = r.unread || j.Ended() && j.tables == nil
+		r.rawSinceCheck = r.rawSinceCheck || j.Ended() && j.tables == nil
 	}
 	r.step().Updates = append(r.step().Updates, update)
 	return nil

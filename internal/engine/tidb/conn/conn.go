@@ -23,7 +23,7 @@ type Conn struct {
 	raw      *sql.Conn
 	pool     *Pool
 	database string
-	spoiled  bool
+	dirty    bool
 }
 
 // Classify returns the SQL error in an error of the MySQL driver, or nil.
@@ -78,8 +78,8 @@ func (c *Conn) Do(ctx context.Context, statements ...string) error {
 	return nil
 }
 
-// Spoil marks state that cannot be undone, so that the connection is not used again.
-func (c *Conn) Spoil() { c.spoiled = true }
+// MarkDirty marks state that cannot be undone, so that the connection is not used again.
+func (c *Conn) MarkDirty() { c.dirty = true }
 
 // Release gives the connection back to its pool. It must not be in a transaction.
 func (c *Conn) Release() { c.pool.put(c) }
@@ -120,17 +120,17 @@ func (s *Statement) Query(ctx context.Context, args ...any) (trace.Result, error
 // Close frees the statement.
 func (s *Statement) Close() {
 	if s.raw.Close() != nil {
-		s.conn.Spoil()
+		s.conn.MarkDirty()
 	}
 }
 
 func (c *Conn) failed(err error) (trace.Result, error) {
 	if refusal := Classify(err); refusal != nil {
 		// After a panic TiDB sends this error, and may then hang up.
-		c.spoiled = c.spoiled || refusal.Code == trace.Internal
+		c.dirty = c.dirty || refusal.Code == trace.Internal
 		return trace.Result{Err: refusal}, nil
 	}
-	c.Spoil()
+	c.MarkDirty()
 	return trace.Result{}, fmt.Errorf("the connection to TiDB failed: %w", err)
 }
 

@@ -123,7 +123,7 @@ func (p *Pool) take() *Conn {
 func (p *Pool) put(c *Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if c.spoiled || p.closed {
+	if c.dirty || p.closed {
 		c.Close()
 		return
 	}

@@ -53,7 +53,7 @@ func TestProgress(t *testing.T) {
 
 func TestPlanFollowsTheBuildAndTheSettings(t *testing.T) {
 	plan := func(p Protocol, sql string, fastReorg, rewrites bool) script.Phases {
-		return p.Plan(Foresee(sqlparse.Statement(sql), fastReorg, rewrites))
+		return p.Plan(Predict(sqlparse.Statement(sql), fastReorg, rewrites))
 	}
 	require.True(t, plan(Protocol{}, "CREATE INDEX i ON t (a)", true, false).Has(script.Merge))
 	require.False(t, plan(Protocol{}, "CREATE INDEX i ON t (a)", false, false).Has(script.Merge))

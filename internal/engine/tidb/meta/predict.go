@@ -7,9 +7,9 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// Foresee returns the job that s is likely to make. Only the server knows whether
+// Predict returns the job that s is likely to make. Only the server knows whether
 // MODIFY COLUMN rewrites the data, so rewrites says what to assume.
-func Foresee(s ast.Statement, fastReorg, rewrites bool) *Job {
+func Predict(s ast.Statement, fastReorg, rewrites bool) *Job {
 	j := &Job{Settings: &Settings{FastReorg: fastReorg}}
 	switch s := s.(type) {
 	case *ast.CreateTable:

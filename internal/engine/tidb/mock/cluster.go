@@ -12,8 +12,8 @@ import (
 
 // Cluster is what its nodes share. It is safe for concurrent use.
 type Cluster struct {
-	// Founded stands for the timestamp of its system tables.
-	Founded int
+	// CreatedAt stands for the timestamp of its system tables.
+	CreatedAt int
 	// Lag is how many times a node still shows the old value of a variable that was set on another.
 	Lag int
 
@@ -29,7 +29,7 @@ const PerNode = "tidb_general_log"
 
 // New returns a cluster with no nodes, and with these databases.
 func New(databases ...string) *Cluster {
-	c := &Cluster{Founded: 1, version: "8.0.11-TiDB-v8", databases: map[string]bool{}, variables: map[string]string{
+	c := &Cluster{CreatedAt: 1, version: "8.0.11-TiDB-v8", databases: map[string]bool{}, variables: map[string]string{
 		"tidb_enable_metadata_lock": "ON", "tidb_ddl_error_count_limit": "512", "tidb_enable_dist_task": "ON",
 		"tidb_ddl_enable_fast_reorg": "ON", "tidb_ddl_reorg_batch_size": "256", "tidb_ddl_reorg_worker_cnt": "4",
 		"time_zone": "SYSTEM", "max_execution_time": "0", "transaction_isolation": "REPEATABLE-READ", PerNode: "OFF",

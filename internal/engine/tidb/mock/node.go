@@ -35,7 +35,7 @@ func (c *Cluster) Start(t *testing.T, sqlTLS, statusTLS *tls.Config) *Node {
 	c.nodes = append(c.nodes, n)
 
 	status := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `{"id": 5, "update_timestamp": %d, "schema_version": 1}`, c.Founded)
+		fmt.Fprintf(w, `{"id": 5, "update_timestamp": %d, "schema_version": 1}`, c.CreatedAt)
 	}))
 	status.Config.ErrorLog = log.New(io.Discard, "", 0)
 	if status.TLS = statusTLS; statusTLS != nil {

@@ -144,9 +144,9 @@ func (p *Pool) release(s *slot) {
 	p.tasks.Done()
 }
 
-// worn reports whether a member is to be replaced once its sessions end.
-func (p *Pool) worn(s *slot) bool {
-	return p.config.Start != nil && (s.Cluster.Spoiled() || s.served >= p.config.Lifetime || s.Server != nil && s.Server.Exited())
+// expired reports whether a member is to be replaced once its sessions end.
+func (p *Pool) expired(s *slot) bool {
+	return p.config.Start != nil && (s.Cluster.Broken() || s.served >= p.config.Lifetime || s.Server != nil && s.Server.Exited())
 }
 
 // assign serves the requests in order. The first that needs a cluster alone and finds
@@ -158,7 +158,7 @@ func (p *Pool) assign() {
 	}
 	var usable []*slot
 	p.slots = slices.DeleteFunc(p.slots, func(s *slot) bool {
-		if !p.worn(s) {
+		if !p.expired(s) {
 			usable = append(usable, s)
 		} else if s.active == 0 {
 			p.tasks.Go(func() { _ = s.close() }) // it is thrown away
@@ -213,7 +213,7 @@ func (p *Pool) grow() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.starting--
-	switch usable := slices.ContainsFunc(p.slots, func(s *slot) bool { return !p.worn(s) }); {
+	switch usable := slices.ContainsFunc(p.slots, func(s *slot) bool { return !p.expired(s) }); {
 	case err == nil:
 		p.slots = append(p.slots, &slot{Member: member})
 	case usable:

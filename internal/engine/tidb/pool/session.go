@@ -44,24 +44,24 @@ func (s *session) Crash(ctx context.Context) *trace.Crash {
 	shared := s.joined || s.slot.overlaps != s.overlaps
 	s.pool.mu.Unlock()
 	log, _ := s.slot.Log.Read(s.logFrom)
-	return cmp.Or(blame(server.Panics(log), s.Session, shared), death)
+	return cmp.Or(ownPanic(server.Panics(log), s.Session, shared), death)
 }
 
-// witness is what a session can say about whose a panic is.
-type witness interface {
+// panicOwner is what a session can say about whose a panic is.
+type panicOwner interface {
 	Database() string
 	Connections() []uint64
-	Suspect(entry string) bool
+	MatchesPanic(entry string) bool
 }
 
-// blame returns the panic that w answers for. One that names it is better evidence than one with a text that it saw.
-func blame(panics []server.Panic, w witness, shared bool) *trace.Crash {
+// ownPanic returns the panic that w answers for. One that names it is better evidence than one with a text that it saw.
+func ownPanic(panics []server.Panic, w panicOwner, shared bool) *trace.Crash {
 	named := func(p server.Panic) bool {
 		return p.Database == w.Database() || p.Database == "" && p.Connection != 0 && slices.Contains(w.Connections(), p.Connection)
 	}
 	i := slices.IndexFunc(panics, func(p server.Panic) bool { return !shared || named(p) })
 	if i < 0 {
-		i = slices.IndexFunc(panics, func(p server.Panic) bool { return p.Database == "" && p.Connection == 0 && w.Suspect(p.Entry) })
+		i = slices.IndexFunc(panics, func(p server.Panic) bool { return p.Database == "" && p.Connection == 0 && w.MatchesPanic(p.Entry) })
 	}
 	if i < 0 {
 		return nil

@@ -15,9 +15,9 @@ import (
 // overrun is a session that was told of a buffer overrun on connection 5.
 type overrun struct{}
 
-func (overrun) Database() string          { return "ddlfuzz_a_1" }
-func (overrun) Connections() []uint64     { return []uint64{5} }
-func (overrun) Suspect(entry string) bool { return strings.Contains(entry, "out of range") }
+func (overrun) Database() string               { return "ddlfuzz_a_1" }
+func (overrun) Connections() []uint64          { return []uint64{5} }
+func (overrun) MatchesPanic(entry string) bool { return strings.Contains(entry, "out of range") }
 
 func TestAPanicGoesToItsOwnSession(t *testing.T) {
 	neighbours := []server.Panic{
@@ -25,13 +25,13 @@ func TestAPanicGoesToItsOwnSession(t *testing.T) {
 		{Site: "other connection", Entry: "out of range", Connection: 6},
 		{Site: "other text", Entry: "nil map"},
 	}
-	require.Nil(t, blame(neighbours, overrun{}, true))
-	require.Equal(t, "other database", blame(neighbours, overrun{}, false).Site, "alone, every panic is its own")
+	require.Nil(t, ownPanic(neighbours, overrun{}, true))
+	require.Equal(t, "other database", ownPanic(neighbours, overrun{}, false).Site, "alone, every panic is its own")
 
 	sameText := server.Panic{Site: "same text", Entry: "out of range"}
-	require.Equal(t, "same text", blame(append(neighbours, sameText), overrun{}, true).Site)
+	require.Equal(t, "same text", ownPanic(append(neighbours, sameText), overrun{}, true).Site)
 	for _, own := range []server.Panic{{Site: "own", Connection: 5}, {Site: "own", Database: "ddlfuzz_a_1"}} {
-		require.Equal(t, "own", blame([]server.Panic{sameText, own}, overrun{}, true).Site)
+		require.Equal(t, "own", ownPanic([]server.Panic{sameText, own}, overrun{}, true).Site)
 	}
 }
 

@@ -42,8 +42,8 @@ func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, erro
 				return view, err
 			}
 		}
-		for _, question := range s.questions(x) {
-			probe, used, err := ask(ctx, q, s, x, question)
+		for _, read := range s.reads(x) {
+			probe, used, err := runProbe(ctx, q, s, x, read)
 			if err != nil {
 				return view, err
 			}
@@ -55,8 +55,8 @@ func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, erro
 	return view, nil
 }
 
-func ask(ctx context.Context, q Querier, s *scan, x meta.Index, question question) (probe trace.Probe, used bool, err error) {
-	probe = trace.Probe{Index: x.Name.Lower, Kind: question.kind, Query: s.through(x, question)}
+func runProbe(ctx context.Context, q Querier, s *scan, x meta.Index, read read) (probe trace.Probe, used bool, err error) {
+	probe = trace.Probe{Index: x.Name.Lower, Kind: read.kind, Query: s.through(x, read)}
 	plan, err := q.Query(ctx, "EXPLAIN FORMAT = 'brief' "+probe.Query)
 	if err != nil || !uses(plan.Rows, x, s.table.Clustered(x)) {
 		return probe, false, err
@@ -64,11 +64,11 @@ func ask(ctx context.Context, q Querier, s *scan, x meta.Index, question questio
 	if probe.ViaIndex, err = q.Query(ctx, probe.Query); err != nil {
 		return probe, false, err
 	}
-	if question.where == "" {
-		probe.ViaTable = s.project(question.terms)
+	if read.where == "" {
+		probe.ViaTable = s.project(read.terms)
 		return probe, true, nil
 	}
-	probe.ViaTable, err = q.Query(ctx, s.filter(question.terms, question.where))
+	probe.ViaTable, err = q.Query(ctx, s.filter(read.terms, read.where))
 	return probe, probe.ViaTable.Err == nil, err
 }
 

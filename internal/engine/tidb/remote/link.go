@@ -89,7 +89,7 @@ func (l *Link) add(ctx context.Context, a Address, at Endpoint, sqlTLS *tls.Conf
 
 // Server identifies the cluster: by its first node, and by the moment at which its system tables were made.
 func (l *Link) Server() leftover.Server {
-	return leftover.Server{Address: Scheme + l.Nodes[0].Address, Identity: strconv.FormatUint(l.statuses[0].founded, 10)}
+	return leftover.Server{Address: Scheme + l.Nodes[0].Address, Identity: strconv.FormatUint(l.statuses[0].createdAt, 10)}
 }
 
 // Resign makes the DDL owner resign. Only the node that is the owner accepts that.

@@ -17,10 +17,10 @@ const maxAnswer = 64 << 20
 type status struct {
 	client          *http.Client
 	scheme, address string
-	// landmark is the id of a small table that is always there. Asking for it tells the node's schema version.
-	landmark int64
-	// founded is the timestamp at which that table was made, with the cluster.
-	founded uint64
+	// systemTable is the id of a small table that is always there. Asking for it tells the node's schema version.
+	systemTable int64
+	// createdAt is the timestamp at which that table was made, with the cluster.
+	createdAt uint64
 }
 
 func (s *status) request(ctx context.Context, method, path string) ([]byte, error) {
@@ -52,12 +52,12 @@ func (s *status) locate(ctx context.Context) error {
 	if json.Unmarshal(body, &table) != nil || table.ID == 0 {
 		return errors.New("something else answers there")
 	}
-	s.landmark, s.founded = table.ID, table.Made
+	s.systemTable, s.createdAt = table.ID, table.Made
 	return nil
 }
 
 func (s *status) version(ctx context.Context) (int64, error) {
-	body, err := s.request(ctx, http.MethodGet, "/db-table/"+strconv.FormatInt(s.landmark, 10))
+	body, err := s.request(ctx, http.MethodGet, "/db-table/"+strconv.FormatInt(s.systemTable, 10))
 	if err != nil {
 		return 0, err
 	}

@@ -13,12 +13,12 @@ import (
 )
 
 // PostgreSQL prunes a page once it is fuller than its fillfactor. With the lowest
-// fillfactor and this much ballast, one row stays under that mark and two versions
+// fillfactor and this much padding, one row stays under that mark and two versions
 // pass it. So a table of a few rows spans pages, has room for HOT updates, and is
 // pruned as a large and busy one is.
 const (
 	fillfactor   = 10
-	ballastBytes = 420
+	paddingBytes = 420
 )
 
 // maxName leaves room in PostgreSQL's 63 bytes for a suffix such as _ccnew12.
@@ -54,7 +54,7 @@ func CreateTable(def *ast.CreateTable) (string, error) {
 		}
 		items = append(items, columnDef(def, c))
 	}
-	items = append(items, fmt.Sprintf(`"ddlfuzz ballast" text DEFAULT repeat('.', %d)`, ballastBytes))
+	items = append(items, fmt.Sprintf(`"ddlfuzz padding" text DEFAULT repeat('.', %d)`, paddingBytes))
 	for _, x := range def.Indexes {
 		sql, name, err := createIndex(def, x, taken, "")
 		if err != nil {

@@ -32,7 +32,7 @@ func TestCreateTable(t *testing.T) {
 	require.Equal(t, []string{
 		`CREATE TABLE "t" ("a" smallint NOT NULL CONSTRAINT "range of a" CHECK ("a" BETWEEN 0 AND 255), ` +
 			`"c" bpchar DEFAULT CAST(rtrim(CAST('x' AS text)) AS bpchar) CONSTRAINT "length of c" CHECK (char_length("c") <= 2), ` +
-			`"ddlfuzz ballast" text DEFAULT repeat('.', 420)) WITH (fillfactor = 10, autovacuum_enabled = off)`,
+			`"ddlfuzz padding" text DEFAULT repeat('.', 420)) WITH (fillfactor = 10, autovacuum_enabled = off)`,
 		`ALTER TABLE "t" ADD CONSTRAINT "t.primary" PRIMARY KEY ("a")`,
 		`CREATE UNIQUE INDEX "t.c" ON "t" ("c")`,
 		`CREATE INDEX "t.c_2" ON "t" ("c", "a")`,

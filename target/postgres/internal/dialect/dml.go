@@ -21,8 +21,8 @@ type DML struct {
 
 func (d DML) writer() *writer { return &writer{table: d.Table, args: d.Args} }
 
-// Insert writes rows of s. With yield set, a row that conflicts is left out.
-func (d DML) Insert(s *ast.Insert, rows [][]ast.Expr, yield bool) (Query, error) {
+// Insert writes rows of s. With skipConflicts set, a row that conflicts is left out.
+func (d DML) Insert(s *ast.Insert, rows [][]ast.Expr, skipConflicts bool) (Query, error) {
 	w := d.writer()
 	tuples := make([]string, len(rows))
 	for i, row := range rows {
@@ -33,15 +33,15 @@ func (d DML) Insert(s *ast.Insert, rows [][]ast.Expr, yield bool) (Query, error)
 		tuples[i] = "(" + strings.Join(values, ", ") + ")"
 	}
 	sql := fmt.Sprintf("INSERT INTO %s (%s) VALUES %s", Ident(s.Table), w.names(nil), strings.Join(tuples, ", "))
-	if yield {
+	if skipConflicts {
 		sql += " ON CONFLICT DO NOTHING"
 	}
 	return w.query(sql)
 }
 
-// Displace does what a REPLACE or an upsert does to one row that shares key with
+// ResolveConflict does what a REPLACE or an upsert does to one row that shares key with
 // the new row: it deletes or updates it.
-func (d DML) Displace(s *ast.Insert, row []ast.Expr, key Key) (Query, error) {
+func (d DML) ResolveConflict(s *ast.Insert, row []ast.Expr, key Key) (Query, error) {
 	w := d.writer()
 	w.inserted = w.row(s, row)
 	values := make([]string, len(d.Table.Columns))
@@ -50,12 +50,12 @@ func (d DML) Displace(s *ast.Insert, row []ast.Expr, key Key) (Query, error) {
 	}
 	table, parts := Ident(s.Table), strings.Join(key, ", ")
 	// An index that is not valid may cover several rows with one key.
-	rival := fmt.Sprintf("ctid = (SELECT ctid FROM %s WHERE (%s) = (SELECT %s FROM (SELECT %s) AS proposed) LIMIT 1)",
+	conflicting := fmt.Sprintf("ctid = (SELECT ctid FROM %s WHERE (%s) = (SELECT %s FROM (SELECT %s) AS proposed) LIMIT 1)",
 		table, parts, parts, strings.Join(values, ", "))
 	if s.Mode == ast.Replace {
-		return w.query("DELETE FROM " + table + " WHERE " + rival)
+		return w.query("DELETE FROM " + table + " WHERE " + conflicting)
 	}
-	return w.query("UPDATE " + table + " SET " + w.assignments(s.OnDuplicate) + " WHERE " + rival)
+	return w.query("UPDATE " + table + " SET " + w.assignments(s.OnDuplicate) + " WHERE " + conflicting)
 }
 
 // Translate returns the one query for s, which is no REPLACE and no upsert.
@@ -89,7 +89,7 @@ func (d DML) Check(s ast.Statement) error {
 		return nil // that shows only when the statement runs
 	}
 	if insert, ok := s.(*ast.Insert); ok && err == nil && insert.OnDuplicate != nil {
-		_, err = d.Displace(insert, insert.Rows[0], nil)
+		_, err = d.ResolveConflict(insert, insert.Rows[0], nil)
 	}
 	return err
 }
@@ -116,7 +116,7 @@ func (w *writer) read(s *ast.Select, forced Key) string {
 	return sql
 }
 
-// Columns lists the table's columns, less the ballast.
+// Columns lists the table's columns, less the padding.
 func Columns(table *ast.CreateTable) string { return (&writer{table: table}).names(nil) }
 
 func (w *writer) orAll(names []string) []string {

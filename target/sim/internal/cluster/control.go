@@ -73,7 +73,7 @@ func (c *Cluster) hold(j *job) (driver.Reply, error) {
 	p, reply, err := c.run(j)
 	// A hold that is given up owes no step.
 	if owner.held, j.owed = p, owed && p == nil; !j.owed {
-		j.adrift = false
+		j.metRowLock = false
 	}
 	return reply, err
 }

@@ -45,7 +45,7 @@ func (c *Cluster) lockTable(cl *client, name string) (*meta.Table, error) {
 func (c *Cluster) atSnapshot(old, t *meta.Table) (*meta.Table, error) {
 	for _, column := range t.PublicColumns() {
 		for _, was := range old.PublicColumns() {
-			renamed := old.ID == t.ID && was.Lineage == column.Lineage && !c.defects.Has(defect.RenamedColumnOldSnapshot)
+			renamed := old.ID == t.ID && was.OriginalID == column.OriginalID && !c.defects.Has(defect.RenamedColumnOldSnapshot)
 			if was.ID != column.ID && (was.Name == column.Name || renamed) {
 				return nil, errColumnChanged(column)
 			}
@@ -95,7 +95,7 @@ type write struct {
 
 func (c *Cluster) noteWrites(cl *client) {
 	for _, l := range cl.locks {
-		if slices.ContainsFunc(l.table.Columns, func(c meta.Column) bool { return c.State == meta.Public && c.ID != c.Lineage }) {
+		if slices.ContainsFunc(l.table.Columns, func(c meta.Column) bool { return c.State == meta.Public && c.ID != c.OriginalID }) {
 			c.rewrites = append(c.rewrites, write{l.table, c.store.Now()})
 		}
 	}

@@ -25,9 +25,9 @@ type job struct {
 	stale *ddl.Job
 	// published is the length of the log after the job's last version.
 	published int
-	// owed is set if the job was told to move and could not; adrift if a row lock was the reason.
-	owed, adrift   bool
-	ended, changed bool
+	// owed is set if the job was told to move and could not; metRowLock if a row lock was the reason.
+	owed, metRowLock bool
+	ended, changed   bool
 	// stall is the row lock that last stopped the job.
 	stall *kv.LockedError
 }
@@ -44,7 +44,7 @@ func (j *job) state() trace.Job {
 	if j.ended {
 		return trace.Job{Name: j.name, Phase: script.Done, Err: sqlerr.From(r.Err)}
 	}
-	return trace.Job{Name: j.name, Phase: r.Phase, RollingBack: r.Failing(), Paused: r.Status == ddl.Paused || r.Status == ddl.Pausing, Adrift: j.adrift, Ahead: r.Ahead()}
+	return trace.Job{Name: j.name, Phase: r.Phase, RollingBack: r.Failing(), Paused: r.Status == ddl.Paused || r.Status == ddl.Pausing, Adrift: j.metRowLock, Ahead: r.Ahead()}
 }
 
 func (c *Cluster) job(name string) *job {
@@ -119,15 +119,15 @@ func (c *Cluster) step(j *job) (driver.Reply, error) {
 		c.commit(p)
 		// The last change of a drop or a rollback has no phase to be held at.
 		if r := j.record; r.Status == ddl.Finished && (r.Err != nil || p.version == nil || !p.from.Ahead().Has(script.Public)) {
-			c.conclude(j)
+			c.endJob(j)
 		}
 		return reply, nil
 	}
-	return c.conclude(j), nil
+	return c.endJob(j), nil
 }
 
-// conclude ends a job once its last version has reached everyone, and deletes the ranges that it has given up.
-func (c *Cluster) conclude(j *job) driver.Reply {
+// endJob ends a job once its last version has reached everyone, and deletes the ranges that it has given up.
+func (c *Cluster) endJob(j *job) driver.Reply {
 	reply := c.awaitSync(j)
 	if j.owed = reply.Outcome != trace.Ran; !j.owed {
 		j.ended, j.changed = true, true
@@ -151,15 +151,15 @@ func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
 	p := &pending{job: j, from: j.record, to: j.record.Clone()}
 	if p.to.Status == ddl.Pausing || p.to.Status == ddl.Paused {
 		p.to.Status = ddl.Paused
-		j.record, j.changed, j.adrift = p.to, j.changed || j.adrift, false
+		j.record, j.changed, j.metRowLock = p.to, j.changed || j.metRowLock, false
 		return nil, blocked("the job is paused"), nil
 	}
 	env := c.env(c.schema)
 	env.ReorgDone = slices.Contains(c.nodes[c.owner].reorgs, j)
 	diff, err := p.to.Step(env)
 	if j.stall = lockMet(err); j.stall != nil {
-		j.changed = j.changed || !j.adrift
-		j.owed, j.adrift = true, true
+		j.changed = j.changed || !j.metRowLock
+		j.owed, j.metRowLock = true, true
 		return nil, blocked(err.Error()), nil
 	}
 	if err != nil {
@@ -176,7 +176,7 @@ func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
 	return p, reply, nil
 }
 
-func (j *job) stalled() bool { return j.adrift && j.stall != nil && j.stall.Held() }
+func (j *job) stalled() bool { return j.metRowLock && j.stall != nil && j.stall.Held() }
 
 func lockMet(err error) *kv.LockedError {
 	if err == nil {
@@ -196,7 +196,7 @@ func lockHolder(err error) *kv.Txn {
 
 func (c *Cluster) commit(p *pending) {
 	j := p.job
-	j.record, j.changed, j.adrift = p.to, true, false
+	j.record, j.changed, j.metRowLock = p.to, true, false
 	if p.version != nil {
 		c.publish(*p.version)
 		j.published = len(c.log)

@@ -42,7 +42,7 @@ func (c *Cluster) execute(cl *client, s ast.Statement) (none trace.Result, err e
 		c.set(s)
 	case *ast.SetVar: // the runner puts values in the place of variables
 	default:
-		err = sqlerr.Beyond("a client's " + s.String())
+		err = sqlerr.NotSimulated("a client's " + s.String())
 	}
 	return none, err
 }

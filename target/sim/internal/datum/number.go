@@ -13,7 +13,7 @@ import (
 // maxDigits is how many decimal digits always fit in an int64.
 const maxDigits = 18
 
-func tooWide() error { return sqlerr.Beyond("numbers that need more than 63 bits") }
+func tooWide() error { return sqlerr.NotSimulated("numbers that need more than 63 bits") }
 
 // parseNumber reads the number that s begins with, and reports whether that is all of s.
 func parseNumber(s string) (v Value, whole bool, err error) {

@@ -237,7 +237,7 @@ type renameIndex struct {
 func (a renameIndex) check(w *work) error {
 	switch {
 	case a.Name == ast.PrimaryName || a.To == ast.PrimaryName:
-		return sqlerr.Beyond("renaming a primary key")
+		return sqlerr.NotSimulated("renaming a primary key")
 	case w.table.Index(a.Name) == nil:
 		return sqlerr.NoIndex(a.Name, w.table.Name)
 	case w.table.Index(a.To) != nil:

@@ -85,7 +85,7 @@ func (a modifyColumn) columns(w *work) (old *meta.Column, target meta.Column, er
 		target, err = w.table.DefineColumn(a.Column)
 		target.NotNull = target.NotNull || w.table.InPrimaryKey(old.ID)
 	}
-	target.ID, target.Lineage, target.State, target.Origin = old.ID, old.Lineage, meta.Public, old.Origin
+	target.ID, target.OriginalID, target.State, target.Origin = old.ID, old.OriginalID, meta.Public, old.Origin
 	return old, target, err
 }
 

@@ -35,7 +35,7 @@ func (w *work) finish(p *progress) {
 func (w *work) discard(spaces ...kv.Space) { w.job.Garbage = append(w.job.Garbage, spaces...) }
 
 // Step runs the job to its next visible change, and returns the schema version
-// that it makes, if any. After an error, such as a kv.LockedError, j is spoilt:
+// that it makes, if any. After an error, such as a kv.LockedError, j is unusable:
 // step a Clone. The job's own failure is not an error, but is kept in j.Err.
 func (j *Job) Step(env Env) (*Diff, error) {
 	w := &work{Env: env, job: j}

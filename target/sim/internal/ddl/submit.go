@@ -39,7 +39,7 @@ func (w *work) plan(s ast.Statement) ([]action, error) {
 		return alone(createTable{table: t})
 	}
 	if !ast.IsDDL(s) {
-		return nil, sqlerr.Beyond("jobs that are not schema changes")
+		return nil, sqlerr.NotSimulated("jobs that are not schema changes")
 	}
 	if w.table = w.Schema.Table(w.job.tableName); w.table == nil {
 		err := sqlerr.NoTable(w.job.tableName)
@@ -59,13 +59,13 @@ func (w *work) plan(s ast.Statement) ([]action, error) {
 	case *ast.AlterTable:
 		return w.planAlter(s.Changes)
 	}
-	return nil, sqlerr.Beyond("REINDEX")
+	return nil, sqlerr.NotSimulated("REINDEX")
 }
 
 func (w *work) planAlter(changes []ast.Change) ([]action, error) {
 	w.job.multi = len(changes) > 1
 	var actions []action
-	var names claims
+	var names usedNames
 	for _, c := range changes {
 		a, err := w.planChange(c, &names)
 		if err == nil && a != nil {
@@ -88,7 +88,7 @@ func (w *work) planAlter(changes []ast.Change) ([]action, error) {
 }
 
 // planChange returns nil for a change that is already so.
-func (w *work) planChange(c ast.Change, names *claims) (action, error) {
+func (w *work) planChange(c ast.Change, names *usedNames) (action, error) {
 	t := w.table
 	switch c := c.(type) {
 	case ast.AddIndex:
@@ -141,7 +141,7 @@ func (w *work) planChange(c ast.Change, names *claims) (action, error) {
 		}
 		return convert{to: c.Collation}, nil
 	}
-	return nil, sqlerr.Beyond("partitions")
+	return nil, sqlerr.NotSimulated("partitions")
 }
 
 // buildTogether joins the secondary indexes that one ALTER adds into one last change, with one scan.
@@ -161,12 +161,12 @@ func buildTogether(actions []action) []action {
 	return append(rest, joined)
 }
 
-// claims holds the names that the changes of one ALTER use, since no two may act on one thing.
-type claims struct {
+// usedNames holds the names that the changes of one ALTER use, since no two may act on one thing.
+type usedNames struct {
 	addColumns, dropColumns, modified, after, indexed, indexes []string
 }
 
-func (c *claims) modify(from, to string) {
+func (c *usedNames) modify(from, to string) {
 	if from == to {
 		c.modified = append(c.modified, from)
 	} else {
@@ -174,7 +174,7 @@ func (c *claims) modify(from, to string) {
 	}
 }
 
-func (c *claims) check() error {
+func (c *usedNames) check() error {
 	comeOrGo := slices.Concat(c.addColumns, c.dropColumns)
 	changed := slices.Concat(comeOrGo, c.modified)
 	for i, name := range changed {

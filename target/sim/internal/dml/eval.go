@@ -34,7 +34,7 @@ func (s *scope) column(name string, row datum.Row) datum.Value {
 	return v
 }
 
-func (s *scope) forgive(err error) error {
+func (s *scope) tolerate(err error) error {
 	if s.lenient && sqlerr.Is(err, trace.BadValue) {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (s *scope) number(v datum.Value) (datum.Value, error) {
 		return v, nil
 	}
 	v, err := datum.ToNumber(v)
-	return v, s.forgive(err)
+	return v, s.tolerate(err)
 }
 
 func (s *scope) matches(where ast.Expr) (bool, error) {
@@ -95,7 +95,7 @@ func (s *scope) eval(e ast.Expr) (datum.Value, error) {
 	case ast.Param:
 		return null(), sqlerr.New(trace.SyntaxError, "a parameter outside a prepared statement")
 	}
-	return null(), sqlerr.Beyond("JSON and user variables in expressions")
+	return null(), sqlerr.NotSimulated("JSON and user variables in expressions")
 }
 
 func (s *scope) logic(e ast.Binary) (datum.Value, error) {
@@ -136,7 +136,7 @@ func (s *scope) compare(op ast.Operator, left, right ast.Expr) (datum.Value, err
 	}
 	n, err := datum.Compare(a, b)
 	holds := [...]bool{ast.Eq: n == 0, ast.Ne: n != 0, ast.Lt: n < 0, ast.Le: n <= 0, ast.Gt: n > 0, ast.Ge: n >= 0}
-	return truth(holds[op]), s.forgive(err)
+	return truth(holds[op]), s.tolerate(err)
 }
 
 func (s *scope) in(e ast.In) (datum.Value, error) {

@@ -56,11 +56,11 @@ func (e Executor) columns(names []string) []*meta.Column {
 func (e Executor) build(columns []*meta.Column, values []ast.Expr, ignore bool) (datum.Row, error) {
 	row := make(datum.Row, e.Table.LastColumn+1)
 	s := scope{table: e.Table, row: row, lenient: ignore}
-	forgive := func(err error) bool { return err == nil || ignore && sqlerr.From(err) != nil }
+	tolerate := func(err error) bool { return err == nil || ignore && sqlerr.From(err) != nil }
 	var err error
 	for i, value := range values {
 		c := columns[i]
-		if row[c.ID], err = s.assign(c, value); !forgive(err) {
+		if row[c.ID], err = s.assign(c, value); !tolerate(err) {
 			if c.Type.Kind != ast.Datetime {
 				err = sqlerr.Recode(err, trace.BadValue, trace.BadInteger)
 			}
@@ -76,7 +76,7 @@ func (e Executor) build(columns []*meta.Column, values []ast.Expr, ignore bool) 
 			continue
 		}
 		if row[c.ID].Kind == datum.Absent {
-			if row[c.ID], err = defaultOf(c); !forgive(err) {
+			if row[c.ID], err = defaultOf(c); !tolerate(err) {
 				return nil, err
 			}
 		}
@@ -138,9 +138,9 @@ func (e Executor) add(row datum.Row, check rows.Check) error {
 	return e.Add(&kv.Value{Handle: handle, Row: row}, check)
 }
 
-// displaced returns the row that a REPLACE or an upsert has to change, or nil.
+// conflictingRow returns the row that a REPLACE or an upsert has to change, or nil.
 // An entry that leads to no row gives the code.
-func (e Executor) displaced(row datum.Row, dangling trace.Code) (*kv.Value, error) {
+func (e Executor) conflictingRow(row datum.Row, dangling trace.Code) (*kv.Value, error) {
 	old, _, err := e.conflict(row, false)
 	if old == nil {
 		return nil, sqlerr.Recode(err, sqlerr.DanglingEntry, dangling)
@@ -210,7 +210,7 @@ func (e Executor) insertIgnore(row datum.Row) (int64, error) {
 
 func (e Executor) replace(row datum.Row) (affected int64, err error) {
 	for affected = 1; ; affected++ {
-		old, err := e.displaced(row, trace.Internal)
+		old, err := e.conflictingRow(row, trace.Internal)
 		switch {
 		case err != nil:
 			return 0, err
@@ -235,7 +235,7 @@ func (e Executor) same(a, b datum.Row) bool {
 }
 
 func (e Executor) upsert(row datum.Row, set []ast.Assignment) (int64, error) {
-	old, err := e.displaced(row, sqlerr.KeyNotFound)
+	old, err := e.conflictingRow(row, sqlerr.KeyNotFound)
 	if err != nil {
 		return 0, err
 	}

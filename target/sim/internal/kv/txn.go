@@ -39,9 +39,9 @@ type draft struct {
 	Write
 	// guard is a key that keeps its value. With Lock, it takes part in conflict checks.
 	guard bool
-	// echo is a value that the transaction reads back, and does not commit.
-	echo     *Value
-	inserted *Value // what was presumed new
+	// unchanged is a value that the transaction reads back, and does not commit.
+	unchanged *Value
+	inserted  *Value // what was presumed new
 }
 
 type undo struct {
@@ -86,7 +86,7 @@ func (t *Txn) Own(c *Cell) (value *Value, written bool) {
 	case d == nil:
 		return nil, false
 	case d.guard:
-		return d.echo, d.echo != nil
+		return d.unchanged, d.unchanged != nil
 	default:
 		return d.Value, true
 	}
@@ -130,8 +130,8 @@ func (t *Txn) Put(c *Cell, w Write) {
 // Guard makes the transaction depend on a key that it does not change.
 func (t *Txn) Guard(c *Cell) { t.touch(c).Lock = true }
 
-// Echo makes a key read as a value in this transaction alone, unless it has written the key.
-func (t *Txn) Echo(c *Cell, v *Value) { t.touch(c).echo = v }
+// BufferUnchanged makes a key read as a value in this transaction alone, unless it has written the key.
+func (t *Txn) BufferUnchanged(c *Cell, v *Value) { t.touch(c).unchanged = v }
 
 // Mark returns a point that Undo and LockWrites can go back to.
 func (t *Txn) Mark() int { return len(t.undo) }

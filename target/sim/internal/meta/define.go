@@ -81,7 +81,7 @@ func (t *Table) DefineColumn(def ast.ColumnDef) (Column, error) {
 // AddColumn gives c an id and puts it last.
 func (t *Table) AddColumn(c Column) int {
 	t.LastColumn++
-	c.ID, c.Lineage = t.LastColumn, cmp.Or(c.Lineage, t.LastColumn)
+	c.ID, c.OriginalID = t.LastColumn, cmp.Or(c.OriginalID, t.LastColumn)
 	t.Columns = append(t.Columns, c)
 	return c.ID
 }

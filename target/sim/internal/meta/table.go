@@ -43,12 +43,12 @@ const (
 // Column is a column.
 type Column struct {
 	ID int
-	// Lineage is the id that the column had before any rewrite.
-	Lineage int
-	Name    string
-	Type    ast.Type
-	State   State
-	NotNull bool
+	// OriginalID is the id that the column had before any rewrite.
+	OriginalID int
+	Name       string
+	Type       ast.Type
+	State      State
+	NotNull    bool
 	// RefuseNull is set while a job makes the column NOT NULL.
 	RefuseNull bool
 	Default    datum.Value // Absent if there is none

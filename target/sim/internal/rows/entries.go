@@ -54,18 +54,18 @@ func (a Access) addEntry(x *meta.Index, row *kv.Value, check Check) error {
 	return nil
 }
 
-// echoEntry buffers a unique entry that an update leaves as it is, so that later statements meet it at once.
-func (a Access) echoEntry(x *meta.Index, row *kv.Value) {
+// bufferUnchanged buffers a unique entry that an update leaves as it is, so that later statements meet it at once.
+func (a Access) bufferUnchanged(x *meta.Index, row *kv.Value) {
 	if !x.Unique() || x.Clustered || !x.State.Writable() || x.Route != meta.Direct {
 		return
 	}
 	if key, distinct := a.Table.Key(x, row.Row, row.Handle); distinct {
-		a.Txn.Echo(a.Entry(x, key), row)
+		a.Txn.BufferUnchanged(a.Entry(x, key), row)
 	}
 }
 
-// doubts reports whether the writer may find entries whose rows have moved on, in an index with no temporary one.
-func (a Access) doubts(x *meta.Index) bool {
+// mayBeStale reports whether the writer may find entries whose rows have moved on, in an index with no temporary one.
+func (a Access) mayBeStale(x *meta.Index) bool {
 	if x.Replaces != 0 {
 		// A rollback takes a rebuilt index away in one version, and newer writers leave its entries behind.
 		return !a.Defects.Has(defect.RollbackAbandonsIndex)
@@ -76,7 +76,7 @@ func (a Access) doubts(x *meta.Index) bool {
 
 // outdated reports whether a key has an entry that is no duplicate, since no other row holds it.
 func (a Access) outdated(x *meta.Index, key, self string) bool {
-	if !a.doubts(x) || x.Replaces == 0 && a.Defects.Has(defect.UpdateChecksStaleEntry) {
+	if !a.mayBeStale(x) || x.Replaces == 0 && a.Defects.Has(defect.UpdateChecksStaleEntry) {
 		return false
 	}
 	entry := a.Txn.Get(a.Entry(x, key))
@@ -142,7 +142,7 @@ func (a Access) Holder(x *meta.Index, key, self string) (handle string, found bo
 		if entry == nil {
 			return "", false
 		}
-		return entry.Handle, !a.doubts(x) || a.Holds(x, key, entry.Handle)
+		return entry.Handle, !a.mayBeStale(x) || a.Holds(x, key, entry.Handle)
 	}
 	if temp := a.Txn.Get(a.Temp(x, key)); temp != nil {
 		switch last := temp.Log[len(temp.Log)-1]; {

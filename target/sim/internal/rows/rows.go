@@ -188,7 +188,7 @@ func (a Access) Update(old, row *kv.Value, check Check) error {
 				return err
 			}
 		} else if !a.Autocommit {
-			a.echoEntry(x, row)
+			a.bufferUnchanged(x, row)
 		}
 	}
 	a.Txn.Put(a.Cell(row.Handle), kv.Write{Value: row, Lock: true})

@@ -54,8 +54,8 @@ func Recode(err error, from, to trace.Code) error {
 	return err
 }
 
-// Beyond returns the error for something that the simulator leaves out.
-func Beyond(what string) error { return errors.New("the simulator leaves out " + what) }
+// NotSimulated returns the error for something that the simulator leaves out.
+func NotSimulated(what string) error { return errors.New("the simulator leaves out " + what) }
 
 // NoTable returns error 1146.
 func NoTable(name string) error { return New(trace.NoSuchTable, "Table '%s' doesn't exist", name) }

@@ -25,10 +25,10 @@ const (
 	terminateBackend = "SELECT pg_terminate_backend($1)"
 )
 
-var errRestless = fmt.Errorf("a statement has neither returned nor blocked in %s", patience)
+var errStillRunning = fmt.Errorf("a statement has neither returned nor blocked in %s", statementLimit)
 
-// actor is a job or a client: something that runs a statement which may block.
-type actor struct {
+// backend is the connection of a job or a client, which runs a statement which may block.
+type backend struct {
 	name string
 	conn *conn
 	// running is set from the launch of a statement until its outcome has been taken.
@@ -43,13 +43,13 @@ type actor struct {
 }
 
 type outcome struct {
-	of     *actor
+	of     *backend
 	result trace.Result
 	err    error
 }
 
 // launch runs a statement in the background, until it returns or the session closes.
-func (s *session) launch(a *actor, run func(context.Context) (trace.Result, error)) {
+func (s *session) launch(a *backend, run func(context.Context) (trace.Result, error)) {
 	a.running, a.blockers, a.status = true, nil, ""
 	a.waited.Store(false)
 	s.background.Go(func() {
@@ -61,29 +61,29 @@ func (s *session) launch(a *actor, run func(context.Context) (trace.Result, erro
 	})
 }
 
-func (s *session) signal(ctx context.Context, a *actor, how string) error {
-	a.signalled, s.calm = true, false
+func (s *session) signal(ctx context.Context, a *backend, how string) error {
+	a.signalled, s.idle = true, false
 	_, err := s.lane.control.ask(ctx, how, a.conn.pid())
 	return err
 }
 
-func (s *session) actors() []*actor {
-	var all []*actor
+func (s *session) backends() []*backend {
+	var all []*backend
 	for _, j := range s.jobs {
-		all = append(all, &j.actor)
+		all = append(all, &j.backend)
 	}
 	for _, c := range s.clients {
-		all = append(all, &c.actor)
+		all = append(all, &c.backend)
 	}
 	return all
 }
 
-// rest waits until each statement has returned or waits for a lock. The server
+// awaitIdle waits until each statement has returned or waits for a lock. The server
 // does not describe all backends at one instant, so it must say the same twice.
-func (s *session) rest(ctx context.Context) error {
-	deadline, pause := time.Now().Add(patience), firstPause
+func (s *session) awaitIdle(ctx context.Context) error {
+	deadline, pause := time.Now().Add(statementLimit), firstPause
 	for still := false; ; {
-		busy := slices.DeleteFunc(s.actors(), func(a *actor) bool { return !a.running })
+		busy := slices.DeleteFunc(s.backends(), func(a *backend) bool { return !a.running })
 		if len(busy) == 0 {
 			break
 		}
@@ -106,7 +106,7 @@ func (s *session) rest(ctx context.Context) error {
 			return err
 		}
 		if blocked && same && still {
-			if moved, err := s.arrive(ctx, busy); err != nil {
+			if moved, err := s.noteBlocked(ctx, busy); err != nil {
 				return err
 			} else if !moved {
 				break
@@ -114,21 +114,21 @@ func (s *session) rest(ctx context.Context) error {
 			blocked = false
 		}
 		if still = blocked; time.Now().After(deadline) {
-			return errRestless
+			return errStillRunning
 		}
 	}
-	s.calm = true
+	s.idle = true
 	return nil
 }
 
-// arrive notes where each blocked actor is. It reports whether that may have let one go.
-func (s *session) arrive(ctx context.Context, blocked []*actor) (bool, error) {
+// noteBlocked notes where each blocked backend is. It reports whether that may have let one go.
+func (s *session) noteBlocked(ctx context.Context, blocked []*backend) (bool, error) {
 	for _, a := range blocked {
 		a.waited.Store(true)
 	}
 	for _, j := range s.jobs {
 		if j.running {
-			if opened, err := s.locate(ctx, j); opened || err != nil {
+			if opened, err := s.noteWaitPoint(ctx, j); opened || err != nil {
 				return opened, err
 			}
 		}
@@ -139,7 +139,7 @@ func (s *session) arrive(ctx context.Context, blocked []*actor) (bool, error) {
 func (s *session) collect(ctx context.Context, done outcome) error {
 	done.of.running, done.of.signalled = false, false
 	for _, j := range s.jobs {
-		if done.of == &j.actor {
+		if done.of == &j.backend {
 			return s.endJob(ctx, j, done)
 		}
 	}
@@ -151,7 +151,7 @@ const statusQuery = `SELECT b.pid, array_to_string(pg_blocking_pids(b.pid), ' ')
 	FROM unnest($1::int[]) WITH ORDINALITY AS b (pid, n) LEFT JOIN pg_stat_progress_create_index p USING (pid) ORDER BY n`
 
 // poll reports whether all of busy are blocked for good, and whether they are as the last poll left them.
-func (s *session) poll(ctx context.Context, busy []*actor) (blocked, same bool, err error) {
+func (s *session) poll(ctx context.Context, busy []*backend) (blocked, same bool, err error) {
 	pids := make([]string, len(busy))
 	for i, a := range busy {
 		pids[i] = a.conn.pid()
@@ -177,10 +177,10 @@ func (s *session) poll(ctx context.Context, busy []*actor) (blocked, same bool, 
 }
 
 // dropStatus says how far a DROP INDEX has come, since the server reports no progress for one.
-func (s *session) dropStatus(ctx context.Context, a *actor) (string, error) {
+func (s *session) dropStatus(ctx context.Context, a *backend) (string, error) {
 	for _, j := range s.jobs {
 		alter, ok := j.sql.(*ast.AlterTable)
-		if &j.actor != a || !ok {
+		if &j.backend != a || !ok {
 			continue
 		}
 		drop, ok := alter.Changes[0].(ast.DropIndex)
@@ -215,9 +215,9 @@ func deadlocked(waitsFor map[string][]string) bool {
 }
 
 // blocked names what a waits for.
-func (s *session) blocked(a *actor) driver.Reply {
+func (s *session) blocked(a *backend) driver.Reply {
 	names := map[string]string{"0": "a prepared transaction"}
-	for _, other := range s.actors() {
+	for _, other := range s.backends() {
 		if other.conn != nil {
 			names[other.conn.pid()] = other.name
 		}
@@ -248,7 +248,7 @@ func terminated(err error) bool {
 // awaitExit waits for a terminated backend to go: it says goodbye before it gives up its locks.
 func (s *session) awaitExit(ctx context.Context, c *conn) error {
 	c.close()
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	for {
 		rows, err := s.lane.control.ask(ctx, "SELECT pid FROM pg_locks WHERE pid = $1", c.pid())

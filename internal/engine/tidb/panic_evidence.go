@@ -8,16 +8,16 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
 
-// suspicion is what a session saw that a panic would explain. A log's entry may
+// panicEvidence is what a session saw that a panic would explain. A log's entry may
 // name no database or connection, and on a shared server it could be anyone's.
-type suspicion struct {
+type panicEvidence struct {
 	// told holds the messages of internal errors. TiDB passes on the text of a panic that it recovers from.
 	told []string
 	// worker: a job ended or stood still as it would after a panic in its worker, whose text is only logged.
 	worker bool
 }
 
-func (s *suspicion) noteError(err *trace.Error) {
+func (s *panicEvidence) noteError(err *trace.Error) {
 	if err == nil || err.Code != trace.Internal || err.Message == "" {
 		return
 	}
@@ -30,15 +30,15 @@ func (s *suspicion) noteError(err *trace.Error) {
 }
 
 // noteEnd takes in a job's outcome. After a panic, TiDB cancels a job that nobody asked it to.
-func (s *suspicion) noteEnd(err *trace.Error, cancelled bool) {
+func (s *panicEvidence) noteEnd(err *trace.Error, cancelled bool) {
 	s.noteError(err)
 	if err != nil && (err.Code == trace.Cancelled && !cancelled || strings.Contains(err.Message, "panic")) {
 		s.worker = true
 	}
 }
 
-// Suspect reports whether a job or a statement failed as it would after the panic in a log's entry.
-func (s *Session) Suspect(entry string) bool {
-	return s.suspicion.worker && strings.Contains(entry, "/ddl.") ||
-		slices.ContainsFunc(s.suspicion.told, func(text string) bool { return strings.Contains(entry, text) })
+// MatchesPanic reports whether a job or a statement failed as it would after the panic in a log's entry.
+func (s *Session) MatchesPanic(entry string) bool {
+	return s.panicEvidence.worker && strings.Contains(entry, "/ddl.") ||
+		slices.ContainsFunc(s.panicEvidence.told, func(text string) bool { return strings.Contains(entry, text) })
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
 
-// mishap returns an error if a step met a cluster that is out of service, or a user
+// infrastructureError returns an error if a step met a cluster that is out of service, or a user
 // who lacks a privilege. Neither says anything about a schema change.
-func mishap(step *trace.Step) error {
+func infrastructureError(step *trace.Step) error {
 	for _, e := range errorsOf(step) {
 		switch {
 		case e.Code == 1044, e.Code == 1142, e.Code == 1143, e.Code == 1227:

@@ -47,8 +47,8 @@ type Config struct {
 	Poll time.Duration
 	// Traits are those of another cluster of the same build. If nil, they are learnt by trying.
 	Traits *Traits
-	// Patience is how long a job may stand still with nothing holding it. Zero suits a server in another process.
-	Patience time.Duration
+	// StuckAfter is how long a job may stand still with nothing holding it. Zero suits a server in another process.
+	StuckAfter time.Duration
 	// Program names the build, for a server that does not know its commit. Optional.
 	Program string
 	// Notify tells the user of a silent node, and of what was undone. Nodes with an Address need it.
@@ -61,7 +61,7 @@ type Config struct {
 // Holder keeps the jobs of one session still, and lets them go one change at a time.
 //
 // The session does the waiting. After each call it reads the job queue until every
-// job has ended or is at rest: held by the holder or by a client's metadata lock,
+// job has ended or is idle: held by the holder or by a client's metadata lock,
 // paused, behind another, without a worker, or stalled on a row lock.
 type Holder interface {
 	// Queues reports whether Submit can keep j queued just now. If not, the session
@@ -72,11 +72,11 @@ type Holder interface {
 	Submit(ctx context.Context, j *Job, queued bool, send func() error) error
 	// Holds reports whether q, the row of one of the session's jobs, stays still until Move.
 	Holds(q *meta.Job) bool
-	// Move lets j, which is at rest, make one change or end. It does not wait, but Holds
+	// Move lets j, which is idle, make one change or end. It does not wait, but Holds
 	// is false from then until j is still again. A refusal has an Outcome other than Ran.
 	Move(ctx context.Context, j *Job) (driver.Reply, error)
-	// Rested is called each time the session's jobs have come to rest.
-	Rested(ctx context.Context) error
+	// JobsIdle is called each time the session's jobs have become idle.
+	JobsIdle(ctx context.Context) error
 	// Release lets go of everything, for good. The session then cancels the jobs that are left.
 	Release(ctx context.Context)
 }

@@ -19,66 +19,66 @@ const (
 	// if a row is known to be locked, and later if only an index key may be.
 	stallOnRow = 200 * time.Millisecond
 	stallOnKey = 1500 * time.Millisecond
-	// patience is how long a job may stand still with nothing holding it. One that
+	// stuckAfter is how long a job may stand still with nothing holding it. One that
 	// has met a lock, or has rows to rewrite, gets longer.
-	patience     = 4 * time.Second
-	longPatience = 15 * time.Second
+	stuckAfter      = 4 * time.Second
+	reorgStuckAfter = 15 * time.Second
 	// maxRetries is how many errors past the server's limit show that a job will never give up.
 	maxRetries = 30
 )
 
-// mark is what shows that a job gets on.
-type mark struct {
+// jobCounters is what shows that a job gets on.
+type jobCounters struct {
 	id, waits, rows, errors int64
 	state                   meta.JobState
 	schemaState             meta.SchemaState
 	task                    meta.Task
 }
 
-func (s *Session) marks() []mark {
-	marks := make([]mark, len(s.rows))
+func (s *Session) counters() []jobCounters {
+	counters := make([]jobCounters, len(s.rows))
 	for i, q := range s.rows {
-		marks[i] = mark{q.ID, q.Waits, q.RowCount, q.ErrorCount, q.State, q.SchemaState, meta.Task{}}
+		counters[i] = jobCounters{q.ID, q.Waits, q.RowCount, q.ErrorCount, q.State, q.SchemaState, meta.Task{}}
 		if j := s.jobOf(q); j != nil {
-			marks[i].task = j.task
+			counters[i].task = j.task
 		}
 	}
-	return marks
+	return counters
 }
 
-// rest waits until each job has ended or has a reason to stand still, and every node has its schema.
-func (s *Session) rest(ctx context.Context) error {
+// awaitIdle waits until each job has ended or has a reason to stand still, and every node has its schema.
+func (s *Session) awaitIdle(ctx context.Context) error {
 	if err := s.refreshLocks(ctx); err != nil {
 		return err
 	}
-	var marks []mark
-	began, still, nextWake := time.Now(), newClock(), wakeAfter
+	var counters []jobCounters
+	began, still, nextWake := time.Now(), newStopwatch(), wakeAfter
 	rowLocked := map[int64]bool{}
 	for {
 		if err := s.poll(ctx); err != nil {
 			return err
 		}
-		pending, err := s.absorb(ctx)
+		pending, err := s.updateJobs(ctx)
 		if err != nil {
 			return err
 		}
 		if err := s.readTasks(ctx, s.rows); err != nil {
 			return err
 		}
-		if now := s.marks(); !slices.Equal(now, marks) {
-			marks, still, nextWake = now, newClock(), wakeAfter
+		if now := s.counters(); !slices.Equal(now, counters) {
+			counters, still, nextWake = now, newStopwatch(), wakeAfter
 		}
 		still.polls++
-		moving := slices.DeleteFunc(slices.Clone(s.rows), s.resting)
+		moving := slices.DeleteFunc(slices.Clone(s.rows), s.isIdle)
 		if len(moving) == 0 && !pending {
 			break
 		}
-		if slices.ContainsFunc(moving, undispatched) && (s.nudge || still.past(nextWake)) {
-			s.nudge, nextWake = false, 2*time.Since(still.since)+wakeAfter
+		if slices.ContainsFunc(moving, undispatched) && (s.needsWake || still.past(nextWake)) {
+			s.needsWake, nextWake = false, 2*time.Since(still.since)+wakeAfter
 			s.wake()
 		}
 		for _, q := range moving {
-			if err := s.examine(ctx, q, still, rowLocked); err != nil {
+			if err := s.diagnose(ctx, q, still, rowLocked); err != nil {
 				return err
 			}
 		}
@@ -86,14 +86,14 @@ func (s *Session) rest(ctx context.Context) error {
 			return fmt.Errorf("the jobs have not come to rest after %s%s", statementLimit, describeRows(moving))
 		}
 	}
-	s.jobsStale, s.nudge = false, false
+	s.jobsStale, s.needsWake = false, false
 	if err := s.catchUp(ctx); err != nil {
 		return err
 	}
 	if s.working() == 0 {
-		s.allowance.returnReorg()
+		s.quota.returnReorg()
 	}
-	return s.holder.Rested(ctx)
+	return s.holder.JobsIdle(ctx)
 }
 
 // undispatched reports whether q may be waiting for the scheduler.
@@ -101,8 +101,8 @@ func undispatched(q *meta.Job) bool {
 	return q.Waits == 0 && (!q.Started() || q.State == meta.Queueing || q.State == meta.Cancelling)
 }
 
-// absorb gives each job its row or its outcome. It reports whether a statement has neither yet.
-func (s *Session) absorb(ctx context.Context) (pending bool, err error) {
+// updateJobs gives each job its row or its outcome. It reports whether a statement has neither yet.
+func (s *Session) updateJobs(ctx context.Context) (pending bool, err error) {
 	for _, j := range s.jobs {
 		if j.sub == nil || j.Ended() {
 			continue
@@ -113,15 +113,15 @@ func (s *Session) absorb(ctx context.Context) (pending bool, err error) {
 				version, stops = s.controller.Made(j)
 			}
 			if version = max(version, j.version, j.Row.Waits); version > j.version || stops != j.stops {
-				j.version, j.stops, j.changed, j.owed, j.adrift, j.stuck = version, stops, true, false, false, ""
+				j.version, j.stops, j.changed, j.owed, j.stalled, j.stuck = version, stops, true, false, false, ""
 			}
 			if version > s.version {
 				s.version, s.schemaStale = version, true
 			}
-			j.adrift = j.adrift && j.Row.State != meta.Paused
+			j.stalled = j.stalled && j.Row.State != meta.Paused
 			continue
 		}
-		ended, err := s.conclude(ctx, j)
+		ended, err := s.takeOutcome(ctx, j)
 		if err != nil {
 			return false, err
 		}
@@ -130,8 +130,8 @@ func (s *Session) absorb(ctx context.Context) (pending bool, err error) {
 	return pending, nil
 }
 
-// conclude takes the outcome of a job that is not in the queue, if it has one.
-func (s *Session) conclude(ctx context.Context, j *Job) (bool, error) {
+// takeOutcome takes the outcome of a job that is not in the queue, if it has one.
+func (s *Session) takeOutcome(ctx context.Context, j *Job) (bool, error) {
 	sub := j.sub
 	told := sub.over || sub.id != 0 && sub.within(ctx, time.Millisecond)
 	if told && sub.err != nil {
@@ -143,7 +143,7 @@ func (s *Session) conclude(ctx context.Context, j *Job) (bool, error) {
 	// A killed client is not told the truth, nor one whose table has gone, and any client may be told late.
 	// Raw SQL may go on to make another job.
 	killed := j.err != nil && j.err.Code == trace.Interrupted
-	if sub.id != 0 && (killed || !j.raw() && (!told || sub.masked())) {
+	if sub.id != 0 && (killed || !j.raw() && (!told || sub.errorHidden())) {
 		past, err := s.cluster.queue.history(ctx, sub.id)
 		if err != nil {
 			return false, err
@@ -157,41 +157,41 @@ func (s *Session) conclude(ctx context.Context, j *Job) (bool, error) {
 		return false, nil
 	}
 	j.progress = meta.Progress{Phase: script.Done}
-	j.working, j.adrift, j.stuck = false, false, ""
+	j.working, j.stalled, j.stuck = false, false, ""
 	s.schemaStale = true
-	s.suspicion.noteEnd(j.err, j.cancelled)
+	s.panicEvidence.noteEnd(j.err, j.cancelled)
 	return true, nil
 }
 
-// resting reports whether q has a reason to stand still.
-func (s *Session) resting(q *meta.Job) bool {
-	if s.holder.Holds(q) || s.behind(q) != nil || q.State == meta.Paused {
+// isIdle reports whether q has a reason to stand still.
+func (s *Session) isIdle(q *meta.Job) bool {
+	if s.holder.Holds(q) || s.metadataLockHolder(q) != nil || q.State == meta.Paused {
 		return true
 	}
-	if j := s.jobOf(q); j != nil && (j.stuck != "" || j.adrift && j.stalledAt == s.releases && len(s.lockersOf(q)) > 0) {
+	if j := s.jobOf(q); j != nil && (j.stuck != "" || j.stalled && j.stalledAt == s.releases && len(s.lockersOf(q)) > 0) {
 		return true
 	}
 	if q.Started() {
 		return false
 	}
 	busy, workers := 0, s.cluster.traits.GeneralWorkers
-	if s.allowance.scarce(q) {
-		workers = s.allowance.reorgShare
+	if s.quota.usesReorgWorker(q) {
+		workers = s.quota.reorgShare
 	}
 	for _, other := range s.rows {
-		if ahead(other, q) {
+		if runsBefore(other, q) {
 			return true // or else the other is moving, and is waited for
 		}
-		if other.Started() && other.State != meta.Paused && s.allowance.scarce(other) == s.allowance.scarce(q) {
+		if other.Started() && other.State != meta.Paused && s.quota.usesReorgWorker(other) == s.quota.usesReorgWorker(q) {
 			busy++
 		}
 	}
 	return busy >= workers
 }
 
-// examine decides whether a job that has stood still for a while is stalled on a lock, or stuck.
+// diagnose decides whether a job that has stood still for a while is stalled on a lock, or stuck.
 // One that trouble in the environment holds up is an error.
-func (s *Session) examine(ctx context.Context, q *meta.Job, still clock, rowLocked map[int64]bool) error {
+func (s *Session) diagnose(ctx context.Context, q *meta.Job, still stopwatch, rowLocked map[int64]bool) error {
 	if err := retriesEnvironment(q); err != nil {
 		return err
 	}
@@ -203,19 +203,19 @@ func (s *Session) examine(ctx context.Context, q *meta.Job, still clock, rowLock
 				return err
 			}
 			rowLocked[q.ID] = locked
-		} else if !j.adrift && (rowLocked[q.ID] || still.past(stallOnKey)) {
-			j.adrift, j.stalledSince, j.stalledAt = true, still.since, s.releases
-		} else if j.adrift && still.past(longestSleep(still.since.Sub(j.stalledSince))) {
+		} else if !j.stalled && (rowLocked[q.ID] || still.past(stallOnKey)) {
+			j.stalled, j.stalledSince, j.stalledAt = true, still.since, s.releases
+		} else if j.stalled && still.past(longestSleep(still.since.Sub(j.stalledSince))) {
 			j.stalledAt = s.releases
 		}
 		return nil
 	}
-	limit := patience
-	if j != nil && (j.adrift || j.progress.Phase >= script.Backfill && j.progress.Phase <= script.Merge) {
-		limit = longPatience
+	limit := stuckAfter
+	if j != nil && (j.stalled || j.progress.Phase >= script.Backfill && j.progress.Phase <= script.Merge) {
+		limit = reorgStuckAfter
 	}
-	if own := s.cluster.config.Patience; own != 0 {
-		limit = time.Duration(float64(limit) * float64(own) / float64(patience))
+	if own := s.cluster.config.StuckAfter; own != 0 {
+		limit = time.Duration(float64(limit) * float64(own) / float64(stuckAfter))
 	}
 	if !still.past(limit) && q.ErrorCount <= s.cluster.errorLimit+maxRetries {
 		return nil
@@ -235,7 +235,7 @@ func (s *Session) examine(ctx context.Context, q *meta.Job, still clock, rowLock
 			return fmt.Errorf("%s cannot start while the server runs someone else's DDL (job %s); try again when that has ended", j.Name, rows[0][0].Text)
 		}
 	}
-	j.stuck, j.adrift, s.suspicion.worker = "nothing holds the job, and it does not move"+describeRows([]*meta.Job{q}), false, true
+	j.stuck, j.stalled, s.panicEvidence.worker = "nothing holds the job, and it does not move"+describeRows([]*meta.Job{q}), false, true
 	return nil
 }
 

@@ -23,8 +23,8 @@ type scan struct {
 	rows                   []trace.Row
 }
 
-// question selects terms from the rows that match where, or from all.
-type question struct {
+// read selects terms from the rows that match where, or from all.
+type read struct {
 	terms []string
 	where string
 	kind  trace.ProbeKind
@@ -112,7 +112,7 @@ func (s *scan) query(terms []string) string {
 	return "SELECT " + strings.Join(terms, ", ") + " FROM " + name(s.table.Name) + " USE INDEX ()"
 }
 
-func (s *scan) through(x meta.Index, q question) string {
+func (s *scan) through(x meta.Index, q read) string {
 	table, index := name(s.table.Name), name(x.Name)
 	hint, force := "", " FORCE INDEX ("+index+")"
 	if x.MultiValued {
@@ -137,8 +137,8 @@ func (s *scan) project(terms []string) trace.Result {
 	return result
 }
 
-// questions returns a full read, a batch of lookups and a point lookup, as far as x allows them.
-func (s *scan) questions(x meta.Index) []question {
+// reads returns a full read, a batch of lookups and a point lookup, as far as x allows them.
+func (s *scan) reads(x meta.Index) []read {
 	parts := s.parts(x)
 	if parts == nil {
 		return nil
@@ -150,29 +150,29 @@ func (s *scan) questions(x meta.Index) []question {
 		}
 	}
 	covered = union(covered, s.handle)
-	var questions []question
+	var reads []read
 	// A multi-valued index has no entry for an empty array, and cannot be read in full.
 	if !s.table.Clustered(x) && !x.MultiValued {
-		questions = append(questions, question{terms: covered})
+		reads = append(reads, read{terms: covered})
 	}
 	keys, point := s.keys(parts)
 	if len(keys) > 1 || len(keys) == 1 && point == "" {
-		questions = append(questions, question{covered, strings.Join(keys, " OR "), trace.Lookup})
+		reads = append(reads, read{covered, strings.Join(keys, " OR "), trace.Lookup})
 	}
 	if point != "" {
-		questions = append(questions, question{s.visible, point, trace.Lookup})
+		reads = append(reads, read{s.visible, point, trace.Lookup})
 	}
 	if x.Where == "" {
-		return questions
+		return reads
 	}
-	// A planner may use a partial index only under its condition. The questions without it show whether it keeps to that.
-	for _, q := range slices.Clone(questions) {
-		questions = append(questions, q.under(x.Where))
+	// A planner may use a partial index only under its condition. The reads without it show whether it keeps to that.
+	for _, q := range slices.Clone(reads) {
+		reads = append(reads, q.under(x.Where))
 	}
-	return questions
+	return reads
 }
 
-func (q question) under(condition string) question {
+func (q read) under(condition string) read {
 	if q.where != "" {
 		condition = "(" + condition + ") AND (" + q.where + ")"
 	}
