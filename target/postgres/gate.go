@@ -30,7 +30,7 @@ func (g gate) begin(table, builder string) string {
 		return "BEGIN; LOCK " + dialect.Ident(table) + " IN ROW EXCLUSIVE MODE NOWAIT"
 	case snapshotGate:
 		return beginSnapshot
-	default:
+	default: // a hook
 		return fmt.Sprintf("BEGIN; SELECT pg_advisory_xact_lock(%s, %d)", builder, g-buildHook)
 	}
 }

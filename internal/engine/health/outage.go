@@ -25,7 +25,9 @@ type Outage struct {
 }
 
 // Retrying returns d with an Open that waits out an outage. It calls waited, if set, after each try that failed.
-func (o *Outage) Retrying(d driver.Driver, waited func()) driver.Driver { return retrying{d, o, waited} }
+func (o *Outage) Retrying(d driver.Driver, waited func()) driver.Driver {
+	return retrying{d, o, waited}
+}
 
 // Ongoing returns an error while the server is still out of reach.
 func (o *Outage) Ongoing() error {

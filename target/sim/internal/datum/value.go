@@ -60,8 +60,10 @@ func Of(l ast.Literal) (Value, error) {
 	case ast.DecimalLiteral:
 		v, _, err := parseNumber(l.Text)
 		return v, err
-	default:
+	case ast.NullLiteral:
 		return Value{Kind: Null}, nil
+	default:
+		return Value{}, sqlerr.NotSimulated("the constant " + l.String())
 	}
 }
 

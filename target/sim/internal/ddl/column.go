@@ -80,17 +80,6 @@ func (w *work) retireColumn(p *progress) {
 	}
 }
 
-// origin returns the value that rows have until they are written with the column.
-func origin(c *meta.Column) datum.Value {
-	switch {
-	case c.Default.Kind != datum.Absent:
-		return c.Default
-	case c.NotNull:
-		return datum.Zero(c.Type)
-	}
-	return datum.Value{Kind: datum.Null}
-}
-
 type addColumn ast.AddColumn
 
 func (a addColumn) checkAtSubmit(w *work) error {
@@ -114,7 +103,7 @@ func (a addColumn) prepare(w *work, p *progress) error {
 		if err != nil {
 			return err
 		}
-		c.Origin = origin(&c)
+		c.Origin, _ = c.Omitted()
 		p.column = w.table.AddColumn(c)
 	}
 	state, phase := next(p.phase)
@@ -162,7 +151,7 @@ func (a dropColumn) apply(w *work, p *progress) error {
 			return sqlerr.NoColumn(a.name)
 		}
 		if p.column = c.ID; c.NotNull && c.Origin.Kind == datum.Null {
-			c.Origin = origin(c) // for writers that no longer know the column
+			c.Origin, _ = c.Omitted() // for writers that no longer know the column
 		}
 	}
 	w.retireColumn(p)

@@ -172,7 +172,8 @@ func (a modifyColumn) prepare(w *work, p *progress) error {
 // addChanging adds the hidden column, and a copy on it of each index that has the old one.
 func (w *work) addChanging(p *progress, old, target meta.Column) {
 	t := w.table
-	target.Name, target.Source, target.Origin = "_col$_"+old.Name, old.ID, origin(&target)
+	target.Name, target.Source = "_col$_"+old.Name, old.ID
+	target.Origin, _ = target.Omitted()
 	if v, err := datum.Cast(old.Origin, target.Type, target.Name); err == nil && v.Kind != datum.Null {
 		target.Origin = v
 	}

@@ -89,7 +89,7 @@ func (s *scope) eval(e ast.Expr) (datum.Value, error) {
 			return s.logic(e)
 		case ast.Add, ast.Sub, ast.Mul:
 			return s.arithmetic(e)
-		default:
+		case ast.Eq, ast.Ne, ast.Lt, ast.Le, ast.Gt, ast.Ge:
 			return s.compare(e.Op, e.Left, e.Right)
 		}
 	case ast.Param:
@@ -163,10 +163,12 @@ func (s *scope) call(e ast.Call) (datum.Value, error) {
 		return datum.Value{Kind: datum.String, S: strings.ToLower(v.Text()), Collation: v.Collation}, nil
 	case ast.Upper:
 		return datum.Value{Kind: datum.String, S: strings.ToUpper(v.Text()), Collation: v.Collation}, nil
-	default:
+	case ast.Abs:
 		if v, err = s.number(v); err != nil || v.N >= 0 {
 			return v, err
 		}
 		return datum.Arithmetic(ast.Sub, datum.Int(0), v)
+	default:
+		return v, sqlerr.NotSimulated(e.Func.String())
 	}
 }

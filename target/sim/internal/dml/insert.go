@@ -76,7 +76,7 @@ func (e Executor) build(columns []*meta.Column, values []ast.Expr, ignore bool) 
 			continue
 		}
 		if row[c.ID].Kind == datum.Absent {
-			if row[c.ID], err = defaultOf(c); !tolerate(err) {
+			if row[c.ID], err = c.Omitted(); !tolerate(err) {
 				return nil, err
 			}
 		}
@@ -100,23 +100,13 @@ func (e Executor) filler(c *meta.Column) datum.Value {
 
 func (s *scope) assign(c *meta.Column, value ast.Expr) (datum.Value, error) {
 	if _, ok := value.(ast.Default); ok {
-		return defaultOf(c)
+		return c.Omitted()
 	}
 	v, err := s.eval(value)
 	if err != nil {
 		return v, err
 	}
 	return datum.Cast(v, c.Type, c.Name)
-}
-
-func defaultOf(c *meta.Column) (datum.Value, error) {
-	switch {
-	case c.Default.Kind != datum.Absent:
-		return c.Default, nil
-	case c.NotNull:
-		return datum.Zero(c.Type), sqlerr.New(trace.NoDefault, "Field '%s' doesn't have a default value", c.Name)
-	}
-	return null(), nil
 }
 
 func checkNull(c *meta.Column, row datum.Row) error {

@@ -69,6 +69,17 @@ func (c *Column) Of(row datum.Row) datum.Value {
 	return c.Origin
 }
 
+// Omitted returns the value of a row that gives none. With error 1364 it still returns the type's zero.
+func (c *Column) Omitted() (datum.Value, error) {
+	switch {
+	case c.Default.Kind != datum.Absent:
+		return c.Default, nil
+	case c.NotNull:
+		return datum.Zero(c.Type), sqlerr.New(trace.NoDefault, "Field '%s' doesn't have a default value", c.Name)
+	}
+	return datum.Value{Kind: datum.Null}, nil
+}
+
 // Part is a column of an index.
 type Part struct{ Column, Prefix int }
 

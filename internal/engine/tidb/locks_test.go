@@ -1,0 +1,36 @@
+package tidb
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+)
+
+func TestAClientHoldsOnlyVersionsMadeAfterItsLock(t *testing.T) {
+	c := &client{conn: &conn.Conn{ID: 5}}
+	s := &Session{clients: []*client{c}}
+	seen := func(txn, tables string) []trace.Row {
+		return []trace.Row{{{Text: "5"}, {Text: txn}, {Text: "Idle"}, {Text: tables}}}
+	}
+	holds := func(table, version int64) bool {
+		return s.metadataLockHolder(&meta.Job{TableIDs: []int64{table}, Waits: version}) != nil
+	}
+	tables := meta.Schema{{ID: 7}, {ID: 8}}
+	c.note(seen("100", "7"), tables, 10)
+	c.note(seen("100", "7,8"), tables, 11)
+	require.False(t, holds(7, 10))
+	require.True(t, holds(7, 11))
+	require.False(t, holds(8, 11))
+	require.False(t, holds(9, 12))
+	c.note(seen("101", "7"), tables, 11)
+	require.False(t, holds(7, 11), "a new transaction locks afresh")
+	c.note(nil, tables, 11)
+	require.False(t, holds(7, 12))
+	c.note(seen("102", "6,7"), tables, 12)
+	require.True(t, holds(6, 12), "an id that the table had at BEGIN is locked for any version")
+	require.False(t, holds(7, 12))
+}
