@@ -135,6 +135,10 @@ func revives(catalog *trace.Catalog, s ast.Statement) bool {
 }
 
 func shows(catalog *trace.Catalog, db schema.Database, s ast.Statement) bool {
+	if rename, ok := s.(*ast.RenameTable); ok {
+		// A job that was queued under an earlier name may be changing the definition meanwhile.
+		return catalog.Table(rename.Table) == nil && catalog.Table(rename.To) != nil
+	}
 	return !slices.ContainsFunc(ast.Tables(s), func(name string) bool { return schema.Diff(db[name], catalog.Table(name)) != nil })
 }
 
@@ -309,6 +313,7 @@ func (m *model) exchange(j *job, x ast.ExchangePartition, whole, plain *generati
 		in, _, ok := split(w.tables[whole.slot].old, []string{x.Name})
 		return in, ok
 	})
+	m.names[whole.def.Name].exchanged, m.names[x.With].exchanged = plain, whole
 }
 
 // forgetTables gives up the definitions and rows of tables, and whether they exist.

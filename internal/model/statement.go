@@ -49,6 +49,9 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 	if !bound && !c.autocommit && p.gen != nil && m.inFlux[p.gen.slot] {
 		x = x.lost() // it keeps a definition that is neither the old one nor the new
 	}
+	if x.wroteUnderOtherName(p.gen) {
+		x = x.lost()
+	}
 	begun := x.names[name]
 	if !bound && (begun == nil) != (p.gen == nil) || begun != nil && p.gen != nil && begun.slot != p.gen.slot {
 		// The name has come to mean another table since the transaction began.

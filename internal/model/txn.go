@@ -52,6 +52,14 @@ func (x *txn) withPart(p part) *txn {
 	return &next
 }
 
+// wroteUnderOtherName reports whether x has written some of g's rows through the table on the
+// other side of an exchange. One of the two is in its old schema, so both name the same storage.
+func (x *txn) wroteUnderOtherName(g *generation) bool {
+	return g != nil && slices.ContainsFunc(x.parts, func(p part) bool {
+		return p.locking && (g.exchanged == p.gen || p.gen.exchanged == g)
+	})
+}
+
 func (x *txn) lost() *txn {
 	next := *x
 	next.opaque, next.doomed = true, false

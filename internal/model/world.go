@@ -15,6 +15,8 @@ type generation struct {
 	prev *generation
 	// moved: making this generation took rows away, or swapped them with another table's.
 	moved bool
+	// exchanged is the generation of another table whose rows this one took over, or nil.
+	exchanged *generation
 }
 
 // row is immutable. Its id lasts through updates, and rev names the write that made this version.
