@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,7 +27,7 @@ const maxRowsShown = 20
 func (h *harness) failure(s *scenario.Scenario, result replay.Result) error {
 	var b strings.Builder
 	first := result.Findings[0]
-	fmt.Fprintf(&b, "%s on %s\n\nThe scenario:\n%s", first.Kind, h.target, indent(s.String()))
+	fmt.Fprintf(&b, "%s on %s\n\nThe scenario:\n%s", first.Kind, h.target, printable.Indent(s.String()))
 	for _, finding := range result.Findings {
 		describe(&b, finding)
 	}
@@ -44,7 +43,7 @@ func (h *harness) failure(s *scenario.Scenario, result replay.Result) error {
 	}
 	b.WriteString("\nTo replay it, and to minimize it:\n")
 	for _, command := range []string{"replay", "minimize"} {
-		fmt.Fprintf(&b, "    ddlfuzz %s --target %s %s\n", command, h.targetArgument(), shellWord(path))
+		fmt.Fprintf(&b, "    ddlfuzz %s --target %s %s\n", command, h.targetArgument(), printable.ShellWord(path))
 	}
 	if h.targetArgument() == "TARGET" {
 		b.WriteString("This target exists only in this test. Put a server of the same build for TARGET,\nor pass the file to replay.Run and replay.Minimize from Go.\n")
@@ -55,32 +54,24 @@ func (h *harness) failure(s *scenario.Scenario, result replay.Result) error {
 
 func describe(b *strings.Builder, f oracle.Finding) {
 	fmt.Fprintf(b, "\n%s, at step %d: %s\n    The guarantee: %s\n", f.Kind, f.Step+1, f.Title, f.Kind.Guarantee())
-	b.WriteString(indent(f.Detail))
+	b.WriteString(printable.Indent(f.Detail))
 	for _, side := range []oracle.Side{f.Want, f.Got} {
 		// The detail often has the rows already.
 		if !slices.ContainsFunc(side.Only, func(row string) bool { return !strings.Contains(f.Detail, row) }) {
 			continue
 		}
 		shown := side.Only[:min(len(side.Only), maxRowsShown)]
-		fmt.Fprintf(b, "    Only in %s:\n%s", side.Name, indent(indent(strings.Join(shown, "\n"))))
+		fmt.Fprintf(b, "    Only in %s:\n%s", side.Name, printable.Indent(printable.Indent(strings.Join(shown, "\n"))))
 		if more := len(side.Only) - len(shown); more > 0 {
 			fmt.Fprintf(b, "        and %d more\n", more)
 		}
 	}
 }
 
-func indent(text string) string {
-	var b strings.Builder
-	for line := range strings.Lines(text) {
-		b.WriteString("    " + strings.TrimSuffix(line, "\n") + "\n")
-	}
-	return b.String()
-}
-
 // save names the files by content, so that workers never write different text to one name.
 func save(folder string, s *scenario.Scenario, result replay.Result) (string, error) {
 	first := result.Findings[0]
-	text := fmt.Sprintf("#! title: %s\n#! finds: %s\n%s", strings.Join(strings.Fields(first.Title), " "), first.Kind, s)
+	text := fmt.Sprintf("#! title: %s\n#! finds: %s\n%s", printable.OneLine(first.Title), first.Kind, s)
 	sum := sha256.Sum256([]byte(s.String()))
 	base, err := filepath.Abs(filepath.Join(folder, fmt.Sprintf("%s-%x", first.Kind, sum[:6])))
 	if err != nil {
@@ -101,20 +92,11 @@ func (h *harness) targetArgument() string {
 	case strings.Contains(h.spec, "@"):
 		return `"$DDLFUZZ_TARGET"`
 	case h.spec != "":
-		return shellWord(h.spec)
+		return printable.ShellWord(h.spec)
 	case h.info.Deterministic:
-		return shellWord(name) // the simulator's name is its target string
+		return printable.ShellWord(name) // the simulator's name is its target string
 	}
 	return "TARGET"
-}
-
-var plainWord = regexp.MustCompile(`^[\w./:,+=-]+$`)
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 // relativeHint explains the commonest cause of a missing file under "go test".

@@ -38,7 +38,7 @@ type harness struct {
 	target *target.Target
 	info   driver.Info
 	spec   string // empty for a target from the Go API
-	known  *known.List
+	known  known.List
 	limit  time.Duration
 	folder string // where findings are saved
 

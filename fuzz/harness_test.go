@@ -20,6 +20,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
@@ -92,13 +93,13 @@ func TestFailureSaysAllAndSavesWhatRan(t *testing.T) {
 	require.Len(t, files, 1)
 	saved, err := input.Load(files[0])
 	require.NoError(t, err)
-	again := replay.Run(t.Context(), broken, saved)
+	again := replay.Run(t.Context(), broken, input.For(broken, saved))
 	require.Equal(t, replay.Finding, again.Verdict)
 	first := again.Findings[0]
 	for _, want := range []string{
 		"    advance j1 before-merge\n", first.Kind.Guarantee(), append(first.Want.Only, first.Got.Only...)[0], "signature: " + first.Signature,
-		"ddlfuzz replay --target sim:delete-ignores-handle " + shellWord(files[0]),
-		"ddlfuzz minimize --target sim:delete-ignores-handle " + shellWord(files[0]),
+		"ddlfuzz replay --target sim:delete-ignores-handle " + printable.ShellWord(files[0]),
+		"ddlfuzz minimize --target sim:delete-ignores-handle " + printable.ShellWord(files[0]),
 	} {
 		assert.ErrorContains(t, failure, want)
 	}

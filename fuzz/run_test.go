@@ -40,7 +40,7 @@ func TestGoFuzzFailsOnASeed(t *testing.T) {
 	require.NoError(t, err)
 	broken, err := sim.New("rollback-by-name")
 	require.NoError(t, err)
-	assert.Equal(t, replay.Finding, replay.Run(t.Context(), broken, saved).Verdict)
+	assert.Equal(t, replay.Finding, replay.Run(t.Context(), broken, input.For(broken, saved)).Verdict)
 }
 
 func TestGoFuzzGoesOnPastKnownFindings(t *testing.T) {

@@ -38,7 +38,7 @@ func duplicateKey(e evidence) []Finding {
 				f := found(DuplicateKey, step, "two rows share a key of "+e.origin(seen, x.Name)+" index",
 					fmt.Sprintf("Two rows of table %s share a key of unique index %s", t.Name, x.Name))
 				f.Detail = fmt.Sprintf("rows %s and %s", twins[0], twins[1])
-				f.Got = Side{Name: "table " + t.Name, Rows: sorted(t.Scan.Rows), Only: sorted(twins)}
+				f.Got = Side{Name: "table " + t.Name, Rows: trace.SortedRows(t.Scan.Rows), Only: trace.SortedRows(twins)}
 				findings = append(findings, f)
 			}
 		}

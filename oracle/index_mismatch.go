@@ -74,7 +74,7 @@ func (e evidence) prunedAway(step int, t *trace.Table, p trace.Probe) bool {
 	prunes := t.Partitioning == nil || slices.ContainsFunc(t.Index(p.Index).Parts, func(part trace.Part) bool {
 		return part.Column == "" || slices.Contains(t.Partitioning.Columns, part.Column)
 	})
-	return prunes && subtract(sorted(p.ViaIndex.Rows), sorted(p.ViaTable.Rows)) == nil
+	return prunes && trace.Subtract(trace.SortedRows(p.ViaIndex.Rows), trace.SortedRows(p.ViaTable.Rows)) == nil
 }
 
 // origin tells an index that the setup made from one that a job built.

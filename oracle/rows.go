@@ -2,7 +2,6 @@ package oracle
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
@@ -15,32 +14,9 @@ const shownRows = 10
 type comparison struct{ want, got Side }
 
 func compare(wantName string, want []trace.Row, gotName string, got []trace.Row) comparison {
-	c := comparison{Side{Name: wantName, Rows: sorted(want)}, Side{Name: gotName, Rows: sorted(got)}}
-	c.want.Only, c.got.Only = subtract(c.want.Rows, c.got.Rows), subtract(c.got.Rows, c.want.Rows)
+	c := comparison{Side{Name: wantName, Rows: trace.SortedRows(want)}, Side{Name: gotName, Rows: trace.SortedRows(got)}}
+	c.want.Only, c.got.Only = trace.Subtract(c.want.Rows, c.got.Rows), trace.Subtract(c.got.Rows, c.want.Rows)
 	return c
-}
-
-func sorted(rows []trace.Row) []string {
-	out := make([]string, len(rows))
-	for i, r := range rows {
-		out[i] = r.String()
-	}
-	slices.Sort(out)
-	return out
-}
-
-func subtract(a, b []string) []string {
-	counts := map[string]int{}
-	for _, r := range b {
-		counts[r]++
-	}
-	var only []string
-	for _, r := range a {
-		if counts[r]--; counts[r] < 0 {
-			only = append(only, r)
-		}
-	}
-	return only
 }
 
 // shape says how got differs, with no values.

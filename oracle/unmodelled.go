@@ -1,10 +1,8 @@
 package oracle
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
@@ -78,12 +76,9 @@ func takesAway(j model.JobSighting, x trace.Index) bool {
 func unmodelledRemains(e evidence) []Finding {
 	for _, s := range e.Sightings {
 		for _, t := range s.Unmodelled {
-			if len(t.Got.Unfinished) == 0 || t.Remains || busy(t) {
-				continue
+			if fault, name := unfinished(t); fault != "" && !busy(t) {
+				return []Finding{schemaFinding(s, t, fault, name)}
 			}
-			kind, _, _ := strings.Cut(t.Got.Unfinished[0], " ")
-			fault, when := "unfinished "+kind+" left", aftermath(t.Jobs)
-			return []Finding{found(WrongSchema, s.Step, fault+when, fmt.Sprintf("Table %s on %s: %s (%s)%s", t.Name, s.Node, fault, t.Got.Unfinished[0], when))}
 		}
 	}
 	return nil

@@ -24,20 +24,19 @@ func wrongSchema(e evidence) []Finding {
 				continue
 			}
 			reported[t.Name] = true
-			when := aftermath(t.Jobs)
-			f := found(WrongSchema, s.Step, fault+when, fmt.Sprintf("Table %s on %s: %s (%s)%s", t.Name, s.Node, fault, name, when))
-			findings = append(findings, compare("the model", describe(t.Want.DescribeLike(t.Got)), "the catalog of "+s.Node.String(), describe(t.Got)).into(f))
+			c := compare("the model", describe(t.Want.DescribeLike(t.Got)), "the catalog of "+s.Node.String(), describe(t.Got))
+			findings = append(findings, c.into(schemaFinding(s, t, fault, name)))
 		}
 	}
 	return findings
 }
 
-// aftermath is the circumstance, and says if the job failed.
-func aftermath(jobs []model.JobSighting) string {
-	if len(jobs) > 0 && jobs[len(jobs)-1].Err != nil {
-		return strings.Replace(circumstance(jobs), "after", "after failed", 1)
+func schemaFinding(s model.Sighting, t model.TableSighting, fault, name string) Finding {
+	when := circumstance(t.Jobs)
+	if len(t.Jobs) > 0 && t.Jobs[len(t.Jobs)-1].Err != nil {
+		when = strings.Replace(when, "after", "after failed", 1)
 	}
-	return circumstance(jobs)
+	return found(WrongSchema, s.Step, fault+when, fmt.Sprintf("Table %s on %s: %s (%s)%s", t.Name, s.Node, fault, name, when))
 }
 
 func schemaFault(t model.TableSighting) (fault, name string) {
@@ -46,6 +45,11 @@ func schemaFault(t model.TableSighting) (fault, name string) {
 			return d.Fault.String(), d.Name
 		}
 	}
+	return unfinished(t)
+}
+
+// unfinished is the fault of a table with an index or a column that is not public, if it has one.
+func unfinished(t model.TableSighting) (fault, name string) {
 	if t.Got != nil && len(t.Got.Unfinished) > 0 && !t.Remains {
 		kind, _, _ := strings.Cut(t.Got.Unfinished[0], " ")
 		return "unfinished " + kind + " left", t.Got.Unfinished[0]

@@ -37,12 +37,8 @@ func Minimize(ctx context.Context, t *target.Target, s *scenario.Scenario, signa
 	if err := m.reproduce(ctx, s); err != nil {
 		return nil, fmt.Errorf("minimizing on %s: %w", t, err)
 	}
-	var set settings
-	for _, apply := range options {
-		apply(&set)
-	}
 	best, info := opaque.Unwrap(s), opaque.Unwrap(t).Info()
-	if lanes := min(info.Lanes, maxTrials); lanes > 1 && !info.Deterministic && !set.shared {
+	if lanes := min(info.Lanes, maxTrials); lanes > 1 && !info.Deterministic && !settingsOf(options).shared {
 		crowded := m
 		crowded.options = append(slices.Clone(options), Shared())
 		least := shrink.Script(ctx, best, shrink.Config{Holds: crowded.holds, Lanes: lanes, Guess: m.guess})

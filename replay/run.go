@@ -18,6 +18,13 @@ type Option func(*settings)
 
 type settings struct{ strict, shared bool }
 
+func settingsOf(options []Option) (set settings) {
+	for _, apply := range options {
+		apply(&set)
+	}
+	return set
+}
+
 // Strict makes a run without a finding inconclusive if an advance did not reach its phase.
 func Strict() Option { return func(s *settings) { s.strict = true } }
 
@@ -27,10 +34,7 @@ func Shared() Option { return func(s *settings) { s.shared = true } }
 
 // Run runs s on t, step by step, and judges what happened.
 func Run(ctx context.Context, t *target.Target, s *scenario.Scenario, options ...Option) Result {
-	var set settings
-	for _, apply := range options {
-		apply(&set)
-	}
+	set := settingsOf(options)
 	result := runOnce(ctx, t, s, set)
 	if opaque.Unwrap(result.History).Crash.Unexplained() {
 		return confirmDeath(ctx, t, s, set, result)

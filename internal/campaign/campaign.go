@@ -29,6 +29,7 @@ const (
 	lastRuns = 10 * time.Second
 	// Triage goes on for half the campaign's length after the fuzzing, within these bounds.
 	minGrace, maxGrace = 20 * time.Second, 2 * time.Minute
+	noLimit            = 100 * 365 * 24 * time.Hour
 )
 
 type campaign struct {
@@ -40,9 +41,11 @@ type campaign struct {
 	// abort ends everything at once. stop ends the fuzzing, and lets triage finish.
 	abort, stop context.CancelFunc
 	fuzzing     context.Context
-	began       time.Time
-	before      rundir.Figures // only the numbers: its maps and slices live on in the folder
-	ownBefore   usage.Process
+	// shrinking ends when there is no more time to start or to minimize anything.
+	shrinking context.Context
+	began     time.Time
+	before    rundir.Figures // only the numbers: its maps and slices live on in the folder
+	ownBefore usage.Process
 	// aloneFuzz and aloneTriage ration the time for which one run may have a whole server.
 	aloneFuzz, aloneTriage *ration
 
@@ -70,13 +73,15 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	c.Lanes = max(cmp.Or(c.Lanes, c.info.Lanes), 1)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.outage = &health.Outage{Limit: outageLimit, Notify: func(message string) { c.Log.Warn(message) }}
-	start, work := c.resume, c.work
+	start := c.resume
 	if c.TriageOnly {
-		start, work = c.reopen, c.catchUp
+		start = c.reopen
 	}
 	if err := start(); err != nil {
 		return nil, err
 	}
+	c.before = folder.Run.Figures
+	folder.Reserve()
 	ctx, c.abort = context.WithCancel(ctx)
 	defer c.abort()
 	c.fuzzing, c.stop = context.WithCancel(ctx)
@@ -94,7 +99,7 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	watching, stopWatching := context.WithCancel(ctx)
 	var watcher sync.WaitGroup
 	watcher.Go(func() { c.watch(watching) })
-	work(ctx)
+	c.work(ctx)
 	stopWatching()
 	watcher.Wait()
 	return c.finish(ctx.Err() != nil)
@@ -102,18 +107,13 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 
 // work runs the lanes and the triage to their ends.
 func (c *campaign) work(ctx context.Context) {
-	running, cancelRunning := c.afterFuzzing(ctx, lastRuns)
-	defer cancelRunning()
-	shrinking, cancelShrinking := c.afterFuzzing(ctx, c.grace())
-	defer cancelShrinking()
-	triaging, cancelTriaging := c.afterFuzzing(ctx, c.grace()+lastRuns)
-	defer cancelTriaging()
-	t := newTriage(c, shrinking)
+	running, triaging := c.afterFuzzing(ctx, lastRuns), c.afterFuzzing(ctx, c.grace()+lastRuns)
+	c.shrinking = c.afterFuzzing(ctx, c.grace())
 
 	var lanes, triagers sync.WaitGroup
 	startTriage := func() {
 		for range c.Lanes {
-			triagers.Go(func() { t.serve(triaging) })
+			triagers.Go(func() { c.serve(triaging) })
 		}
 	}
 	// A deterministic target is triaged in the lanes, so that a seed decides the whole run.
@@ -124,7 +124,8 @@ func (c *campaign) work(ctx context.Context) {
 	for lane := range c.Lanes {
 		lanes.Go(func() {
 			for c.fuzzOne(running, lane) {
-				for inline && t.doOne(triaging) { //nolint:revive // the condition does the work
+				if inline {
+					c.serveDue(triaging)
 				}
 			}
 		})
@@ -132,7 +133,7 @@ func (c *campaign) work(ctx context.Context) {
 	lanes.Wait()
 	c.stop()
 	c.mu.Lock()
-	c.ended = time.Now()
+	c.ended = cmp.Or(c.ended, time.Now())
 	c.changed.Broadcast()
 	c.mu.Unlock()
 	if inline {
@@ -141,24 +142,25 @@ func (c *campaign) work(ctx context.Context) {
 	triagers.Wait()
 }
 
+// grace is how long triage goes on after the fuzzing.
 func (c *campaign) grace() time.Duration {
+	if c.TriageOnly {
+		return cmp.Or(c.Duration, noLimit)
+	}
 	if c.StopOnFirst || c.Duration == 0 {
 		return maxGrace
 	}
 	return min(max(c.Duration/2, minGrace), maxGrace)
 }
 
-// afterFuzzing returns a context that ends a while after the fuzzing is told to stop.
-func (c *campaign) afterFuzzing(parent context.Context, wait time.Duration) (context.Context, context.CancelFunc) {
+// afterFuzzing returns a context that ends a while after the fuzzing is told to stop, or with its parent.
+func (c *campaign) afterFuzzing(parent context.Context, wait time.Duration) context.Context {
 	ctx, cancel := context.WithCancel(parent)
 	context.AfterFunc(c.fuzzing, func() {
-		select {
-		case <-time.After(wait):
-			cancel()
-		case <-ctx.Done():
-		}
+		timer := time.AfterFunc(wait, cancel)
+		context.AfterFunc(ctx, func() { timer.Stop() })
 	})
-	return ctx, cancel
+	return ctx
 }
 
 // fail ends the campaign for an error, if it is one. The caller holds mu.
@@ -187,13 +189,11 @@ func (c *campaign) contain(s **script.Script) {
 
 // watch saves the figures and tells of progress until ctx ends.
 func (c *campaign) watch(ctx context.Context) {
-	ticker := time.NewTicker(tickEvery)
-	defer ticker.Stop()
-	for saved := time.Now(); ; {
+	for saved, ticks := time.Now(), time.Tick(tickEvery); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 		}
 		c.mu.Lock()
 		c.refresh()
@@ -286,7 +286,7 @@ func (c *campaign) rescue() {
 		}
 	}
 	for _, f := range unsaved {
-		_, _, _ = c.folder.Pending().Put(opaque.Unwrap(f.Scenario)) // the failure is reported already
+		_, _, _ = c.folder.Pending().Put(f.Scenario) // the failure is reported already
 	}
 }
 
@@ -296,13 +296,14 @@ func (c *campaign) doubt() string {
 	switch outage := c.outage.Ongoing(); {
 	case outage != nil:
 		return "the run ended in an outage: " + outage.Error()
-	case c.TriageOnly:
-		return c.triageDoubt()
+	case c.TriageOnly && c.lastReason != "":
+		return "a pending scenario could not be run: " + c.lastReason
+	case c.TriageOnly: // lack of time is no reason for doubt
 	case c.useless():
 		return fmt.Sprintf("the run stopped, as %d scenarios in a row were inconclusive; the last: %s", c.inconclusiveInARow, c.lastReason)
 	case 2*inconclusive > ran:
 		return fmt.Sprintf("%d of %d scenarios were inconclusive; the last: %s", inconclusive, ran, c.lastReason)
-	case !run.Reach.MidJob() && !slices.ContainsFunc(run.Findings, isUnknown):
+	case !run.Reach.MidJob() && !slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Known == nil }):
 		return "the run reached nothing: no statement changed a row while a schema change was under way; give it more time"
 	}
 	return ""

@@ -2,6 +2,7 @@ package campaign
 
 import (
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
@@ -33,7 +34,7 @@ type Config struct {
 	TriageOnly bool
 	// Inputs run before anything is generated, less what the target cannot do.
 	Inputs []*script.Script
-	Known  *known.List
+	Known  known.List
 	// Log hears of events that people want to know of as they happen.
 	Log *slog.Logger
 	// Progress is called several times a second, from one goroutine.
@@ -68,13 +69,5 @@ type Outcome struct {
 
 // New returns the findings that are not in the list of known ones.
 func (o *Outcome) New() []*rundir.Finding {
-	var fresh []*rundir.Finding
-	for _, f := range o.Run.Findings {
-		if isUnknown(f) {
-			fresh = append(fresh, f)
-		}
-	}
-	return fresh
+	return slices.DeleteFunc(slices.Clone(o.Run.Findings), func(f *rundir.Finding) bool { return f.Known != nil })
 }
-
-func isUnknown(f *rundir.Finding) bool { return f.Known == nil }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/replay"
@@ -28,8 +29,8 @@ const (
 
 // inquiry is the triage of one hit.
 type inquiry struct {
-	*triage
-	on  *target.Target
+	*campaign
+	on  driver.Driver
 	hit *rundir.Finding
 }
 
@@ -38,11 +39,11 @@ type inquiry struct {
 //
 // A run alone empties a whole server, and one among the lanes costs only its own.
 // So it tries those first, and goes on alone only if the finding ever fails to show.
-func (t *triage) examine(ctx context.Context, on *target.Target, hit *rundir.Finding) *rundir.Finding {
-	q, s := inquiry{t, on, hit}, opaque.Unwrap(hit.Scenario)
-	if t.crowded() {
+func (c *campaign) examine(ctx context.Context, on driver.Driver, hit *rundir.Finding) *rundir.Finding {
+	q, s := inquiry{c, on, hit}, hit.Scenario
+	if c.crowded() {
 		if small, ok := q.minimize(ctx, s, false); ok {
-			if t.shrinking.Err() != nil {
+			if c.shrinking.Err() != nil {
 				return q.repeat(ctx, small, false, confirmRuns, 1).shown
 			}
 			seen := q.measure(ctx, small, false)
@@ -84,7 +85,7 @@ func (q inquiry) minimize(ctx context.Context, s *script.Script, alone bool) (*s
 	ctx, cancel := context.WithTimeout(ctx, minimizeLimit)
 	defer cancel()
 	defer context.AfterFunc(q.shrinking, cancel)()
-	on := opaque.Wrap[target.Target](q.outage.Retrying(opaque.Unwrap(q.on), nil))
+	on := opaque.Wrap[target.Target](q.outage.Retrying(q.on, nil))
 	small, err := replay.Minimize(ctx, on, opaque.Wrap[scenario.Scenario](s), q.hit.Signature, sharing(alone)...)
 	if err != nil {
 		return s, false
@@ -103,12 +104,12 @@ func (q inquiry) measure(ctx context.Context, s *script.Script, alone bool) tall
 }
 
 // isVariant reports whether s, which shows what f does, would join a group that has no use for it as its example.
-func (t *triage) isVariant(s *script.Script, f *rundir.Finding) bool {
-	joining := &rundir.Finding{Finding: f.Finding, Status: rundir.Minimized, Features: known.Features(s), Scenario: opaque.Wrap[scenario.Scenario](s), Repeats: 1, Tries: 1}
-	joining.Known = lookUp(t.Known, joining)
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.ContainsFunc(t.folder.Run.Findings, func(g *rundir.Finding) bool { return standsFor(g, joining) && !better(joining, g) })
+func (c *campaign) isVariant(s *script.Script, f *rundir.Finding) bool {
+	joining := &rundir.Finding{Finding: f.Finding, Status: rundir.Minimized, Features: known.Features(s), Scenario: s, Repeats: 1, Tries: 1}
+	joining.Known = lookUp(c.Known, joining)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool { return standsFor(g, joining) && !better(joining, g) })
 }
 
 // tally is what some runs of one scenario saw. An inconclusive run is no try.
@@ -118,11 +119,11 @@ type tally struct {
 }
 
 // finding returns what was shown, as minimized unless the count was cut short.
-func (t tally) finding(ctx context.Context) *rundir.Finding {
+func (n tally) finding(ctx context.Context) *rundir.Finding {
 	if ctx.Err() == nil {
-		t.shown.Status, t.shown.Repeats, t.shown.Tries = rundir.Minimized, t.repeats, t.tries
+		n.shown.Status, n.shown.Repeats, n.shown.Tries = rundir.Minimized, n.repeats, n.tries
 	}
-	return t.shown
+	return n.shown
 }
 
 // repeat runs s so many times, or until it has shown the hit's signature often enough.

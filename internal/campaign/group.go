@@ -10,9 +10,9 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 )
 
 // describe returns the finding that a run of s shows, led by the guarantee with that signature.
@@ -23,15 +23,15 @@ func describe(s *script.Script, result replay.Result, signature string) *rundir.
 	}
 	first := result.Findings[lead]
 	headed := &script.Script{Ops: s.Ops, Headers: []script.Header{
-		{Key: "title", Value: oneLine(first.Title)}, {Key: "finds", Value: string(first.Kind)},
+		{Key: "title", Value: printable.OneLine(first.Title)}, {Key: "finds", Value: string(first.Kind)},
 	}}
 	return &rundir.Finding{
 		Finding:  first,
 		Others:   slices.Delete(slices.Clone(result.Findings), lead, lead+1),
 		Status:   rundir.Untriaged,
 		Features: known.Features(s),
-		Scenario: opaque.Wrap[scenario.Scenario](headed),
-		Original: opaque.Wrap[scenario.Scenario](s),
+		Scenario: headed,
+		Original: s,
 		History:  result.History,
 	}
 }
@@ -48,18 +48,18 @@ func outline(f *rundir.Finding) *script.Script {
 	if job == "" {
 		return nil
 	}
-	return opaque.Unwrap(f.Scenario).Filter(func(_ int, op script.Op) bool {
+	return f.Scenario.Filter(func(_ int, op script.Op) bool {
 		return op.Verb == script.Setup || (op.Verb == script.Submit && op.Job == job)
 	})
 }
 
 // lookUp finds f in a list. One that is not minimized gets the benefit of the doubt.
-func lookUp(list *known.List, f *rundir.Finding) *rundir.Known {
+func lookUp(list known.List, f *rundir.Finding) *rundir.Known {
 	match := list.Match
 	if f.Status != rundir.Minimized {
 		match = list.MayMatch
 	}
-	entry, ok := match(f.Finding, opaque.Unwrap(f.Scenario))
+	entry, ok := match(f.Finding, f.Scenario)
 	if !ok {
 		return nil
 	}
@@ -95,34 +95,28 @@ func essence(s feature.Set) feature.Set {
 
 // alike lets a primary key stand for another index: the minimizer cannot always turn it into one.
 func alike(a, b feature.Set) bool {
-	for _, index := range []feature.Feature{feature.AddIndex, feature.AddUniqueIndex} {
-		plain := func(s feature.Set) feature.Set {
-			if s.Has(feature.AddPrimaryKey) {
-				return s.Without(feature.AddPrimaryKey).With(index)
-			}
-			return s
+	as := func(s feature.Set, index feature.Feature) feature.Set {
+		if s.Has(feature.AddPrimaryKey) {
+			return s.Without(feature.AddPrimaryKey).With(index)
 		}
-		if plain(a) == plain(b) {
-			return true
-		}
+		return s
 	}
-	return false
+	return as(a, feature.AddIndex) == as(b, feature.AddIndex) || as(a, feature.AddUniqueIndex) == as(b, feature.AddUniqueIndex)
 }
 
-func signatures(f *rundir.Finding) []string {
-	var all []string
-	for _, form := range f.Forms() {
-		all = append(all, form.Signature)
-	}
-	for _, other := range f.Others {
-		all = append(all, other.Signature)
-	}
-	return all
+// hasForm reports whether f or one of its variants has that signature.
+func hasForm(f *rundir.Finding, signature string) bool {
+	return slices.ContainsFunc(f.Forms(), func(v rundir.Variant) bool { return v.Signature == signature })
+}
+
+// shows is hasForm that also counts the other guarantees which f's run broke.
+func shows(f *rundir.Finding, signature string) bool {
+	return hasForm(f, signature) || slices.ContainsFunc(f.Others, func(o oracle.Finding) bool { return o.Signature == signature })
 }
 
 // sameBug reports whether two minimized findings go in one group. A known one never takes in a new one.
 func sameBug(a, b *rundir.Finding) bool {
-	related := slices.Contains(signatures(a), b.Signature) || slices.Contains(signatures(b), a.Signature)
+	related := shows(a, b.Signature) || shows(b, a.Signature)
 	return related && alike(essence(a.Features), essence(b.Features)) && (a.Known == nil) == (b.Known == nil)
 }
 
@@ -149,7 +143,7 @@ func better(a, b *rundir.Finding) bool {
 	return length(a) < length(b)
 }
 
-func length(f *rundir.Finding) int { return len(opaque.Unwrap(f.Scenario).Ops) }
+func length(f *rundir.Finding) int { return len(f.Scenario.Ops) }
 
 // absorb makes g stand for f as well. It keeps g's name.
 func absorb(g, f *rundir.Finding) {

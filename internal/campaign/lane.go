@@ -3,16 +3,17 @@ package campaign
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/guide"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
@@ -39,7 +40,7 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	}
 	turn := c.crowded() && c.aloneFuzz.tryTake()
 	began := time.Now()
-	result := c.play(ctx, c.Target, in.script, turn || in.pending)
+	result := c.play(ctx, opaque.Unwrap(c.Target), in.script, turn || in.pending)
 	if turn {
 		c.aloneFuzz.giveBack(time.Since(began))
 	}
@@ -58,6 +59,9 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	if result.Verdict == replay.Finding {
 		c.hit(c.newHit(in.script, result))
 	}
+	if in.pending {
+		c.removePending(in.key)
+	}
 	if c.failure == nil { // or else its finding may be unsaved, and it has to run again
 		c.fail(c.remember(in, feedback))
 	}
@@ -75,7 +79,7 @@ func (c *campaign) claim(in *input, lane int) bool {
 	defer c.mu.Unlock()
 	budget := c.folder.Run.Unspent
 	for ; ; c.changed.Wait() {
-		spent := budget.Scenarios > 0 && c.before.Scenarios+c.started-budget.FromScenarios >= budget.Scenarios
+		spent := c.TriageOnly || budget.Scenarios > 0 && c.before.Scenarios+c.started-budget.FromScenarios >= budget.Scenarios
 		if spent || c.fuzzing.Err() != nil {
 			c.changed.Broadcast()
 			return false
@@ -91,18 +95,17 @@ func (c *campaign) claim(in *input, lane int) bool {
 	return true
 }
 
-func runOn(ctx context.Context, t *target.Target, s *script.Script, alone bool) replay.Result {
+func runOn(ctx context.Context, on driver.Driver, s *script.Script, alone bool) replay.Result {
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
 	defer cancel()
-	return replay.Run(ctx, t, opaque.Wrap[scenario.Scenario](s), sharing(alone)...)
+	return replay.Run(ctx, opaque.Wrap[target.Target](on), opaque.Wrap[scenario.Scenario](s), sharing(alone)...)
 }
 
 // play is runOn that waits out an outage, and begins again if runLimit ends meanwhile.
-func (c *campaign) play(ctx context.Context, t *target.Target, s *script.Script, alone bool) replay.Result {
+func (c *campaign) play(ctx context.Context, on driver.Driver, s *script.Script, alone bool) replay.Result {
 	for {
 		waited, began := false, time.Now()
-		riding := c.outage.Retrying(opaque.Unwrap(t), func() { waited = true })
-		result := runOn(ctx, opaque.Wrap[target.Target](riding), s, alone)
+		result := runOn(ctx, c.outage.Retrying(on, func() { waited = true }), s, alone)
 		if result.Verdict != replay.Inconclusive || !waited || time.Since(began) < runLimit || ctx.Err() != nil {
 			return result
 		}
@@ -131,7 +134,7 @@ func (c *campaign) count(record *trace.Trace, feedback guide.Feedback, alone boo
 	run.MidJobWrites += int64(feedback.MidJobWrites)
 	run.JobsFinished += jobsFinished(record)
 	for _, refusal := range model.Unsupported(record) {
-		run.CountUnsupported(refusal.Reason, 1)
+		run.Unsupported.Add(refusal.Reason, 1)
 	}
 	for _, cell := range feedback.Cells {
 		run.Reach.Add(cell.Phase, cell.DML, 1)
@@ -141,12 +144,12 @@ func (c *campaign) count(record *trace.Trace, feedback guide.Feedback, alone boo
 // jobsFinished counts the scenario's own jobs that succeeded. Those that make
 // its tables, or hold others in the queue, would flatter the figure.
 func jobsFinished(record *trace.Trace) int64 {
-	var names []string
+	names := map[string]bool{}
 	for i := range record.Steps {
 		for _, update := range record.Steps[i].Updates {
 			for _, job := range update.Jobs {
-				if job.Ended() && job.Err == nil && !slices.Contains(names, job.Name) {
-					names = append(names, job.Name)
+				if job.Ended() && job.Err == nil {
+					names[job.Name] = true
 				}
 			}
 		}
@@ -156,11 +159,6 @@ func jobsFinished(record *trace.Trace) int64 {
 
 // remember saves what a later start needs to know of a scenario that ran.
 func (c *campaign) remember(in input, feedback guide.Feedback) error {
-	if in.pending && !c.queue.holds(in.key) {
-		if err := c.folder.Pending().Remove(in.key); err != nil {
-			return err
-		}
-	}
 	if feedback.Kept {
 		if err := c.folder.Keep(in.script, feedback.Tuples); err != nil {
 			return err
@@ -177,7 +175,7 @@ func (c *campaign) countInconclusive(s *script.Script, reason string) {
 	defer c.mu.Unlock()
 	c.folder.Run.Scenarios++
 	if c.folder.Run.CountInconclusive(cause(reason), 1) {
-		example := &script.Script{Headers: []script.Header{{Key: "title", Value: "inconclusive: " + oneLine(reason)}}, Ops: s.Ops}
+		example := &script.Script{Headers: []script.Header{{Key: "title", Value: "inconclusive: " + printable.OneLine(reason)}}, Ops: s.Ops}
 		_, _, err := c.folder.Inconclusive().Put(example)
 		c.fail(err)
 	}
@@ -194,7 +192,7 @@ var particulars = regexp.MustCompile(`^(line|operation) \d+: |[Ee]rror \d+|ddlfu
 
 // cause is a reason without its particulars, so that like reasons are counted together.
 func cause(reason string) string {
-	general := []rune(particulars.ReplaceAllStringFunc(oneLine(reason), func(match string) string {
+	general := []rune(particulars.ReplaceAllStringFunc(printable.OneLine(reason), func(match string) string {
 		switch {
 		case strings.HasSuffix(match, ": "):
 			return ""
@@ -206,5 +204,3 @@ func cause(reason string) string {
 	}))
 	return string(general[:min(len(general), 200)])
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

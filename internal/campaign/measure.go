@@ -13,7 +13,7 @@ import (
 )
 
 // Measure runs a corpus on t, and returns the coverage of the scenarios that
-// may be pruned: those that pass, and that the store itself named.
+// may be pruned: those that pass, and whose files are named after their hash.
 func Measure(ctx context.Context, t *target.Target, corpus corpusdir.Dir) ([]corpusdir.Entry, error) {
 	keys, err := corpus.Keys()
 	if err != nil {
@@ -34,7 +34,7 @@ func Measure(ctx context.Context, t *target.Target, corpus corpusdir.Dir) ([]cor
 		lanes <- struct{}{}
 		runs.Go(func() {
 			defer func() { <-lanes }()
-			if result := runOn(ctx, t, s, false); result.Verdict == replay.Pass {
+			if result := runOn(ctx, opaque.Unwrap(t), s, false); result.Verdict == replay.Pass {
 				entries[i] = corpusdir.Entry{Key: key, Tuples: guide.Tuples(opaque.Unwrap(result.History))}
 			}
 		})

@@ -6,7 +6,6 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 )
 
 // Merge adds the campaigns in other folders to that of dest: their corpora, their
@@ -68,9 +67,9 @@ func mergeOne(dest *rundir.Folder, src string, from *rundir.Run) (err error) {
 }
 
 func mergeFinding(dest *rundir.Folder, f *rundir.Finding, again bool) error {
-	key := corpusdir.Key(opaque.Unwrap(f.Original))
+	key := corpusdir.Key(f.Original)
 	for _, g := range dest.Run.Findings {
-		if g.Signature != f.Signature || corpusdir.Key(opaque.Unwrap(g.Original)) != key {
+		if g.Signature != f.Signature || corpusdir.Key(g.Original) != key {
 			continue
 		}
 		// It is the same hit, which one side may have taken further.

@@ -8,13 +8,12 @@ import (
 	"sync/atomic"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 )
 
-// These bound what waits for triage, however often a bug is hit.
+// These bound what waits for triage, however often a bug is hit. TriageOnly needs no bound, since it makes no new hits.
 const (
 	maxBacklog  = 16 // for each signature, or one for each lane if that is more
 	maxSuspects = 32
@@ -45,17 +44,17 @@ type suspect struct {
 	thorough bool
 }
 
-func (q *queue) init() {
-	q.backlog, q.taken = map[string][]waiting{}, map[*rundir.Finding]bool{}
-}
-
-func (q *queue) holds(key string) bool {
-	for _, hits := range q.backlog {
+// removePending deletes a pending scenario that has been dealt with. It stays while a backlog
+// holds it, and after a failure, which may have left its finding unsaved.
+func (c *campaign) removePending(key string) {
+	for _, hits := range c.queue.backlog {
 		if slices.ContainsFunc(hits, func(w waiting) bool { return w.key == key }) {
-			return true
+			return
 		}
 	}
-	return false
+	if c.failure == nil {
+		c.fail(c.folder.Pending().Remove(key))
+	}
 }
 
 // newHit describes a failed scenario by its first finding: what broke later is taken to follow from that.
@@ -90,15 +89,11 @@ func (c *campaign) hit(f *rundir.Finding) {
 		if isNew {
 			c.Log.Info(fmt.Sprintf("found %s: %s", f.Kind, f.Title))
 		}
-	case !c.backlogFull(f.Signature):
+	case c.TriageOnly || len(c.queue.backlog[f.Signature]) < max(maxBacklog, c.Lanes):
 		c.postpone(f, findings[open])
 	default:
 		findings[open].Hits++
 	}
-}
-
-func (c *campaign) backlogFull(signature string) bool {
-	return len(c.queue.backlog[signature]) >= max(maxBacklog, c.Lanes)
 }
 
 // postpone puts f in the backlog behind the listed finding, or that one behind f:
@@ -110,7 +105,7 @@ func (c *campaign) postpone(f, listed *rundir.Finding) {
 		f.Name, listed.Name = listed.Name, f.Name
 		f.Hits, listed.Hits = listed.Hits, f.Hits
 	}
-	key, _, err := c.folder.Pending().Put(opaque.Unwrap(f.Scenario))
+	key, _, err := c.folder.Pending().Put(f.Scenario)
 	c.queue.backlog[f.Signature] = append(c.queue.backlog[f.Signature], waiting{key, f})
 	if swap && err == nil {
 		err = c.folder.Put(listed)
@@ -166,9 +161,7 @@ func (c *campaign) stopIfFirst(f *rundir.Finding) {
 
 // isNew reports whether no other finding has f's signature.
 func (c *campaign) isNew(f *rundir.Finding) bool {
-	return !slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool {
-		return g != f && slices.ContainsFunc(g.Forms(), func(v rundir.Variant) bool { return v.Signature == f.Signature })
-	})
+	return !slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool { return g != f && hasForm(g, f.Signature) })
 }
 
 // suspect queues a sample of a group's hits that thins as they grow: 16 each
@@ -195,8 +188,6 @@ func (c *campaign) sortBacklog(signature string) {
 		c.hit(w.hit)
 	}
 	for _, w := range backlog {
-		if !c.queue.holds(w.key) && c.failure == nil {
-			c.fail(c.folder.Pending().Remove(w.key))
-		}
+		c.removePending(w.key)
 	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
-	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
 // A run alone stops every lane of its server, so it is rationed by time and not by count.
@@ -77,12 +76,14 @@ func (r *ration) giveBack(used time.Duration) {
 // too, and while the fuzzing lasts it makes a run alone wait for its turn.
 type metered struct {
 	driver.Driver
-	runs    *atomic.Int64
-	alone   *ration // nil if there is no one to starve
-	fuzzing context.Context
+	campaign *campaign
+	runs     *atomic.Int64
 }
 
-func (m metered) target() *target.Target { return opaque.Wrap[target.Target](driver.Driver(m)) }
+// forTriage returns the target, with its runs counted in runs.
+func (c *campaign) forTriage(runs *atomic.Int64) driver.Driver {
+	return metered{opaque.Unwrap(c.Target), c, runs}
+}
 
 // Info keeps the minimizer to one trial at a time. Trials side by side are partly
 // wasted, and the lanes are better spent on other findings, or on fuzzing.
@@ -101,11 +102,11 @@ func (m metered) Open(ctx context.Context, s *script.Script, alone bool) (driver
 }
 
 func (m metered) open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
-	if !alone || m.alone == nil || !m.alone.take(m.fuzzing) {
+	if !alone || !m.campaign.crowded() || !m.campaign.aloneTriage.take(m.campaign.fuzzing) {
 		return m.Driver.Open(ctx, s, alone)
 	}
 	began := time.Now()
-	giveBack := func() { m.alone.giveBack(time.Since(began)) }
+	giveBack := func() { m.campaign.aloneTriage.giveBack(time.Since(began)) }
 	session, err := m.Driver.Open(ctx, s, alone)
 	if err != nil {
 		giveBack()

@@ -12,14 +12,14 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/guide"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 )
 
 // resume takes up the folder's campaign, or begins one.
 func (c *campaign) resume() error {
 	earlier := c.folder.Run
-	movedTo, err := c.folder.Begin(rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, Build: c.Build, NoSeeds: c.NoSeeds})
+	movedTo, err := c.folder.Begin(c.subject())
 	if err != nil {
 		return err
 	}
@@ -39,15 +39,14 @@ func (c *campaign) resume() error {
 	}
 	run.Coverage = c.guide.Coverage()
 	run.TakeSample()
-	c.before = run.Figures
 	// The start is counted before anything runs, so that no two starts draw the same scenarios.
 	run.Seed = c.Seed
 	run.Starts++
-	if err := c.folder.Save(); err != nil {
-		return err
-	}
-	c.folder.Reserve()
-	return nil
+	return c.folder.Save()
+}
+
+func (c *campaign) subject() rundir.Subject {
+	return rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, Build: c.Build, NoSeeds: c.NoSeeds}
 }
 
 // takeUp gives the guide and the queue what the folder knows.
@@ -57,7 +56,7 @@ func (c *campaign) takeUp() error {
 	if err := c.loadInputs(); err != nil {
 		return err
 	}
-	c.queue.init()
+	c.queue.backlog, c.queue.taken = map[string][]waiting{}, map[*rundir.Finding]bool{}
 	for _, f := range run.Findings {
 		f.Known = lookUp(c.Known, f)
 		c.avoid(f)
@@ -97,10 +96,10 @@ func (c *campaign) avoid(f *rundir.Finding) {
 	if f.Status != rundir.Minimized {
 		return
 	}
-	c.guide.Avoid(opaque.Unwrap(f.Scenario))
+	c.guide.Avoid(f.Scenario)
 	for _, v := range f.Variants {
-		if s, err := scenario.Parse(f.Name, []byte(v.Scenario)); err == nil {
-			c.guide.Avoid(opaque.Unwrap(s))
+		if s, err := scriptparse.File(f.Name, []byte(v.Scenario)); err == nil {
+			c.guide.Avoid(s)
 		}
 	}
 }

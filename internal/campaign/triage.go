@@ -4,173 +4,146 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/replay"
-	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
-// triage takes findings from "it failed once" to "this is the smallest scenario, and so often it repeats".
-type triage struct {
-	*campaign
-	// shrinking ends when there is no more time to start or to minimize anything.
-	shrinking context.Context
-	// The same target, with two counts of runs.
-	forFindings, forSuspects *target.Target
-}
+// Triage takes a finding from "it failed once" to "this is the smallest scenario, and so often it repeats".
 
-func newTriage(c *campaign, shrinking context.Context) *triage { //nolint:revive // it is a deadline to keep, not this call's context
-	meter := func(runs *atomic.Int64) *target.Target {
-		m := metered{Driver: opaque.Unwrap(c.Target), runs: runs, fuzzing: c.fuzzing}
-		if c.crowded() {
-			m.alone = c.aloneTriage
-		}
-		return m.target()
-	}
-	return &triage{campaign: c, shrinking: shrinking, forFindings: meter(&c.queue.runs), forSuspects: meter(&c.queue.probes)}
-}
+// A task is one piece of triage. It runs without mu.
+type task func(context.Context)
 
 // serve triages until the fuzzing has ended and nothing is left, or no time.
-func (t *triage) serve(ctx context.Context) {
+func (c *campaign) serve(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	for {
-		t.mu.Lock()
-		next := t.pick()
-		for next == nil && (t.ended.IsZero() || t.queue.busy > 0) {
-			t.changed.Wait()
-			next = t.pick()
-		}
-		t.mu.Unlock()
-		if next == nil {
+		switch {
+		case c.doOne(ctx):
+		case c.ended.IsZero() || c.queue.busy > 0:
+			c.changed.Wait()
+		default:
 			return
 		}
-		t.do(ctx, next)
 	}
 }
 
-// doOne triages one finding or suspect, and reports whether any was due.
-func (t *triage) doOne(ctx context.Context) bool {
-	t.mu.Lock()
-	var next *task
-	if t.fuzzing.Err() == nil {
-		next = t.pick()
+// serveDue triages all that is due, while the fuzzing lasts.
+func (c *campaign) serveDue(ctx context.Context) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.fuzzing.Err() == nil && c.doOne(ctx) { //nolint:revive // the condition does the work
 	}
-	t.mu.Unlock()
-	if next != nil {
-		t.do(ctx, next)
-	}
-	return next != nil
 }
 
-// task is an untriaged finding of the folder, or else a suspect.
-type task struct {
-	listed *rundir.Finding
-	// Its hit is a copy of listed, which the lanes go on counting in.
-	suspect
+// doOne does the next task, and reports whether any was due. The caller holds mu, which is let go meanwhile.
+func (c *campaign) doOne(ctx context.Context) bool {
+	next, s := c.pick()
+	if next == nil {
+		return false
+	}
+	c.queue.busy++
+	c.mu.Unlock()
+	func() {
+		defer c.contain(&s)
+		next(ctx)
+	}()
+	c.mu.Lock()
+	c.queue.busy--
+	c.changed.Broadcast()
+	return true
 }
 
-// pick takes the most urgent task that the fuzzing can spare. A new signature
-// never waits for the budget. Other findings get twice the runs of the fuzzing,
-// and suspects a tenth. The caller holds mu.
-func (t *triage) pick() *task {
-	q, fuzzing := &t.queue, t.fuzzing.Err() == nil
-	if t.NoTriage || t.shrinking.Err() != nil || q.busy >= t.room(fuzzing) {
-		return nil
+// pick takes the most urgent task that the fuzzing can spare, and returns it with its
+// scenario. A new signature never waits for the budget. Other findings get twice the
+// runs of the fuzzing, and suspects a tenth. The caller holds mu.
+func (c *campaign) pick() (task, *script.Script) {
+	q, fuzzing := &c.queue, c.fuzzing.Err() == nil
+	if c.NoTriage || c.shrinking.Err() != nil || q.busy >= c.room(fuzzing) {
+		return nil, nil
 	}
-	f := t.mostUrgent(!fuzzing || q.runs.Load() <= 2*t.started)
-	var next *task
-	switch last := len(q.suspects) - 1; {
-	case f != nil:
-		seen := *f
-		next, q.taken[f] = &task{listed: f, suspect: suspect{hit: &seen}}, true
-	case fuzzing && last >= 0 && 10*q.probes.Load() <= t.started:
-		next = &task{suspect: q.suspects[last]}
+	if f := c.mostUrgent(!fuzzing || q.runs.Load() <= 2*c.started); f != nil {
+		q.taken[f] = true
+		hit := *f // a copy, since the lanes go on counting in f
+		return func(ctx context.Context) { c.settle(f, c.examine(ctx, c.forTriage(&q.runs), &hit)) }, hit.Scenario
+	}
+	if c.TriageOnly && len(c.inputs) > 0 {
+		in := c.inputs[0]
+		c.inputs = c.inputs[1:]
+		return func(ctx context.Context) { c.recall(ctx, in) }, in.script
+	}
+	if last := len(q.suspects) - 1; fuzzing && last >= 0 && 10*q.probes.Load() <= c.started {
+		s := q.suspects[last]
 		q.suspects = slices.Delete(q.suspects, last, last+1)
-	default:
-		return nil
+		// A suspect is not worth keeping the user waiting for, so it ends with the fuzzing.
+		return func(context.Context) { c.retest(c.fuzzing, s) }, s.hit.Scenario
 	}
-	q.busy++
-	return next
+	return nil, nil
 }
 
 // room is how many tasks may run at once. On a shared server each takes a lane from the fuzzing, which keeps a third.
-func (t *triage) room(fuzzing bool) int {
-	if fuzzing && t.crowded() {
-		return 2 * t.Lanes / 3
+func (c *campaign) room(fuzzing bool) int {
+	if fuzzing && c.crowded() {
+		return 2 * c.Lanes / 3
 	}
-	return t.Lanes
+	return c.Lanes
 }
 
-func (t *triage) do(ctx context.Context, next *task) {
-	s := opaque.Unwrap(next.hit.Scenario)
-	defer func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		t.queue.busy--
-		t.changed.Broadcast()
-	}()
-	defer t.contain(&s)
-	switch {
-	case next.listed != nil:
-		t.settle(next.listed, t.examine(ctx, t.forFindings, next.hit))
-	case next.thorough:
-		// A suspect is not worth keeping the user waiting for.
-		if f := t.examine(t.fuzzing, t.forSuspects, next.hit); f != nil && f.Status == rundir.Minimized {
-			t.settle(next.hit, f)
+// retest takes from a suspect, in turn, each feature that its group needs. If it fails still, it is another bug.
+func (c *campaign) retest(ctx context.Context, s suspect) {
+	on := c.forTriage(&c.queue.probes)
+	if s.thorough {
+		if f := c.examine(ctx, on, s.hit); f != nil && f.Status == rundir.Minimized {
+			c.settle(s.hit, f)
 		}
-	default:
-		t.ablate(t.fuzzing, next.suspect)
+		return
 	}
-}
-
-// ablate takes from a suspect, in turn, each feature that its group needs. If it fails still, it is another bug.
-func (t *triage) ablate(ctx context.Context, s suspect) {
 	for _, needed := range s.needs.List() {
-		less := opaque.Unwrap(s.hit.Scenario).Fit(t.info.Abilities.Without(needed), t.info.Nodes)
+		less := s.hit.Scenario.Fit(c.info.Abilities.Without(needed), c.info.Nodes)
 		if !slices.ContainsFunc(less.Ops, func(op script.Op) bool { return op.Verb == script.Submit }) {
 			continue
 		}
-		if result := t.play(ctx, t.forSuspects, less, false); result.Verdict == replay.Finding {
-			t.hitIfUngrouped(&script.Script{Ops: less.Ops}, result)
+		if result := c.play(ctx, on, less, false); result.Verdict == replay.Finding {
+			c.hitIfUngrouped(&script.Script{Ops: less.Ops}, result)
 		}
 	}
 }
 
-func (t *triage) hitIfUngrouped(s *script.Script, result replay.Result) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	f := t.newHit(s, result)
-	if group, _ := probableGroup(t.folder.Run.Findings, f); group == nil {
-		t.hit(f)
+func (c *campaign) hitIfUngrouped(s *script.Script, result replay.Result) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	f := c.newHit(s, result)
+	if group, _ := probableGroup(c.folder.Run.Findings, f); group == nil {
+		c.hit(f)
 	}
 }
 
 // settle replaces f with what triage made of it, and puts it in its group.
-func (t *triage) settle(f, examined *rundir.Finding) {
+func (c *campaign) settle(f, examined *rundir.Finding) {
 	if examined == nil {
 		return
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	examined.Name, examined.Original, examined.Hits = f.Name, f.Original, f.Hits
 	examined.FirstSeenSeconds, examined.FirstSeenScenario = f.FirstSeenSeconds, f.FirstSeenScenario
-	examined.Known = lookUp(t.Known, examined)
+	examined.Known = lookUp(c.Known, examined)
 	*f = *examined
-	group, err := place(t.folder, f)
-	t.fail(err)
+	group, err := place(c.folder, f)
+	c.fail(err)
 	if f.Status == rundir.Untriaged {
 		return
 	}
-	delete(t.queue.taken, f)
+	delete(c.queue.taken, f)
 	group.Hits = max(group.Hits, 1)
 	if f.Status == rundir.Minimized {
-		t.guide.Avoid(opaque.Unwrap(f.Scenario))
+		c.guide.Avoid(f.Scenario)
 	}
 	if group == f && err == nil {
-		t.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s\n  %s", f.Kind, length(f), f.Standing(), f.File(t.folder.Path())))
+		c.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s\n  %s", f.Kind, length(f), f.Standing(), f.File(c.folder.Path())))
 	}
-	t.stopIfFirst(group)
-	t.sortBacklog(f.Signature)
+	c.stopIfFirst(group)
+	c.sortBacklog(f.Signature)
 }

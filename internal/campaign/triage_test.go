@@ -47,7 +47,7 @@ func TestAFindingIsMinimizedMeasuredAndGrouped(t *testing.T) {
 		assert.Equal(t, rundir.Minimized, f.Status)
 		assert.Equal(t, "repeats 10 of 10", f.Standing())
 		assert.EqualValues(t, 3, f.Hits)
-		assert.Less(t, len(opaque.Unwrap(f.Scenario).Ops), 7)
+		assert.Less(t, len(f.Scenario.Ops), 7)
 		assert.True(t, strings.HasPrefix(f.Original.String(), parse(t, padded).String()))
 		assert.Zero(t, outcome.Pending)
 		text, err := os.ReadFile(f.File(dir))

@@ -98,7 +98,7 @@ func (c *benchCommand) run(cmd *cobra.Command, _ []string) error {
 }
 
 func (c *benchCommand) measure(cmd *cobra.Command, t *target.Target, lanes int) (measurement, error) {
-	fmt.Fprintf(cmd.ErrOrStderr(), "measuring %s in %s for %s\n", t, plural(lanes, "lane"), c.duration)
+	fmt.Fprintf(cmd.ErrOrStderr(), "measuring %s in %s for %s\n", t, printable.Plural(lanes, "lane"), c.duration)
 	dir, err := os.MkdirTemp("", "ddlfuzz-bench-")
 	if err != nil {
 		return measurement{}, err
@@ -134,7 +134,7 @@ func (c *benchCommand) measure(cmd *cobra.Command, t *target.Target, lanes int) 
 }
 
 func printMeasurements(w io.Writer, single, parallel measurement) {
-	fmt.Fprintf(w, "%s, on %s\n\n", printable.Text(single.Target), plural(runtime.NumCPU(), "core"))
+	fmt.Fprintf(w, "%s, on %s\n\n", printable.Text(single.Target), printable.Plural(runtime.NumCPU(), "core"))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintln(table, "lanes\tscenarios/s\tjobs/s\tinconclusive\town CPU\tserver CPU\town/server\tcores busy\tpeak memory\t")
 	for _, m := range []measurement{single, parallel} {

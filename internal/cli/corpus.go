@@ -11,7 +11,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
@@ -57,7 +57,7 @@ func addToCorpus(cmd *cobra.Command, args []string) error {
 	}
 	corpus, added := rundir.CorpusOf(args[0]), 0
 	for _, s := range files {
-		_, isNew, err := corpus.Put(opaque.Unwrap(s))
+		_, isNew, err := corpus.Put(s)
 		if err != nil {
 			return exitError{inconclusive, err}
 		}
@@ -65,7 +65,7 @@ func addToCorpus(cmd *cobra.Command, args []string) error {
 			added++
 		}
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "added %s to %s, which had the other %d\n", plural(added, "scenario"), corpus, len(files)-added)
+	fmt.Fprintf(cmd.OutOrStdout(), "added %s to %s, which had the other %d\n", printable.Plural(added, "scenario"), corpus, len(files)-added)
 	return nil
 }
 
@@ -99,12 +99,12 @@ func mergeCorpora(cmd *cobra.Command, args []string) error {
 		}
 	}
 	keys, err := corpus.Keys()
-	fmt.Fprintf(cmd.OutOrStdout(), "%s holds %s\n", corpus, plural(len(keys), "scenario"))
+	fmt.Fprintf(cmd.OutOrStdout(), "%s holds %s\n", corpus, printable.Plural(len(keys), "scenario"))
 	if run != nil {
 		for _, f := range run.Findings {
 			printFinding(cmd.OutOrStdout(), f, dest, false)
 		}
-		fmt.Fprintf(cmd.OutOrStdout(), "\n%s from %s on %s\n", plural(len(run.Findings), "finding"), plural(run.Scenarios, "scenario"), run.Describe())
+		fmt.Fprintf(cmd.OutOrStdout(), "\n%s from %s on %s\n", printable.Plural(len(run.Findings), "finding"), printable.Plural(run.Scenarios, "scenario"), run.Describe())
 	}
 	return err
 }
@@ -187,6 +187,6 @@ func prune(cmd *cobra.Command, corpus corpusdir.Dir, entries []corpusdir.Entry) 
 		}
 	}
 	left, err := corpus.Keys()
-	fmt.Fprintf(cmd.OutOrStdout(), "removed %s from %s, and kept %d\n", plural(len(redundant), "scenario"), corpus, len(left))
+	fmt.Fprintf(cmd.OutOrStdout(), "removed %s from %s, and kept %d\n", printable.Plural(len(redundant), "scenario"), corpus, len(left))
 	return err
 }

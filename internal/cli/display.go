@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
@@ -19,41 +17,46 @@ import (
 
 const barSteps = 1000
 
-// display shows a campaign's progress: one live line on a terminal, and plain lines elsewhere.
-type display struct {
-	out  io.Writer
-	live *mpb.Progress
-	bar  *mpb.Bar
-
-	mu     sync.Mutex
-	status string
+// showProgress shows a campaign's progress until stop is called: one live line on a terminal, and plain lines elsewhere.
+func showProgress(n *notices, w io.Writer, bounded bool) (update func(campaign.Progress), stop func()) {
+	if isTerminal(w) && os.Getenv("TERM") != "dumb" {
+		return liveProgress(n, w, bounded)
+	}
 	// Plain lines come ever more rarely, so that a night's log stays short.
-	due time.Time
-	gap time.Duration
+	gap, last := 2*time.Second, time.Now()
+	return func(p campaign.Progress) {
+		if time.Since(last) > gap {
+			n.say(statusLine(p))
+			gap, last = min(2*gap, 30*time.Second), time.Now()
+		}
+	}, func() {}
 }
 
-func newDisplay(w io.Writer, bounded bool) *display {
-	d := &display{out: w, gap: 2 * time.Second, due: time.Now().Add(2 * time.Second), status: "starting"}
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
-		return d
-	}
+func liveProgress(n *notices, w io.Writer, bounded bool) (update func(campaign.Progress), stop func()) {
 	var filler mpb.BarFillerBuilder = mpb.SpinnerStyle().PositionLeft()
 	if bounded {
 		filler = mpb.BarStyle()
 	}
-	d.live = mpb.New(mpb.WithOutput(w))
-	d.out = d.live
-	d.bar = d.live.New(barSteps, filler, mpb.BarWidth(24), mpb.PrependDecorators(decor.Any(func(decor.Statistics) string {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		return d.status
-	})))
-	return d
+	var status atomic.Value
+	status.Store("starting")
+	live := mpb.New(mpb.WithOutput(w))
+	bar := live.New(barSteps, filler, mpb.BarWidth(24), mpb.PrependDecorators(decor.Any(func(decor.Statistics) string { return status.Load().(string) })))
+	n.redirect(live) // which prints them above the live line
+	update = func(p campaign.Progress) {
+		// A full bar would stop being drawn while triage goes on.
+		bar.SetCurrent(min(int64(p.Done*barSteps), barSteps-1))
+		status.Store(statusLine(p))
+	}
+	return update, func() {
+		n.redirect(w)
+		bar.Abort(true)
+		live.Wait()
+	}
 }
 
-func (d *display) update(p campaign.Progress) {
+func statusLine(p campaign.Progress) string {
 	status := fmt.Sprintf("%s  %s, %s/s  coverage %d  findings %d", seconds(p.Seconds).Round(time.Second),
-		plural(p.Scenarios, "scenario"), rate(float64(p.Scenarios)/max(p.Seconds, 0.001)), p.Coverage, p.Findings)
+		printable.Plural(p.Scenarios, "scenario"), rate(float64(p.Scenarios)/max(p.Seconds, 0.001)), p.Coverage, p.Findings)
 	for _, extra := range []struct {
 		name string
 		n    int64
@@ -65,42 +68,10 @@ func (d *display) update(p campaign.Progress) {
 	if p.Finishing {
 		status += "  (finishing)"
 	}
-	if d.bar != nil {
-		// A full bar would stop being drawn while triage goes on.
-		d.bar.SetCurrent(min(int64(p.Done*barSteps), barSteps-1))
-	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.status = status
-	if d.bar == nil && time.Now().After(d.due) {
-		fmt.Fprintln(d.out, status)
-		d.gap = min(2*d.gap, 30*time.Second)
-		d.due = time.Now().Add(d.gap)
-	}
+	return status
 }
 
-func (d *display) close() {
-	if d.bar != nil {
-		d.bar.Abort(true)
-		d.live.Wait()
-	}
-}
-
-func (d *display) logger() *slog.Logger { return slog.New(lineHandler{d}) }
-
-// lineHandler prints each record's message as a line of its own, above the live one.
-type lineHandler struct{ *display }
-
-func (h lineHandler) Enabled(context.Context, slog.Level) bool { return true }
-func (h lineHandler) WithAttrs([]slog.Attr) slog.Handler       { return h }
-func (h lineHandler) WithGroup(string) slog.Handler            { return h }
-
-func (h lineHandler) Handle(_ context.Context, r slog.Record) error {
-	if h.bar == nil {
-		// The live display has a lock of its own, under which it asks for the status.
-		h.mu.Lock()
-		defer h.mu.Unlock()
-	}
-	_, err := fmt.Fprintln(h.out, printable.Text(r.Message))
-	return err
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
 }

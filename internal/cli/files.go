@@ -11,9 +11,9 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 // fuzzInput matches the names that Go's fuzzer, libFuzzer and ClusterFuzz give their files.
@@ -21,8 +21,8 @@ var fuzzInput = regexp.MustCompile(`^([a-z-]+-)?[0-9a-f]{16,64}$|^clusterfuzz-te
 
 // loadAll reads files, and the scenarios and fuzz inputs below folders. Of a run
 // folder, it reads the part that inRun names. It tells of every bad file at once.
-func loadAll(paths []string, inRun func(dir string) string) ([]*scenario.Scenario, error) {
-	var all []*scenario.Scenario
+func loadAll(paths []string, inRun func(dir string) string) ([]*script.Script, error) {
+	var all []*script.Script
 	var errs []error
 	for _, path := range paths {
 		if rundir.Is(path) {
@@ -46,7 +46,7 @@ func loadAll(paths []string, inRun func(dir string) string) ([]*scenario.Scenari
 	return all, nil
 }
 
-func loadOne(path string) (*scenario.Scenario, error) {
+func loadOne(path string) (*script.Script, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("%s is a folder; name one file", path)
 	}
@@ -88,11 +88,11 @@ func inGoCorpus(path string) bool {
 }
 
 // refuseEmpty keeps a regression file that lost its lines from passing.
-func refuseEmpty(files ...*scenario.Scenario) error {
+func refuseEmpty(files ...*script.Script) error {
 	var errs []error
 	for _, s := range files {
-		if len(opaque.Unwrap(s).Ops) == 0 {
-			errs = append(errs, fmt.Errorf("%s:1: the file has no operation, so there is nothing to run", s.Name()))
+		if len(s.Ops) == 0 {
+			errs = append(errs, fmt.Errorf("%s:1: the file has no operation, so there is nothing to run", s.Name))
 		}
 	}
 	return errors.Join(errs...)
@@ -100,4 +100,4 @@ func refuseEmpty(files ...*scenario.Scenario) error {
 
 func corpusOfRun(dir string) string { return string(rundir.CorpusOf(dir)) }
 
-func operations(s *scenario.Scenario) string { return plural(len(opaque.Unwrap(s).Ops), "operation") }
+func operations(s *script.Script) string { return printable.Plural(len(s.Ops), "operation") }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 func newKnown() *cobra.Command {
@@ -63,6 +64,6 @@ func addKnown(cmd *cobra.Command, list, dir string, names []string, link string)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "added %s for %s to %s\n", plural(added, "signature"), plural(len(chosen), "finding"), list)
+	fmt.Fprintf(cmd.OutOrStdout(), "added %s for %s to %s\n", printable.Plural(added, "signature"), printable.Plural(len(chosen), "finding"), list)
 	return nil
 }

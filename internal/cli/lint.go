@@ -39,7 +39,7 @@ It exits with 2 for a malformed file, and otherwise with 0.`,
 			}
 			defer simulator.Close()
 			for _, s := range files {
-				lint(cmd.OutOrStdout(), opaque.Unwrap(s), opaque.Unwrap(simulator).Info().Abilities)
+				lint(cmd.OutOrStdout(), s, opaque.Unwrap(simulator).Info().Abilities)
 			}
 			return nil
 		},
@@ -57,14 +57,14 @@ func lint(w io.Writer, s *script.Script, simulated feature.Set) {
 			statements++
 		}
 		if why, ok := unmodelled[i]; ok {
-			fmt.Fprintf(w, "%s:%d: not modelled: %s\n%s", s.Name, line, printable.Text(why), indent(op.String()))
+			fmt.Fprintf(w, "%s:%d: not modelled: %s\n%s", s.Name, line, printable.Text(why), printable.Indent(op.String()))
 		}
 		for _, f := range op.Needs().Minus(seen).List() {
 			needs = append(needs, fmt.Sprintf("%s (line %d)", f, line))
 		}
 		seen = seen.Union(op.Needs())
 	}
-	fmt.Fprintf(w, "%s: %d of %s modelled\n", s.Name, statements-len(unmodelled), plural(statements, "statement"))
+	fmt.Fprintf(w, "%s: %d of %s modelled\n", s.Name, statements-len(unmodelled), printable.Plural(statements, "statement"))
 	fmt.Fprintf(w, "%s: needs %s\n", s.Name, cmp.Or(strings.Join(needs, ", "), "nothing"))
 	if missing := seen.Minus(simulated); !missing.Empty() {
 		fmt.Fprintf(w, "%s: the simulator lacks %s\n", s.Name, missing)

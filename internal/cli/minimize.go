@@ -11,7 +11,6 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/replay"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
@@ -37,27 +36,29 @@ and exits with 0.
 			if err != nil {
 				return err
 			}
-			return targets.with(cmd, func(t *target.Target) error { return minimize(cmd, t, input.For(t, s)) })
+			return targets.with(cmd, func(t *target.Target) error { return minimize(cmd, t, s) })
 		},
 	}
 	targets.register(cmd)
 	return cmd
 }
 
-func minimize(cmd *cobra.Command, t *target.Target, s *scenario.Scenario) error {
-	fmt.Fprintf(cmd.ErrOrStderr(), "minimizing %s, %s, on %s\n", s.Name(), operations(s), t)
-	small, err := replay.Minimize(cmd.Context(), t, s, "")
+func minimize(cmd *cobra.Command, t *target.Target, s *script.Script) error {
+	fitted := input.For(t, s)
+	fmt.Fprintf(cmd.ErrOrStderr(), "minimizing %s, %s, on %s\n", s.Name, operations(opaque.Unwrap(fitted)), t)
+	minimized, err := replay.Minimize(cmd.Context(), t, fitted, "")
 	switch {
 	case errors.Is(err, replay.ErrNoFinding):
-		return exitError{nothingFound, fmt.Errorf("%s passes on %s, so there is nothing to minimize", s.Name(), t)}
+		return exitError{nothingFound, fmt.Errorf("%s passes on %s, so there is nothing to minimize", s.Name, t)}
 	case err != nil:
 		return exitError{inconclusive, err}
 	}
+	small := opaque.Unwrap(minimized)
 	if err := printScenario(cmd.OutOrStdout(), small); err != nil {
 		return exitError{inconclusive, err}
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "%s left\n", operations(small))
-	if slices.ContainsFunc(opaque.Unwrap(small).Ops, func(op script.Op) bool { return op.Verb == script.Expect }) {
+	if slices.ContainsFunc(small.Ops, func(op script.Op) bool { return op.Verb == script.Expect }) {
 		fmt.Fprintln(cmd.ErrOrStderr(), "The finding is an expect line's. What made that line right may be gone, so check that a sound build passes this file.")
 	}
 	return found

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"sync"
 	"time"
 
@@ -12,28 +13,31 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
-// notices prints what a target waits for or has repaired, as it happens.
+// notices prints, a line at a time, what happens to a target or a campaign. As a log's handler it prints only the messages.
 type notices struct {
 	mu  sync.Mutex
 	out io.Writer
-	// display, while it is set, gets the lines, so that they do not tear its live one.
-	display *display
 }
 
 func (n *notices) say(message string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.display != nil {
-		n.display.logger().Info(message)
-		return
-	}
 	fmt.Fprintln(n.out, printable.Text(message))
 }
 
-func (n *notices) showOn(d *display) {
+func (n *notices) redirect(w io.Writer) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.display = d
+	n.out = w
+}
+
+func (n *notices) Enabled(context.Context, slog.Level) bool { return true }
+func (n *notices) WithAttrs([]slog.Attr) slog.Handler       { return n }
+func (n *notices) WithGroup(string) slog.Handler            { return n }
+
+func (n *notices) Handle(_ context.Context, r slog.Record) error {
+	n.say(r.Message)
+	return nil
 }
 
 // afterInterrupt says why the program has not ended soon after Ctrl-C, unless stop is called first.

@@ -18,10 +18,10 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/runner"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
@@ -84,7 +84,7 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 		err := c.targets.withSpec(cmd, spec, func(t *target.Target) error { return fill(t.String(), c.on(cmd.Context(), t)) })
 		// One server that is down must not hide what the others showed.
 		if down := (unopened{}); len(specs) > 1 && errors.As(err, &down) {
-			err = fill("", func(*scenario.Scenario) replay.Result {
+			err = fill("", func(*script.Script) replay.Result {
 				return replay.Result{Verdict: replay.Inconclusive, Reason: down.Error()}
 			})
 		}
@@ -98,23 +98,23 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 		printMatrix(cmd.OutOrStdout(), specs, files, matrix)
 	case len(files) > 1:
 		fmt.Fprintf(cmd.OutOrStdout(), "%s, %s: %d passed, %d with a finding, %d inconclusive%s\n",
-			plural(len(files), "file"), plural(all.total(), "run"), all.passed, all.failed, all.inconclusive, all.untested())
+			printable.Plural(len(files), "file"), printable.Plural(all.total(), "run"), all.passed, all.failed, all.inconclusive, all.untested())
 	}
 	return all.exitCode()
 }
 
 // A player makes one run of a file.
-type player func(*scenario.Scenario) replay.Result
+type player func(*script.Script) replay.Result
 
 func (c *replayCommand) on(ctx context.Context, t *target.Target) player {
 	var options []replay.Option
 	if c.strict {
 		options = append(options, replay.Strict())
 	}
-	return func(s *scenario.Scenario) replay.Result { return replay.Run(ctx, t, input.For(t, s), options...) }
+	return func(s *script.Script) replay.Result { return replay.Run(ctx, t, input.For(t, s), options...) }
 }
 
-func (c *replayCommand) replayFile(cmd *cobra.Command, play player, engine, name string, s *scenario.Scenario) (*runs, error) {
+func (c *replayCommand) replayFile(cmd *cobra.Command, play player, engine, name string, s *script.Script) (*runs, error) {
 	out, matrix := cmd.OutOrStdout(), len(c.targets.all()) > 1
 	cell := &runs{}
 	for n := 1; n <= c.count; n++ {
@@ -124,13 +124,13 @@ func (c *replayCommand) replayFile(cmd *cobra.Command, play player, engine, name
 		}
 		switch differs := cell.add(result); {
 		case c.json:
-			line := replayLine{s.Name(), name, n, result.Verdict, append([]oracle.Finding{}, result.Findings...), result.Reason, unsupportedIn(result)}
+			line := replayLine{s.Name, name, n, result.Verdict, append([]oracle.Finding{}, result.Findings...), result.Reason, unsupportedIn(result)}
 			if err := printJSON(out, line); err != nil {
 				return nil, exitError{inconclusive, err}
 			}
 		case !matrix && differs:
 			// Of several runs, each outcome is shown the first time.
-			heading := fmt.Sprintf("%s on %s", s.Name(), engine)
+			heading := fmt.Sprintf("%s on %s", s.Name, engine)
 			if c.count > 1 {
 				heading += fmt.Sprintf(", run %d", n)
 			}
@@ -140,9 +140,9 @@ func (c *replayCommand) replayFile(cmd *cobra.Command, play player, engine, name
 	switch {
 	case c.json:
 	case matrix:
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s on %s: %s\n", s.Name(), name, cell.explained())
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s on %s: %s\n", s.Name, name, cell.explained())
 	default:
-		fmt.Fprintf(out, "%s: %s\n", s.Name(), cell.explained())
+		fmt.Fprintf(out, "%s: %s\n", s.Name, cell.explained())
 	}
 	return cell, nil
 }
@@ -190,9 +190,7 @@ func printRun(w io.Writer, heading string, result replay.Result) {
 
 func printEvidence(w io.Writer, f oracle.Finding) {
 	fmt.Fprintf(w, "  guarantee: %s\n  signature: %s\n", f.Kind.Guarantee(), printable.Text(f.Signature))
-	if f.Detail != "" {
-		fmt.Fprint(w, indent(f.Detail))
-	}
+	fmt.Fprint(w, printable.Indent(f.Detail))
 }
 
 // runs counts the verdicts of several runs.
@@ -242,7 +240,7 @@ func (r *runs) untested() string {
 	if r.unsupported == 0 {
 		return ""
 	}
-	return " (" + plural(r.unsupported, "schema change") + " not supported)"
+	return " (" + printable.Plural(r.unsupported, "schema change") + " not supported)"
 }
 
 func (r *runs) total() int { return r.passed + r.failed + r.inconclusive }
@@ -286,14 +284,14 @@ func (r *runs) explained() string {
 	return text
 }
 
-func printMatrix(w io.Writer, specs []string, files []*scenario.Scenario, matrix [][]*runs) {
+func printMatrix(w io.Writer, specs []string, files []*script.Script, matrix [][]*runs) {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	fmt.Fprint(table, "file")
 	for _, spec := range specs {
 		fmt.Fprint(table, "\t", publicName(spec))
 	}
 	for row, s := range files {
-		fmt.Fprint(table, "\n", s.Name())
+		fmt.Fprint(table, "\n", s.Name)
 		for _, column := range matrix {
 			fmt.Fprint(table, "\t", column[row])
 		}

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 
-	"github.com/google/renameio/v2/maybe"
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
@@ -57,13 +55,8 @@ func writeReport(dir, path string) error {
 	if err != nil {
 		return err
 	}
-	var page bytes.Buffer
-	if err := report.HTML(&page, run); err != nil {
+	if err := rundir.WriteFile(path, func(w io.Writer) error { return report.HTML(w, run) }); err != nil {
 		return err
-	}
-	if err := maybe.WriteFile(path, page.Bytes(), 0o644); err != nil {
-		// The cause alone, without the temporary file's name.
-		return fmt.Errorf("writing %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 	}
 	folder, err := openFolder(dir)
 	if err != nil {

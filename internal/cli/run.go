@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -17,6 +18,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
@@ -97,10 +99,7 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 	if c.config.Known, err = known.Load(cmp.Or(strings.Join(c.known, ","), os.Getenv("DDLFUZZ_KNOWN"))); err != nil {
 		return err
 	}
-	inputs, err := loadAll(c.corpora, corpusOfRun)
-	for _, s := range inputs {
-		c.config.Inputs = append(c.config.Inputs, opaque.Unwrap(s))
-	}
+	c.config.Inputs, err = loadAll(c.corpora, corpusOfRun)
 	spec := c.targets.all()[0]
 	c.config.TargetName, c.config.Build, c.config.Lanes = publicName(spec), fingerprint(spec), c.targets.Lanes
 	return err
@@ -144,12 +143,10 @@ func (c *runCommand) fuzz(cmd *cobra.Command, t *target.Target, folder *rundir.F
 		// Lanes race each other, and whoever gives a seed wants the same run again.
 		c.config.Lanes = cmp.Or(c.config.Lanes, 1)
 	}
-	display := newDisplay(cmd.ErrOrStderr(), !c.config.TriageOnly && (c.config.Duration > 0 || c.config.Scenarios > 0))
-	defer display.close()
-	c.targets.notices.showOn(display)
-	defer c.targets.notices.showOn(nil)
-	c.config.Target, c.config.Log, c.config.Progress = t, display.logger(), display.update
-	if lanes := plural(max(cmp.Or(c.config.Lanes, info.Lanes), 1), "lane"); c.config.TriageOnly {
+	update, stop := showProgress(c.targets.notices, cmd.ErrOrStderr(), !c.config.TriageOnly && (c.config.Duration > 0 || c.config.Scenarios > 0))
+	defer stop()
+	c.config.Target, c.config.Log, c.config.Progress = t, slog.New(c.targets.notices), update
+	if lanes := printable.Plural(max(cmp.Or(c.config.Lanes, info.Lanes), 1), "lane"); c.config.TriageOnly {
 		c.config.Log.Info(fmt.Sprintf("triaging %s on %s, in %s", c.out, t, lanes))
 	} else {
 		c.config.Log.Info(fmt.Sprintf("fuzzing %s %s, in %s, with seed %d, into %s", t, c.budget(), lanes, c.config.Seed, c.out))
@@ -166,7 +163,7 @@ func (c *runCommand) budget() string {
 		limits = append(limits, "for "+c.config.Duration.String())
 	}
 	if c.config.Scenarios > 0 {
-		limits = append(limits, "for "+plural(c.config.Scenarios, "scenario"))
+		limits = append(limits, "for "+printable.Plural(c.config.Scenarios, "scenario"))
 	}
 	if c.config.StopOnFirst {
 		limits = append(limits, "until the first finding")

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/simcheck/score"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 func newScore() *cobra.Command {
@@ -42,7 +43,7 @@ func measureScore(cmd *cobra.Command, config score.Config, asJSON bool) error {
 		if !row.Guided.Found {
 			outcome, code = "not found", inconclusive
 		}
-		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s in %s\n", row.Defect, outcome, plural(row.Guided.Scenarios, "scenario"))
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s in %s\n", row.Defect, outcome, printable.Plural(row.Guided.Scenarios, "scenario"))
 	}
 	table, err := score.Measure(cmd.Context(), config)
 	switch {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 var (
@@ -111,5 +112,5 @@ func targetWord(spec string) string {
 	if strings.Contains(user, ":") || strings.Contains(strings.ToLower(rest), "pass") {
 		return "TARGET"
 	}
-	return shellWord(spec)
+	return printable.ShellWord(spec)
 }

@@ -3,14 +3,12 @@ package cli
 import (
 	"fmt"
 	"io"
-	"os"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
 
@@ -31,9 +29,9 @@ func newShow() *cobra.Command {
 }
 
 // printScenario gives a file the exact text, since SQL has no escape for most control characters, and a terminal none of them.
-func printScenario(w io.Writer, s *scenario.Scenario) error {
+func printScenario(w io.Writer, s *script.Script) error {
 	text := s.String()
-	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+	if isTerminal(w) {
 		text = printable.Text(text)
 	}
 	_, err := io.WriteString(w, text)

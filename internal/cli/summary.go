@@ -36,7 +36,7 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	}
 	for _, f := range run.Findings {
 		if f.Known != nil {
-			fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable.Text(cmp.Or(f.Known.Title, f.Title)), plural(f.Hits, "hit"), printable.Text(f.Known.Link))
+			fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable.Text(cmp.Or(f.Known.Title, f.Title)), printable.Plural(f.Hits, "hit"), printable.Text(f.Known.Link))
 		}
 	}
 	fmt.Fprintln(w)
@@ -49,7 +49,7 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	switch known := len(run.Findings) - len(fresh); {
 	case len(fresh) > 0:
 		fmt.Fprintf(w, "%s, %d known. Next:\n  ddlfuzz report %s\n  ddlfuzz replay --target %s %s\n",
-			plural(len(fresh), "new finding"), known, shellWord(dir), targetWord, shellWord(fresh[0].File(dir)))
+			printable.Plural(len(fresh), "new finding"), known, printable.ShellWord(dir), targetWord, printable.ShellWord(fresh[0].File(dir)))
 	case outcome.Doubt == "":
 		fmt.Fprintf(w, "No new finding, %d known.\n", known)
 	}
@@ -68,20 +68,20 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 		row("", "%d of them alone on their server", run.Alone)
 	}
 	if run.TriageRuns > 0 {
-		row("triage", "%s more", plural(run.TriageRuns, "run"))
+		row("triage", "%s more", printable.Plural(run.TriageRuns, "run"))
 	}
 	row("inconclusive", "%d (%.1f%%)", run.Inconclusive, 100*float64(run.Inconclusive)/float64(max(run.Scenarios, 1)))
-	for _, reason := range run.CommonestReasons(3) {
+	for _, reason := range run.Reasons.Commonest(3) {
 		row("", "%d: %s", run.Reasons[reason], printable.Text(reason))
 	}
 	row("DDL jobs", "%d finished, %s a second", run.JobsFinished, rate(run.JobRate()))
-	row("not supported", "%s", plural(run.JobsUnsupported(), "schema change"))
-	for _, reason := range rundir.Commonest(run.Unsupported, mostReasons) {
+	row("not supported", "%s", printable.Plural(run.Unsupported.Total(), "schema change"))
+	for _, reason := range run.Unsupported.Commonest(mostReasons) {
 		row("", "%d: %s", run.Unsupported[reason], printable.Text(reason))
 	}
-	row("modelled", "%.1f%% of %s", 100*run.ModelledShare(), plural(run.Statements, "statement"))
-	row("mid-job DML", "%.1f%% of %s changed a row while a job was mid-way", 100*run.MidJobShare(), plural(run.Writes, "write"))
-	row("coverage", "%s", plural(run.Coverage, "tuple"))
+	row("modelled", "%.1f%% of %s", 100*run.ModelledShare(), printable.Plural(run.Statements, "statement"))
+	row("mid-job DML", "%.1f%% of %s changed a row while a job was mid-way", 100*run.MidJobShare(), printable.Plural(run.Writes, "write"))
+	row("coverage", "%s", printable.Plural(run.Coverage, "tuple"))
 	row("ddlfuzz itself", "%.1f s of CPU, %d MB at the peak", run.CPUSeconds, run.PeakMemory/1e6)
 	_ = table.Flush()
 }
@@ -117,16 +117,16 @@ func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
 		printEvidence(w, f.Finding)
 	}
 	fmt.Fprintf(w, "  %s; %s; %s, the first at %s\n", operations(f.Scenario), f.Standing(),
-		plural(f.Hits, "hit"), seconds(f.FirstSeenSeconds).Round(100*time.Millisecond))
+		printable.Plural(f.Hits, "hit"), seconds(f.FirstSeenSeconds).Round(100*time.Millisecond))
 	if f.Status == rundir.Minimized && !f.Features.Empty() {
 		fmt.Fprintf(w, "  needs: %s\n", f.Features)
 	}
 	fmt.Fprintf(w, "  %s\n", f.File(dir))
 	if len(f.Variants) > 0 {
-		fmt.Fprintf(w, "  and %s in %s\n", plural(len(f.Variants), "variant"), rundir.VariantsOf(dir))
+		fmt.Fprintf(w, "  and %s in %s\n", printable.Plural(len(f.Variants), "variant"), rundir.VariantsOf(dir))
 	}
 	if inFull && f.Status == rundir.Minimized {
-		fmt.Fprint(w, "\n", indent(f.Scenario.String()))
+		fmt.Fprint(w, "\n", printable.Indent(f.Scenario.String()))
 	}
 }
 
@@ -134,7 +134,7 @@ func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
 func printUnsaved(w io.Writer, dir string, run *rundir.Run) {
 	for _, f := range run.Findings {
 		if _, err := os.Stat(f.File(dir)); err != nil {
-			fmt.Fprintf(w, "%s could not be saved, so here it is:\n%s", f.File(dir), indent(f.Scenario.String()))
+			fmt.Fprintf(w, "%s could not be saved, so here it is:\n%s", f.File(dir), printable.Indent(f.Scenario.String()))
 		}
 	}
 }
@@ -190,7 +190,7 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 		Verdict: map[exitCode]replay.Verdict{nothingFound: replay.Pass, found: replay.Finding, inconclusive: replay.Inconclusive}[code],
 		Reason:  outcome.Doubt, Target: run.Target, Version: run.Engine.Version, Seed: run.Seed, Out: dir,
 		ResumedAfter: outcome.Before.Scenarios, Reasons: run.Reasons, Coverage: run.Coverage, JobsFinished: run.JobsFinished,
-		Unsupported: run.JobsUnsupported(), UnsupportedBy: run.Unsupported,
+		Unsupported: run.Unsupported.Total(), UnsupportedBy: run.Unsupported,
 		ModelledShare: rounded(run.ModelledShare()), MidJobShare: rounded(run.MidJobShare()), Reach: run.Reach,
 		Alone: run.Alone, TriageRuns: run.TriageRuns, CPUSeconds: rounded(run.CPUSeconds), PeakMemoryBytes: run.PeakMemory,
 	}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
@@ -43,15 +44,9 @@ func compare(f oracle.Finding) *comparison {
 	for _, row := range f.Got.Only {
 		differing = append(differing, pair{Row: row, Got: true})
 	}
-	only := map[string]int{}
-	for _, row := range f.Want.Only {
-		only[row]++
-	}
 	var equal []pair
-	for _, row := range f.Want.Rows {
-		if only[row]--; only[row] < 0 {
-			equal = append(equal, pair{row, true, true})
-		}
+	for _, row := range trace.Subtract(f.Want.Rows, f.Want.Only) {
+		equal = append(equal, pair{row, true, true})
 	}
 	c.MoreDiffering, c.MoreEqual = max(0, len(differing)-mostDiffering), max(0, len(equal)-mostEqual)
 	slices.SortStableFunc(differing, byFirstValue)

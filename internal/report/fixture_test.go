@@ -74,7 +74,7 @@ func found(name, defect, text string) *rundir.Finding {
 	return &rundir.Finding{
 		Name: name, Finding: result.Findings[0], Others: result.Findings[1:], Status: rundir.Minimized,
 		Features: opaque.Unwrap(s).Needs(), Repeats: 10, Tries: 10, Hits: 1234, FirstSeenSeconds: 4.2,
-		Scenario: s, Original: s, History: result.History,
+		Scenario: opaque.Unwrap(s), Original: opaque.Unwrap(s), History: result.History,
 	}
 }
 

@@ -43,7 +43,7 @@ func hasControls(text string) bool { return printable.Text(text) != text }
 // mention that would notify a stranger once the report is filed.
 func prose(text string) string {
 	var b strings.Builder
-	for _, r := range strings.Join(strings.Fields(text), " ") {
+	for _, r := range printable.OneLine(text) {
 		if strings.ContainsRune("\\`*_[]<>&|~#!$", r) {
 			b.WriteByte('\\')
 		}

@@ -10,7 +10,6 @@ import (
 	"embed"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
@@ -77,16 +76,7 @@ func (s server) someTarget() string {
 }
 
 func replayCommand(target, file string) string {
-	return "ddlfuzz replay --target " + shellWord(target) + " " + shellWord(file)
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func shellWord(s string) string {
-	if plainWord.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+	return "ddlfuzz replay --target " + printable.ShellWord(target) + " " + printable.ShellWord(file)
 }
 
 // broken returns each guarantee that f's history broke, the first one first.
@@ -100,11 +90,4 @@ func webLink(link string) string {
 		return link
 	}
 	return ""
-}
-
-func clip(text string, most int) string {
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
 }

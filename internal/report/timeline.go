@@ -9,6 +9,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/transcript"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
@@ -78,7 +79,7 @@ func newTimeline(record *trace.Trace, findings []oracle.Finding) *timeline {
 	for i, step := range record.Steps {
 		s := timelineStep{Number: i + 1, Implied: step.Implied}
 		t.operate(step)
-		s.Lines = append(s.Lines, timelineLine{Cells: t.draw(), Text: clip(step.Op.String(), mostText)})
+		s.Lines = append(s.Lines, timelineLine{Cells: t.draw(), Text: printable.Clip(step.Op.String(), mostText)})
 		for _, event := range transcript.Events(step) {
 			if step.Op.Verb == script.Submit && event.Job != nil && event.Job.Name == step.Op.Job && transcript.State(*event.Job) == script.Queued.String() {
 				continue // the band has just said so
@@ -88,7 +89,7 @@ func newTimeline(record *trace.Trace, findings []oracle.Finding) *timeline {
 				continue
 			}
 			t.observe(event)
-			s.Lines = append(s.Lines, timelineLine{Cells: t.draw(), Text: clip(event.Text, mostText), Failed: event.Failed})
+			s.Lines = append(s.Lines, timelineLine{Cells: t.draw(), Text: printable.Clip(event.Text, mostText), Failed: event.Failed})
 		}
 		for _, f := range findings {
 			if min(max(f.Step, 0), len(record.Steps)-1) == i {
@@ -177,7 +178,7 @@ func (t *timeline) operate(step trace.Step) {
 
 func (l *lane) exec(step trace.Step) {
 	keyword, _, _ := strings.Cut(step.Op.SQL.String(), " ")
-	l.mark = mark{Label: clip(strings.ToUpper(keyword), 10)}
+	l.mark = mark{Label: printable.Clip(strings.ToUpper(keyword), 10)}
 	switch step.Op.SQL.(type) {
 	case *ast.Begin:
 		l.band = band{"transaction", "transaction"}

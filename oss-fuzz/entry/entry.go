@@ -44,9 +44,9 @@ func FuzzHistory(data []byte) int {
 // FuzzKnown checks that each entry of a list of known findings reads back as itself.
 func FuzzKnown(data []byte) int {
 	list, _ := known.Parse("input", data)
-	for _, e := range list.Entries() {
+	for _, e := range list {
 		again, err := known.Parse("entry", []byte(e.String()))
-		if err != nil || len(again.Entries()) != 1 || again.Entries()[0] != e {
+		if err != nil || len(again) != 1 || again[0] != e {
 			panic(fmt.Sprintf("the entry does not read back (%v):\n%s", err, e))
 		}
 	}

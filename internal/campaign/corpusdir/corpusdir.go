@@ -13,15 +13,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 )
 
 // Ext ends the name of every scenario file.
 const Ext = ".scenario"
 
-// Dir is the path of a store. It need not exist before the first Put.
+// Dir is the path of such a folder. It need not exist before the first Put.
 type Dir string
 
 // Key returns the name under which s is stored. Headers do not count.
@@ -64,7 +63,7 @@ func (d Dir) write(key, text string) error {
 	return err
 }
 
-// Keys returns the keys of the store, sorted.
+// Keys returns the keys of the folder, sorted.
 func (d Dir) Keys() ([]string, error) {
 	entries, err := os.ReadDir(string(d))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -85,11 +84,7 @@ func (d Dir) Get(key string) (*script.Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := scenario.Parse(d.Path(key), data)
-	if err != nil {
-		return nil, err
-	}
-	return opaque.Unwrap(s), nil
+	return scriptparse.File(d.Path(key), data)
 }
 
 // Remove deletes the file of a key, if there is one.
@@ -100,7 +95,7 @@ func (d Dir) Remove(key string) error {
 	return nil
 }
 
-// Join copies in the scenarios of another store, and returns the keys of those that were new.
+// Join copies in the scenarios of another folder, and returns the keys of those that were new.
 func (d Dir) Join(other Dir) (added []string, err error) {
 	keys, err := other.Keys()
 	if err != nil {

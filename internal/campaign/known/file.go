@@ -21,26 +21,26 @@ const shippedName = "tidb"
 
 // Load reads the lists that spec names, separated by commas. Each is a file, or
 // "tidb" for the list that ships with ddlfuzz. An empty spec gives an empty list.
-func Load(spec string) (*List, error) {
+func Load(spec string) (List, error) {
 	names := strings.Split(spec, ",")
 	if _, err := os.Stat(spec); err == nil {
 		names = []string{spec} // a path may have a comma in it
 	}
-	all := &List{}
+	var all List
 	for _, name := range names {
 		list, err := loadOne(strings.TrimSpace(name))
 		if err != nil {
 			return nil, err
 		}
-		all.entries = append(all.entries, list.Entries()...)
+		all = append(all, list...)
 	}
 	return all, nil
 }
 
-func loadOne(name string) (*List, error) {
+func loadOne(name string) (List, error) {
 	switch name {
 	case "":
-		return &List{}, nil
+		return nil, nil
 	case shippedName:
 		return Parse("tidb.known", []byte(shipped.TiDB()))
 	}
@@ -102,13 +102,13 @@ func extend(name string, data []byte, entries []Entry) (text string, added int, 
 	for _, e := range entries {
 		// Reading the entry back refuses one that would spoil the file.
 		one, err := Parse("the new entry", []byte(e.String()))
-		if err != nil || len(one.entries) != 1 {
+		if err != nil || len(one) != 1 {
 			return "", 0, errors.Join(fmt.Errorf("%s: cannot add an entry with the signature %q", name, e.Signature), err)
 		}
-		if slices.ContainsFunc(list.entries, one.entries[0].sameRule) {
+		if slices.ContainsFunc(list, one[0].sameRule) {
 			continue
 		}
-		list.entries = append(list.entries, one.entries[0])
+		list = append(list, one[0])
 		text += strings.ReplaceAll("\n"+e.String(), "\n", newline)
 		added++
 	}

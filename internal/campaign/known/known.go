@@ -7,6 +7,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
@@ -19,16 +20,8 @@ type Entry struct {
 	Link, Title    string
 }
 
-// List is a sequence of entries. A nil *List is empty.
-type List struct{ entries []Entry }
-
-// Entries returns the entries in the order of their files. The caller must not change them.
-func (l *List) Entries() []Entry {
-	if l == nil {
-		return nil
-	}
-	return l.entries
-}
+// List holds entries in the order of their files.
+type List []Entry
 
 // Features returns the features of a minimized scenario that tell bugs apart.
 // Nearly every scenario reads and writes rows, so the plain statements do not.
@@ -36,26 +29,21 @@ func Features(minimized *script.Script) feature.Set {
 	return minimized.Needs().Without(feature.Insert, feature.Update, feature.Delete, feature.Select)
 }
 
-// NewEntry returns the entry that covers f and its variants. It has no link.
-func NewEntry(f oracle.Finding, minimized *script.Script) Entry {
-	return Entry{Signature: f.Signature, Needs: Features(minimized), Title: f.Title}
-}
-
 // Match returns the first entry that covers f, whose smallest scenario is minimized.
-func (l *List) Match(f oracle.Finding, minimized *script.Script) (Entry, bool) {
+func (l List) Match(f oracle.Finding, minimized *script.Script) (Entry, bool) {
 	left := minimized.Needs()
 	return l.first(f, left, left)
 }
 
 // MayMatch returns the first entry that could cover f once s is minimized. Minimizing
 // only takes features away, so a scenario that fails this test is certainly new.
-func (l *List) MayMatch(f oracle.Finding, s *script.Script) (Entry, bool) {
+func (l List) MayMatch(f oracle.Finding, s *script.Script) (Entry, bool) {
 	return l.first(f, s.Needs(), feature.Set{})
 }
 
-func (l *List) first(f oracle.Finding, atMost, atLeast feature.Set) (Entry, bool) {
-	signature := oneLine(f.Signature)
-	for _, e := range l.Entries() {
+func (l List) first(f oracle.Finding, atMost, atLeast feature.Set) (Entry, bool) {
+	signature := printable.OneLine(f.Signature)
+	for _, e := range l {
 		if atMost.Covers(e.Needs) && atLeast.Intersect(e.Without).Empty() && matches(e.Signature, signature) {
 			return e, true
 		}
@@ -85,11 +73,9 @@ func (e Entry) String() string {
 		{"signature", e.Signature}, {"needs", e.Needs.String()}, {"without", e.Without.String()},
 		{"link", e.Link}, {"title", e.Title},
 	} {
-		if value := oneLine(line[1]); value != "" {
+		if value := printable.OneLine(line[1]); value != "" {
 			b.WriteString(line[0] + ": " + value + "\n")
 		}
 	}
 	return b.String()
 }
-
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -66,7 +66,7 @@ func TestParseAsPeopleTypeIt(t *testing.T) {
 	} {
 		list, err := Parse("a.known", []byte(text))
 		require.NoError(t, err, name)
-		assert.Equal(t, []Entry{sampleEntry}, list.Entries(), name)
+		assert.Equal(t, List{sampleEntry}, list, name)
 	}
 }
 
@@ -102,7 +102,7 @@ func TestASignatureAsPeopleTypeIt(t *testing.T) {
 	for _, signature := range typed {
 		list, err := Parse("a.known", []byte("signature: "+signature))
 		require.NoError(t, err, signature)
-		assert.Equal(t, []Entry{{Signature: clean}}, list.Entries(), signature)
+		assert.Equal(t, List{{Signature: clean}}, list, signature)
 	}
 }
 
@@ -113,7 +113,7 @@ func TestASignatureThatCanMatchIsKept(t *testing.T) {
 	} {
 		list, err := Parse("a.known", []byte("signature: "+signature))
 		require.NoError(t, err, signature)
-		assert.Equal(t, []Entry{{Signature: signature}}, list.Entries())
+		assert.Equal(t, List{{Signature: signature}}, list)
 	}
 }
 
@@ -140,7 +140,7 @@ func TestASignatureThatCannotMatchNamesItsLine(t *testing.T) {
 }
 
 func TestMatch(t *testing.T) {
-	list := &List{entries: []Entry{sampleEntry}}
+	list := List([]Entry{sampleEntry})
 	gone := oracle.Finding{Signature: sampleEntry.Signature}
 	for _, c := range []struct {
 		name       string
@@ -158,7 +158,7 @@ func TestMatch(t *testing.T) {
 		_, may := list.MayMatch(c.finding, c.s)
 		assert.Equal(t, [2]bool{c.match, c.may}, [2]bool{match, may}, c.name)
 	}
-	_, match := (*List)(nil).Match(gone, indexBuild())
+	_, match := (List)(nil).Match(gone, indexBuild())
 	assert.False(t, match)
 }
 
@@ -178,13 +178,13 @@ func TestLoad(t *testing.T) {
 	require.NoError(t, os.WriteFile(comma, []byte(sample), 0o644))
 	builtIn, err := Load("tidb")
 	require.NoError(t, err)
-	for _, e := range builtIn.Entries() {
+	for _, e := range builtIn {
 		assert.NotEmpty(t, e.Title, e.Signature)
 	}
-	for spec, want := range map[string]int{"": 0, comma: 1, plain + ", tidb," + plain: len(builtIn.Entries()) + 2} {
+	for spec, want := range map[string]int{"": 0, comma: 1, plain + ", tidb," + plain: len(builtIn) + 2} {
 		list, err := Load(spec)
 		require.NoError(t, err)
-		assert.Len(t, list.Entries(), want, spec)
+		assert.Len(t, list, want, spec)
 	}
 	_, err = Load("tidb," + filepath.Join(dir, "missing"))
 	assert.ErrorIs(t, err, os.ErrNotExist)
@@ -238,7 +238,7 @@ func TestAppendFromManyWriters(t *testing.T) {
 	writers.Wait()
 	list, err := Load(path)
 	require.NoError(t, err)
-	assert.Len(t, list.Entries(), 8)
+	assert.Len(t, list, 8)
 }
 
 func FuzzParse(f *testing.F) {
@@ -249,17 +249,16 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			require.Regexp(t, `^input:\d+: `, err.Error())
 		}
-		for _, e := range list.Entries() {
+		for _, e := range list {
 			again, err := Parse("entry", []byte(e.String()))
 			require.NoError(t, err)
-			require.Equal(t, []Entry{e}, again.Entries())
+			require.Equal(t, List{e}, again)
 		}
 	})
 }
 
-func ExampleNewEntry() {
-	finding := oracle.Finding{Signature: "index-vanished: index is gone", Title: "Index i is gone"}
-	fmt.Print(NewEntry(finding, indexBuild(script.Cancel)))
+func ExampleEntry_String() {
+	fmt.Print(Entry{Signature: "index-vanished: index is gone", Needs: Features(indexBuild(script.Cancel)), Title: "Index i is gone"})
 	// Output:
 	// signature: index-vanished: index is gone
 	// needs: cancel, add-index

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/spelling"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/textfile"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -18,15 +19,15 @@ import (
 const format = 1
 
 // Parse reads one list. An error names the file and the line.
-func Parse(name string, data []byte) (*List, error) {
+func Parse(name string, data []byte) (List, error) {
 	var p parser
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(textfile.Decode(data))
 	for i, line := range strings.Split(text, "\n") {
-		if err := p.line(oneLine(strings.Map(dropInvisible, line))); err != nil {
+		if err := p.line(printable.OneLine(strings.Map(dropInvisible, line))); err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
 		}
 	}
-	return &List{entries: p.entries}, nil
+	return p.entries, nil
 }
 
 // dropInvisible removes what pasting, and joining files with cat, leave behind.
@@ -38,7 +39,7 @@ func dropInvisible(r rune) rune {
 }
 
 type parser struct {
-	entries []Entry
+	entries List
 	seen    []string // the keys of the last entry
 }
 

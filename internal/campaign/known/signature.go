@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
@@ -59,7 +60,7 @@ func unescaped(value string) string {
 		return value
 	}
 	bare, _ := strconv.Unquote(quoted)
-	return oneLine(strings.Map(dropInvisible, bare+value[len(quoted):]))
+	return printable.OneLine(strings.Map(dropInvisible, bare+value[len(quoted):]))
 }
 
 // untypeset undoes what a word processor makes of an apostrophe.

@@ -1,16 +1,16 @@
 package rundir
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
@@ -46,10 +46,7 @@ func (d *Folder) Tried() (map[string]bool, error) {
 
 // A line starts with its newline and ends with a checksum, so a torn one spoils only itself.
 func encodeEntry(e corpusdir.Entry) string {
-	data := make([]byte, 0, 8*len(e.Tuples)+4)
-	for _, t := range e.Tuples {
-		data = binary.BigEndian.AppendUint64(data, t)
-	}
+	data, _ := binary.Append(nil, binary.BigEndian, e.Tuples) // it takes any slice of integers
 	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
 	return "\n" + e.Key + "\t" + base64.RawStdEncoding.EncodeToString(data)
 }
@@ -62,10 +59,8 @@ func decodeEntry(line string) (corpusdir.Entry, bool) {
 	}
 	data, sum := data[:len(data)-4], binary.BigEndian.Uint32(data[len(data)-4:])
 	e := corpusdir.Entry{Key: key, Tuples: make([]uint64, len(data)/8)}
-	for i := range e.Tuples {
-		e.Tuples[i] = binary.BigEndian.Uint64(data[8*i:])
-	}
-	return e, sum == crc32.ChecksumIEEE(data)
+	_, err = binary.Decode(data, binary.BigEndian, e.Tuples)
+	return e, err == nil && sum == crc32.ChecksumIEEE(data)
 }
 
 // Coverage returns the corpus of the run folder dir: the entries whose coverage
@@ -84,36 +79,18 @@ func Coverage(dir string) (noted []corpusdir.Entry, others []string, err error) 
 			noted, unnoted[e.Key] = append(noted, e), false
 		}
 	})
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, key := range keys {
-		if unnoted[key] {
-			others = append(others, key)
-		}
-	}
-	return noted, others, nil
+	return noted, slices.DeleteFunc(keys, func(key string) bool { return !unnoted[key] }), err
 }
 
 func scanLog(dir string, each func(corpusdir.Entry)) error {
-	file, err := os.Open(filepath.Join(dir, coverageFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+	data, err := os.ReadFile(filepath.Join(dir, coverageFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("reading the corpus's coverage: %w", err)
 	}
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	for lines := bufio.NewReader(file); ; {
-		line, err := lines.ReadString('\n')
-		if e, ok := decodeEntry(line); ok {
+	for line := range bytes.Lines(data) {
+		if e, ok := decodeEntry(string(line)); ok {
 			each(e)
 		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return fmt.Errorf("reading the corpus's coverage: %w", err)
-		}
 	}
+	return nil
 }

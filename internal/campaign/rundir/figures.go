@@ -25,14 +25,14 @@ type Figures struct {
 	TriageRuns   int64   `json:"triage_runs"`
 	Inconclusive int64   `json:"inconclusive"`
 	// Reasons counts the inconclusive scenarios by cause.
-	Reasons      map[string]int64 `json:"reasons,omitempty"`
-	JobsFinished int64            `json:"jobs_finished"`
+	Reasons      Counts `json:"reasons,omitempty"`
+	JobsFinished int64  `json:"jobs_finished"`
 	// Unsupported counts the schema changes that met a limit of the server, by reason.
-	Unsupported  map[string]int64 `json:"unsupported,omitempty"`
-	Statements   int64            `json:"statements"`
-	Modelled     int64            `json:"modelled"`
-	Writes       int64            `json:"writes"`
-	MidJobWrites int64            `json:"mid_job_writes"`
+	Unsupported  Counts `json:"unsupported,omitempty"`
+	Statements   int64  `json:"statements"`
+	Modelled     int64  `json:"modelled"`
+	Writes       int64  `json:"writes"`
+	MidJobWrites int64  `json:"mid_job_writes"`
 	// Reach counts the DML that changed a row while a job was held at a phase.
 	Reach    Reach `json:"reach"`
 	Coverage int   `json:"coverage"`
@@ -48,6 +48,31 @@ type Sample struct {
 	Seconds   float64 `json:"seconds"`
 	Scenarios int64   `json:"scenarios"`
 	Coverage  int     `json:"coverage"`
+}
+
+// Counts says how often each reason came up.
+type Counts map[string]int64
+
+// Add counts a reason n times.
+func (c *Counts) Add(reason string, n int64) {
+	if *c == nil {
+		*c = Counts{}
+	}
+	(*c)[reason] += n
+}
+
+// Commonest returns up to n reasons, the commonest first.
+func (c Counts) Commonest(n int) []string {
+	reasons := slices.SortedFunc(maps.Keys(c), func(a, b string) int { return cmp.Or(cmp.Compare(c[b], c[a]), cmp.Compare(a, b)) })
+	return reasons[:min(n, len(reasons))]
+}
+
+// Total returns the sum of the counts.
+func (c Counts) Total() (sum int64) {
+	for _, n := range c {
+		sum += n
+	}
+	return sum
 }
 
 // Reach is the table of phase by kind of DML.
@@ -104,43 +129,13 @@ func ratio(a, b float64) float64 {
 
 // CountInconclusive counts n scenarios under a reason, and reports whether it is a new one.
 func (f *Figures) CountInconclusive(reason string, n int64) bool {
-	if f.Reasons == nil {
-		f.Reasons = map[string]int64{}
-	}
 	_, seen := f.Reasons[reason]
 	if !seen && len(f.Reasons) >= maxReasons {
 		reason, seen = otherReasons, true
 	}
-	f.Reasons[reason] += n
+	f.Reasons.Add(reason, n)
 	f.Inconclusive += n
 	return !seen
-}
-
-// CommonestReasons returns up to n keys of Reasons, the commonest first.
-func (f *Figures) CommonestReasons(n int) []string { return Commonest(f.Reasons, n) }
-
-// Commonest returns up to n keys of counts, the commonest first.
-func Commonest(counts map[string]int64, n int) []string {
-	keys := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
-		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
-	})
-	return keys[:min(n, len(keys))]
-}
-
-// CountUnsupported counts n schema changes that the server does not support for a reason.
-func (f *Figures) CountUnsupported(reason string, n int64) {
-	if f.Unsupported == nil {
-		f.Unsupported = map[string]int64{}
-	}
-	f.Unsupported[reason] += n
-}
-
-// JobsUnsupported returns the sum of Unsupported.
-func (f *Figures) JobsUnsupported() (sum int64) {
-	for _, n := range f.Unsupported {
-		sum += n
-	}
-	return sum
 }
 
 // TakeSample appends the present state to Samples. They stay few and evenly
@@ -178,11 +173,11 @@ func (f *Figures) Join(other *Figures) {
 	f.Writes += other.Writes
 	f.MidJobWrites += other.MidJobWrites
 	f.CPUSeconds += other.CPUSeconds
-	for _, reason := range other.CommonestReasons(len(other.Reasons)) {
+	for _, reason := range other.Reasons.Commonest(len(other.Reasons)) {
 		f.CountInconclusive(reason, other.Reasons[reason])
 	}
 	for reason, n := range other.Unsupported {
-		f.CountUnsupported(reason, n)
+		f.Unsupported.Add(reason, n)
 	}
 	for phase, row := range other.Reach {
 		for dml, n := range row {

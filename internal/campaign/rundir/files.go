@@ -2,6 +2,8 @@ package rundir
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +13,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/renameio/v2/maybe"
+
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 )
 
 const (
@@ -52,7 +55,7 @@ func (d *Folder) put(f *Finding) error {
 		d.name(f)
 		d.Run.Findings = append(d.Run.Findings, f)
 	}
-	if err := d.makeFindingsDir(); err != nil {
+	if err := save(d.join(findingsDir, "go.mod"), false, asText(ownModule)); err != nil {
 		return err
 	}
 	// A new record goes first, as Complete makes the rest from it. A changed one
@@ -70,7 +73,7 @@ func (d *Folder) put(f *Finding) error {
 }
 
 func (d *Folder) name(f *Finding) {
-	key := corpusdir.Key(opaque.Unwrap(f.Original))
+	key := corpusdir.Key(f.Original)
 	taken := func(other *Finding) bool { return other.Name == f.Name }
 	for n := 0; f.Name == "" || slices.ContainsFunc(d.Run.Findings, taken); n++ {
 		f.Name = slug(f.Signature) + "-" + key[:6]
@@ -94,30 +97,12 @@ func (d *Folder) Complete() error {
 func (d *Folder) Drop(f *Finding) error {
 	d.Run.Findings = slices.DeleteFunc(d.Run.Findings, func(other *Finding) bool { return other == f })
 	var errs []error
-	for _, suffix := range append(d.suffixes(), recordExt) {
-		if err := os.Remove(d.join(findingsDir, f.Name+suffix)); !errors.Is(err, fs.ErrNotExist) {
+	for _, a := range append(d.copies(), Attachment{Suffix: recordExt}) {
+		if err := os.Remove(d.join(findingsDir, f.Name+a.Suffix)); !errors.Is(err, fs.ErrNotExist) {
 			errs = append(errs, err)
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func (d *Folder) suffixes() []string {
-	var suffixes []string
-	for _, a := range d.copies() {
-		suffixes = append(suffixes, a.Suffix)
-	}
-	return suffixes
-}
-
-func (d *Folder) makeFindingsDir() error {
-	if err := os.MkdirAll(d.join(findingsDir), 0o777); err != nil {
-		return err
-	}
-	if _, err := os.Stat(d.join(findingsDir, "go.mod")); err == nil {
-		return nil
-	}
-	return replace(d.join(findingsDir, "go.mod"), []byte(ownModule))
 }
 
 func (d *Folder) writeRecord(f *Finding) error {
@@ -125,57 +110,70 @@ func (d *Folder) writeRecord(f *Finding) error {
 	if err := f.History.Save(&history); err != nil {
 		return fmt.Errorf("saving the history of %s: %w", f.Name, err)
 	}
-	data, err := encode(record{Finding: f, ScenarioText: f.Scenario.String(), OriginalText: f.Original.String(), HistoryText: history.String()})
-	if err != nil {
-		return err
-	}
-	return replace(d.join(findingsDir, f.Name+recordExt), data)
+	r := record{Finding: f, ScenarioText: f.Scenario.String(), OriginalText: f.Original.String(), HistoryText: history.String()}
+	return WriteFile(d.join(findingsDir, f.Name+recordExt), asJSON(r))
 }
 
 func (d *Folder) copies() []Attachment {
 	return append([]Attachment{
-		{corpusdir.Ext, func(w io.Writer, _ *Run, f *Finding) error { return writeText(w, f.Scenario) }},
-		{originalExt, func(w io.Writer, _ *Run, f *Finding) error { return writeText(w, f.Original) }},
+		{corpusdir.Ext, func(w io.Writer, _ *Run, f *Finding) error { return asText(f.Scenario.String())(w) }},
+		{originalExt, func(w io.Writer, _ *Run, f *Finding) error { return asText(f.Original.String())(w) }},
 		{historyExt, func(w io.Writer, _ *Run, f *Finding) error { return f.History.Save(w) }},
 	}, d.Attachments...)
 }
 
-func writeText(w io.Writer, s fmt.Stringer) error {
-	_, err := io.WriteString(w, s.String())
-	return err
-}
-
 func (d *Folder) writeCopies(f *Finding, overwrite bool) error {
 	for _, a := range d.copies() {
-		path := d.join(findingsDir, f.Name+a.Suffix)
-		if _, err := os.Stat(path); err == nil && !overwrite {
-			continue
-		}
-		var b bytes.Buffer
-		if err := a.Write(&b, d.Run, f); err != nil {
-			return fmt.Errorf("making %s: %w", path, err)
-		}
-		if err := replace(path, b.Bytes()); err != nil {
+		if err := save(d.join(findingsDir, f.Name+a.Suffix), overwrite, func(w io.Writer) error { return a.Write(w, d.Run, f) }); err != nil {
 			return err
 		}
 	}
-	return d.writeVariants(f, overwrite)
-}
-
-func (d *Folder) writeVariants(f *Finding, overwrite bool) error {
 	for i, v := range f.Variants {
-		path := d.join(variantsDir, fmt.Sprintf("%s-%d%s", f.Name, i+1, corpusdir.Ext))
-		if _, err := os.Stat(path); err == nil && !overwrite {
-			continue
-		}
-		if err := os.MkdirAll(d.join(variantsDir), 0o777); err != nil {
-			return err
-		}
-		if err := replace(path, []byte(v.Scenario)); err != nil {
+		if err := save(d.join(variantsDir, fmt.Sprintf("%s-%d%s", f.Name, i+1, corpusdir.Ext)), overwrite, asText(v.Scenario)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// save is WriteFile that makes the file's folder, and leaves a file that exists unless told to overwrite it.
+func save(path string, overwrite bool, content func(io.Writer) error) error {
+	if _, err := os.Stat(path); err == nil && !overwrite {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	return WriteFile(path, content)
+}
+
+// WriteFile replaces a file whole and syncs it. If it fails, the old one is as it was.
+func WriteFile(path string, content func(io.Writer) error) error {
+	var b bytes.Buffer
+	if err := content(&b); err != nil {
+		return fmt.Errorf("making %s: %w", path, err)
+	}
+	if err := maybe.WriteFile(path, b.Bytes(), 0o644); err != nil {
+		// The cause alone, without the temporary file's name.
+		return fmt.Errorf("writing %s: %w", path, cmp.Or(errors.Unwrap(err), err))
+	}
+	return nil
+}
+
+func asText(text string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}
+}
+
+func asJSON(v any) func(io.Writer) error {
+	return func(w io.Writer) error {
+		enc := json.NewEncoder(w)
+		enc.SetEscapeHTML(false)
+		enc.SetIndent("", " ")
+		return enc.Encode(v)
+	}
 }
 
 // FindingsOf returns the folder of the findings in the run folder dir.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/history"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 )
 
 // Status says how far triage took a finding.
@@ -46,9 +46,9 @@ type Finding struct {
 
 	// Scenario is the smallest that showed it, History a run of that, and
 	// Original the one that it was minimized from. None is nil.
-	Scenario *scenario.Scenario `json:"-"`
-	Original *scenario.Scenario `json:"-"`
-	History  *history.History   `json:"-"`
+	Scenario *script.Script   `json:"-"`
+	Original *script.Script   `json:"-"`
+	History  *history.History `json:"-"`
 }
 
 // Variant is one way in which a finding shows.

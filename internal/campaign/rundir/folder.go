@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2/maybe"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 )
@@ -189,22 +188,7 @@ func (d *Folder) saveTo(dir string) error {
 	for _, f := range d.Run.Findings {
 		saved.Tallies[f.Name] = tally{Hits: f.Hits, Known: f.Known}
 	}
-	data, err := encode(saved)
-	if err != nil {
-		return err
-	}
-	return replace(filepath.Join(dir, runFile), data)
-}
-
-// replace writes a file whole and syncs it. If it fails, the old one is as it was.
-func replace(path string, data []byte) error {
-	if err := maybe.WriteFile(path, data, 0o644); err != nil {
-		if cause := errors.Unwrap(err); cause != nil {
-			err = cause // without the temporary file's name
-		}
-		return fmt.Errorf("writing %s: %w", path, err)
-	}
-	return nil
+	return WriteFile(filepath.Join(dir, runFile), asJSON(saved))
 }
 
 // slug turns text into a short part of a file's name.

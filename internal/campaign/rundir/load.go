@@ -1,7 +1,6 @@
 package rundir
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -14,7 +13,7 @@ import (
 	"syscall"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 )
 
 // The names in a run folder.
@@ -143,23 +142,14 @@ func decodeFinding(name string, data []byte) (f *Finding, err error) {
 	if err := json.Unmarshal(data, &r); err != nil {
 		return nil, err
 	}
-	if f.Scenario, err = scenario.Parse(name+".scenario", []byte(r.ScenarioText)); err != nil {
+	if f.Scenario, err = scriptparse.File(name+".scenario", []byte(r.ScenarioText)); err != nil {
 		return nil, err
 	}
-	if f.Original, err = scenario.Parse(name+originalExt, []byte(r.OriginalText)); err != nil {
+	if f.Original, err = scriptparse.File(name+originalExt, []byte(r.OriginalText)); err != nil {
 		return nil, err
 	}
 	if f.History, err = history.Load(strings.NewReader(r.HistoryText)); err != nil {
 		return nil, err
 	}
 	return f, nil
-}
-
-func encode(v any) ([]byte, error) {
-	var b bytes.Buffer
-	enc := json.NewEncoder(&b)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", " ")
-	err := enc.Encode(v)
-	return b.Bytes(), err
 }

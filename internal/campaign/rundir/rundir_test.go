@@ -1,6 +1,7 @@
 package rundir
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -160,8 +161,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if saved, err := decodeState(data); err == nil {
-			_, err = encode(saved)
-			require.NoError(t, err)
+			require.NoError(t, asJSON(saved)(io.Discard))
 		}
 		if found, err := decodeFinding("a", data); err == nil {
 			require.NotNil(t, found.History)

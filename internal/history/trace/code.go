@@ -53,7 +53,6 @@ const (
 	AssertionFailed   Code = 8141
 	Unsupported       Code = 8200
 	Cancelled         Code = 8214
-	JobNotFound       Code = 8224
 	TooLateToCancel   Code = 8225
 	CannotCancel      Code = 8226
 	CannotPause       Code = 8260

@@ -3,6 +3,7 @@ package trace
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -31,6 +32,30 @@ func (r Row) String() string {
 		values[i] = c.String()
 	}
 	return "(" + strings.Join(values, ", ") + ")"
+}
+
+// SortedRows returns the text of each row, sorted, since a server gives rows in any order.
+func SortedRows(rows []Row) []string {
+	texts := make([]string, len(rows))
+	for i, row := range rows {
+		texts[i] = row.String()
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+// Subtract returns the rows of a that are left once each row of b has taken away one that equals it.
+func Subtract(a, b []string) (left []string) {
+	counts := map[string]int{}
+	for _, row := range b {
+		counts[row]++
+	}
+	for _, row := range a {
+		if counts[row]--; counts[row] < 0 {
+			left = append(left, row)
+		}
+	}
+	return left
 }
 
 // Cell is a value as MySQL's text protocol sends it: 7, 1.50,

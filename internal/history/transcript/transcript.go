@@ -133,59 +133,39 @@ func result(r trace.Result, reads, writes bool) string {
 	case r.Err != nil:
 		return r.Err.String()
 	case len(r.Rows) > 0:
-		// Rows are compared as a multiset, and the order in which they come is the server's whim.
-		rows := sorted(r.Rows)
+		rows := trace.SortedRows(r.Rows)
 		if len(rows) > mostRows {
 			rows = append(rows[:mostRows], "…")
 		}
-		return count(len(r.Rows)) + ": " + strings.Join(rows, ", ")
+		return printable.Plural(len(r.Rows), "row") + ": " + strings.Join(rows, ", ")
 	case reads:
 		return "no rows"
 	case writes || r.Affected != 0:
-		return "ok, " + count(int(r.Affected)) + " affected"
+		return "ok, " + printable.Plural(int(r.Affected), "row") + " affected"
 	}
 	return "ok"
 }
 
 func observed(table trace.TableView) string {
-	text := "table " + table.Name + " has " + count(len(table.Scan.Rows))
+	text := "table " + table.Name + " has " + printable.Plural(len(table.Scan.Rows), "row")
 	if table.Scan.Err != nil {
 		text = "table " + table.Name + " gives " + table.Scan.Err.String()
 	}
 	var indexes []string
-	differs := map[string]bool{}
+	verdicts := map[string]string{}
 	for _, p := range table.Probes {
-		if _, seen := differs[p.Index]; !seen {
-			indexes = append(indexes, p.Index)
+		if verdicts[p.Index] == "" {
+			indexes, verdicts[p.Index] = append(indexes, p.Index), "agrees"
 		}
-		differs[p.Index] = differs[p.Index] || (p.ViaIndex.Err == nil) != (p.ViaTable.Err == nil) ||
-			!slices.Equal(sorted(p.ViaIndex.Rows), sorted(p.ViaTable.Rows))
+		if (p.ViaIndex.Err == nil) != (p.ViaTable.Err == nil) || !slices.Equal(trace.SortedRows(p.ViaIndex.Rows), trace.SortedRows(p.ViaTable.Rows)) {
+			verdicts[p.Index] = "differs"
+		}
 	}
 	for _, index := range indexes {
-		if differs[index] {
-			text += "; index " + index + " differs"
-		} else {
-			text += "; index " + index + " agrees"
-		}
+		text += "; index " + index + " " + verdicts[index]
 	}
 	if table.Audit != nil {
 		text += "; the server's own check gives " + table.Audit.String()
 	}
 	return text
-}
-
-func sorted(rows []trace.Row) []string {
-	texts := make([]string, len(rows))
-	for i, row := range rows {
-		texts[i] = row.String()
-	}
-	slices.Sort(texts)
-	return texts
-}
-
-func count(rows int) string {
-	if rows == 1 {
-		return "1 row"
-	}
-	return fmt.Sprintf("%d rows", rows)
 }

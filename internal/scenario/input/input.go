@@ -18,6 +18,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/textfile"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
@@ -31,7 +32,7 @@ const maxBytes = 5 << 20
 const decodedHeader = "decoded-from"
 
 // Load reads the file at path. Pass the result through For before running it.
-func Load(path string) (*scenario.Scenario, error) {
+func Load(path string) (*script.Script, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func Load(path string) (*scenario.Scenario, error) {
 // Parse is Load for a file that has been read. Any bytes decode to some scenario,
 // so a file is taken for raw bytes only on evidence: a mistyped scenario gets its
 // syntax error, and does not pass as a different scenario.
-func Parse(name string, data []byte) (*scenario.Scenario, error) {
+func Parse(name string, data []byte) (*script.Script, error) {
 	origin := "libFuzzer input"
 	if text := textfile.Decode(data); strings.HasPrefix(text, "go test fuzz v") {
 		var err error
@@ -56,8 +57,8 @@ func Parse(name string, data []byte) (*scenario.Scenario, error) {
 		}
 		origin = "Go fuzz input"
 	} else if !isRaw(name, data) {
-		return scenario.Parse(name, data)
-	} else if s, err := scenario.Parse(name, data); err == nil && len(opaque.Unwrap(s).Ops) > 0 {
+		return scriptparse.File(name, data)
+	} else if s, err := scriptparse.File(name, data); err == nil && len(s.Ops) > 0 {
 		return s, nil
 	}
 	if codec.Reserved(data) {
@@ -65,18 +66,16 @@ func Parse(name string, data []byte) (*scenario.Scenario, error) {
 	}
 	s := codec.Decode(data)
 	s.Name, s.Headers = name, []script.Header{{Key: decodedHeader, Value: origin}}
-	return opaque.Wrap[scenario.Scenario](s), nil
+	return s, nil
 }
 
 // For returns s as it is to run on t. A fuzz input loses what t cannot do, as it did
 // under the fuzzer. A scenario file stays whole, and is inconclusive if it needs more.
-func For(t *target.Target, s *scenario.Scenario) *scenario.Scenario {
-	whole := opaque.Unwrap(s)
-	if !decoded(whole) {
-		return s
+func For(t *target.Target, s *script.Script) *scenario.Scenario {
+	if info := opaque.Unwrap(t).Info(); decoded(s) {
+		s = s.Fit(info.Abilities, info.Nodes)
 	}
-	info := opaque.Unwrap(t).Info()
-	return opaque.Wrap[scenario.Scenario](whole.Fit(info.Abilities, info.Nodes))
+	return opaque.Wrap[scenario.Scenario](s)
 }
 
 // decoded goes by the lines' numbers too, since "ddlfuzz show" prints the header into files.

@@ -10,9 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
 
@@ -37,8 +35,8 @@ func TestFuzzInputs(t *testing.T) {
 		require.NoError(t, os.WriteFile(path, []byte(c.content), 0o644))
 		s, err := Load(path)
 		require.NoError(t, err, c.name)
-		assert.Equal(t, codec.Decode([]byte(c.data)).Ops, opaque.Unwrap(s).Ops, c.name)
-		assert.Equal(t, path, s.Name())
+		assert.Equal(t, codec.Decode([]byte(c.data)).Ops, s.Ops, c.name)
+		assert.Equal(t, path, s.Name)
 	}
 }
 
@@ -68,7 +66,7 @@ func TestOnlyFuzzInputsAreFitted(t *testing.T) {
 	require.Contains(t, decoded.String(), "VACUUM")
 	assert.NotContains(t, For(simulator, decoded).String(), "VACUUM")
 
-	shown, err := scenario.Parse("shown.scenario", []byte(decoded.String()))
+	shown, err := Parse("shown.scenario", []byte(decoded.String()))
 	require.NoError(t, err)
 	assert.Contains(t, For(simulator, shown).String(), "VACUUM")
 }
@@ -78,7 +76,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(raw))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if s, err := Parse(crashName, data); err == nil {
-			require.NoError(t, opaque.Unwrap(s).Validate())
+			require.NoError(t, s.Validate())
 		}
 	})
 }

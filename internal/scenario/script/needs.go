@@ -5,32 +5,25 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
+// verbNeeds holds the ability that a verb takes, if any.
+var verbNeeds = map[Verb]feature.Feature{
+	Cancel: feature.Cancel, Kill: feature.Kill, Pause: feature.Pause, Resume: feature.Pause, FlipOwner: feature.FlipOwner,
+	Hold: feature.Hold, Release: feature.Hold, Lag: feature.Lag, Sync: feature.Lag,
+}
+
 // Needs returns the features that a target must have to run op.
 func (op Op) Needs() feature.Set {
 	set := feature.OfStatement(op.SQL)
 	if op.Node > 0 {
 		set = set.With(feature.SeveralNodes)
 	}
-	switch op.Verb {
-	case Setup:
+	switch ability, takes := verbNeeds[op.Verb]; {
+	case takes:
+		return set.With(ability)
+	case op.Verb == Setup:
 		return set.Without(feature.CreateTable, feature.Insert)
-	case Advance:
-		if op.Phase == BeforeImport {
-			return set.With(feature.BeforeImport)
-		}
-	case Cancel:
-		return set.With(feature.Cancel)
-	case Kill:
-		return set.With(feature.Kill)
-	case Pause, Resume:
-		return set.With(feature.Pause)
-	case FlipOwner:
-		return set.With(feature.FlipOwner)
-	case Hold, Release:
-		return set.With(feature.Hold)
-	case Lag, Sync:
-		return set.With(feature.Lag)
-	default:
+	case op.Verb == Advance && op.Phase == BeforeImport:
+		return set.With(feature.BeforeImport)
 	}
 	return set
 }

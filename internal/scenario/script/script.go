@@ -59,9 +59,6 @@ var verbNames = [...]string{
 
 func (v Verb) String() string { return verbNames[v] }
 
-// MarshalText returns the verb as a file spells it.
-func (v Verb) MarshalText() ([]byte, error) { return []byte(v.String()), nil }
-
 // UnmarshalText reads a verb in its canonical spelling.
 func (v *Verb) UnmarshalText(text []byte) error {
 	return enum.Unmarshal(v, "operation", verbNames[:], text)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
 // entry is the text of one operation, which may span lines, without its comments.
@@ -223,10 +224,4 @@ func word(text string) (first, rest string) {
 }
 
 // clip shortens what a message quotes.
-func clip(text string) string {
-	const most = 40
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
+func clip(text string) string { return printable.Clip(text, 40) }

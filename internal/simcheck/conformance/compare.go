@@ -112,12 +112,7 @@ func describeResult(r *trace.Result) string {
 	if r.Err != nil {
 		return fmt.Sprint("error ", r.Err.Code)
 	}
-	rows := make([]string, len(r.Rows))
-	for i, row := range r.Rows {
-		rows[i] = row.String()
-	}
-	slices.Sort(rows)
-	return fmt.Sprint(r.Affected, " affected ", rows)
+	return fmt.Sprint(r.Affected, " affected ", trace.SortedRows(r.Rows))
 }
 
 func lastSchema(step trace.Step, before string, detailed bool) string {

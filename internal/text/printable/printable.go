@@ -1,5 +1,5 @@
-// Package printable writes the control characters in a scenario's or a server's
-// text as Go escapes, so that it can neither steer a terminal nor make a document binary.
+// Package printable prepares a scenario's or a server's text for people. It writes control
+// characters as Go escapes, so that the text can neither steer a terminal nor make a document binary.
 package printable
 
 import (
