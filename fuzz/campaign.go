@@ -66,8 +66,8 @@ func (c Campaign) Run(ctx context.Context, t *target.Target) ([]SavedFinding, er
 	for _, f := range outcome.New() {
 		findings = append(findings, SavedFinding{Finding: f.Finding, File: f.File(c.Dir)})
 	}
-	if err == nil && outcome.Doubt != "" {
-		err = errors.New(outcome.Doubt)
+	if err == nil && outcome.WhyInconclusive != "" {
+		err = errors.New(outcome.WhyInconclusive)
 	}
 	return findings, err
 }

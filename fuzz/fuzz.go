@@ -84,7 +84,7 @@ func (h *harness) fuzz(f *testing.F) {
 		skipMinimizing()
 	}
 	f.Cleanup(func() {
-		if err := h.verdictless(); err != nil {
+		if err := h.checkAnyVerdict(); err != nil {
 			f.Error(err)
 		}
 	})

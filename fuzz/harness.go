@@ -20,8 +20,8 @@ import (
 const (
 	// workerLimit is when an input is given up as inconclusive. At 10 s, Go would call it a failure.
 	workerLimit = 8 * time.Second
-	// patientLimit applies where Go has no limit, and lets a stuck job show.
-	patientLimit = 5 * time.Minute
+	// longLimit applies where Go has no limit, and lets a stuck job show.
+	longLimit = 5 * time.Minute
 	// maxStreak inconclusive inputs in a row mean that the target has stopped working.
 	maxStreak = 20
 )
@@ -55,7 +55,7 @@ func newHarness(t *target.Target, spec string) (*harness, error) {
 	if err != nil {
 		return nil, fmt.Errorf("DDLFUZZ_KNOWN: %w%s", err, relativeHint(err))
 	}
-	h := &harness{target: t, info: opaque.Unwrap(t).Info(), spec: spec, known: list, limit: patientLimit, folder: findingsFolder}
+	h := &harness{target: t, info: opaque.Unwrap(t).Info(), spec: spec, known: list, limit: longLimit, folder: findingsFolder}
 	s, err := scenario.Parse("probe", []byte(probe))
 	if err != nil {
 		return nil, err
@@ -135,8 +135,8 @@ func (h *harness) isKnown(ctx context.Context, s *scenario.Scenario, result repl
 	return known.Entry{}, false
 }
 
-// verdictless returns an error if inputs ran and none got a verdict.
-func (h *harness) verdictless() error {
+// checkAnyVerdict returns an error if inputs ran and none got a verdict.
+func (h *harness) checkAnyVerdict() error {
 	if h.verdicts == 0 && h.streak > 0 && !isWorker() {
 		return h.gaveUp()
 	}

@@ -158,7 +158,7 @@ func TestInconclusiveIsNeitherFindingNorPass(t *testing.T) {
 		require.NoError(t, err)
 		require.Contains(t, skip, "connection refused")
 	}
-	require.ErrorContains(t, h.verdictless(), "not a finding")
+	require.ErrorContains(t, h.checkAnyVerdict(), "not a finding")
 	_, err := h.check(data)
 	require.ErrorContains(t, err, "not a finding")
 	_, err = newHarness(posing, "")
@@ -168,7 +168,7 @@ func TestInconclusiveIsNeitherFindingNorPass(t *testing.T) {
 	skip, err := h.check(data)
 	require.NoError(t, err)
 	assert.Empty(t, skip)
-	assert.NoError(t, h.verdictless())
+	assert.NoError(t, h.checkAnyVerdict())
 }
 
 func TestHungTargetIsGivenUpAtTheLimit(t *testing.T) {

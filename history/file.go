@@ -16,11 +16,11 @@ import (
 const version = 1
 
 type (
-	stamp struct {
+	header struct {
 		Version int `json:"ddlfuzz_history"`
 	}
 	file struct {
-		stamp
+		header
 		trace.Trace
 		Steps []step `json:"steps"` // hides the trace's
 	}
@@ -34,7 +34,7 @@ type (
 
 // Save writes h as JSON, which every later release can load.
 func (h *History) Save(w io.Writer) error {
-	f := file{stamp: stamp{version}, Trace: *opaque.Unwrap(h), Steps: []step{}}
+	f := file{header: header{version}, Trace: *opaque.Unwrap(h), Steps: []step{}}
 	for _, s := range f.Trace.Steps {
 		f.Steps = append(f.Steps, step{s.Op.String(), s.Op.Line, s})
 	}
@@ -62,7 +62,7 @@ func load(r io.Reader) (*trace.Trace, error) {
 	}
 	// The version is read alone first, since a later one may have any shape.
 	var f file
-	switch err := json.Unmarshal(data, &f.stamp); {
+	switch err := json.Unmarshal(data, &f.header); {
 	case err != nil:
 		return nil, fmt.Errorf("the file is damaged, or is no history: %w", err)
 	case f.Version > version:

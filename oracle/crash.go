@@ -1,6 +1,6 @@
 package oracle
 
-func death(e evidence) []Finding {
+func serverDied(e evidence) []Finding {
 	if e.Crash == nil || !e.Crash.Died {
 		return nil
 	}
@@ -16,7 +16,7 @@ func panicked(e evidence) []Finding {
 }
 
 func (e evidence) crash(what string) []Finding {
-	what += word(e.Crash.Site != "", " in "+e.Crash.Site)
+	what += textIf(e.Crash.Site != "", " in "+e.Crash.Site)
 	f := found(Crash, max(len(e.Steps)-1, 0), what, capital(what))
 	f.Detail = e.Crash.Log
 	return []Finding{f}

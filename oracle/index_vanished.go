@@ -47,8 +47,8 @@ func indexVanished(e evidence) []Finding {
 }
 
 func vanished(s model.Sighting, t model.TableSighting, index, what string) Finding {
-	f := found(IndexVanished, s.Step, "index "+what+circumstance(t.Jobs),
-		fmt.Sprintf("Index %s of table %s %s%s", index, t.Name, what, circumstance(t.Jobs)))
+	f := found(IndexVanished, s.Step, "index "+what+afterJob(t.Jobs),
+		fmt.Sprintf("Index %s of table %s %s%s", index, t.Name, what, afterJob(t.Jobs)))
 	f.Detail = fmt.Sprintf("no job that succeeded removes or rebuilds index %s, and on %s it %s", index, s.Node, what)
 	return f
 }
@@ -80,8 +80,8 @@ func mayRemove(j model.JobSighting, x schema.Index, present bool) bool {
 	})
 }
 
-// circumstance names the job that was at work on a table, whether it was still running or had just ended.
-func circumstance(jobs []model.JobSighting) string {
+// afterJob names the job that was at work on a table, whether it was still running or had just ended.
+func afterJob(jobs []model.JobSighting) string {
 	if len(jobs) == 0 {
 		return ""
 	}

@@ -32,7 +32,7 @@ func jobStuck(e evidence) []Finding {
 				break
 			}
 		}
-		what := model.JobType(statements[name]) + " does not end" + word(states[name].RollingBack, " its rollback")
+		what := model.JobType(statements[name]) + " does not end" + textIf(states[name].RollingBack, " its rollback")
 		f := found(JobStuck, i, what, fmt.Sprintf("Job %s is stuck at %s, and nothing holds it", name, states[name].Phase))
 		f.Detail = statements[name].String() + "\n" + step.Note
 		return []Finding{f}

@@ -25,8 +25,8 @@ func Judge(h *history.History) []Finding {
 	e := evidence{record, model.Follow(record)}
 	var findings []Finding
 	for _, guarantee := range [...]func(evidence) []Finding{
-		death, indexVanished, unmodelledIndexVanished, duplicateKey, wrongSchema, unmodelledRemains,
-		wrongTable, indexMismatch, unexpectedError, wrongResult, missingError, jobStuck, panicked, unmetExpectation,
+		serverDied, indexVanished, unmodelledIndexVanished, duplicateKey, wrongSchema, unmodelledLeftovers,
+		wrongScan, indexMismatch, unexpectedError, wrongResult, missingError, jobStuck, panicked, unmetExpectation,
 	} {
 		for _, f := range guarantee(e) {
 			if !slices.ContainsFunc(findings, func(g Finding) bool { return g.Signature == f.Signature }) {

@@ -38,8 +38,8 @@ func actor(d model.Deviation) (who, when string) {
 	return "write", during(d)
 }
 
-// particular matches what in a message may be a name, a value or an id.
-var particular = regexp.MustCompile("'[^']*'|\"[^\"]*\"|`[^`]*`|\\[[^]]*]|\\([^)]*\\)|\\S*[0-9_.=]\\S*|\\b[a-zA-Z]\\b")
+// specifics matches what in a message may be a name, a value or an id.
+var specifics = regexp.MustCompile("'[^']*'|\"[^\"]*\"|`[^`]*`|\\[[^]]*]|\\([^)]*\\)|\\S*[0-9_.=]\\S*|\\b[a-zA-Z]\\b")
 
 // errorPattern is the code and, where that says nothing, the first words of the message.
 func errorPattern(err *trace.Error) string {
@@ -47,7 +47,7 @@ func errorPattern(err *trace.Error) string {
 	if err.Code != trace.Internal {
 		return pattern
 	}
-	words := strings.FieldsFunc(strings.ToLower(particular.ReplaceAllString(err.Message, " ")), func(r rune) bool { return r < 'a' || r > 'z' })
+	words := strings.FieldsFunc(strings.ToLower(specifics.ReplaceAllString(err.Message, " ")), func(r rune) bool { return r < 'a' || r > 'z' })
 	keep := 3
 	if len(words) > 0 && words[0] == "runtime" {
 		words, keep = words[min(2, len(words)):], 4

@@ -28,7 +28,7 @@ func unmodelledIndexVanished(e evidence) []Finding {
 		for _, t := range s.Unmodelled {
 			for _, x := range public[t.Got.ID] {
 				switch got := t.Got.Index(x.Name); {
-				case slices.ContainsFunc(t.Jobs, func(j model.JobSighting) bool { return takesAway(j, x) }):
+				case slices.ContainsFunc(t.Jobs, func(j model.JobSighting) bool { return mayRemoveUnmodelled(j, x) }):
 				case got == nil:
 					findings = append(findings, vanished(s, t, x.Name, "is gone"))
 				case got.ID != x.ID:
@@ -37,7 +37,7 @@ func unmodelledIndexVanished(e evidence) []Finding {
 					next[t.Got.ID] = append(next[t.Got.ID], x)
 				}
 			}
-			if !busy(t) {
+			if !hasRunningJob(t) {
 				next[t.Got.ID] = t.Got.Indexes
 			}
 		}
@@ -46,7 +46,7 @@ func unmodelledIndexVanished(e evidence) []Finding {
 	return findings
 }
 
-func busy(t model.TableSighting) bool {
+func hasRunningJob(t model.TableSighting) bool {
 	return slices.ContainsFunc(t.Jobs, func(j model.JobSighting) bool { return j.Running })
 }
 
@@ -61,7 +61,7 @@ func removesDirectly(step trace.Step) bool {
 	return step.Op.Verb == script.Setup
 }
 
-func takesAway(j model.JobSighting, x trace.Index) bool {
+func mayRemoveUnmodelled(j model.JobSighting, x trace.Index) bool {
 	if raw, ok := j.SQL.(*ast.Raw); ok {
 		return removing.MatchString(raw.Text)
 	}
@@ -73,10 +73,10 @@ func takesAway(j model.JobSighting, x trace.Index) bool {
 	return mayRemove(j, index, true)
 }
 
-func unmodelledRemains(e evidence) []Finding {
+func unmodelledLeftovers(e evidence) []Finding {
 	for _, s := range e.Sightings {
 		for _, t := range s.Unmodelled {
-			if fault, name := unfinished(t); fault != "" && !busy(t) {
+			if fault, name := unfinished(t); fault != "" && !hasRunningJob(t) {
 				return []Finding{schemaFinding(s, t, fault, name)}
 			}
 		}

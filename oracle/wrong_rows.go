@@ -7,8 +7,8 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// wrongTable judges the scans of a check.
-func wrongTable(e evidence) []Finding {
+// wrongScan judges the scans of a check.
+func wrongScan(e evidence) []Finding {
 	return e.deviations(func(d model.Deviation) Finding {
 		c := compare("the model", d.Want, "table "+d.Table, d.Got)
 		return c.into(found(WrongRows, d.Step, "table "+c.shape(), "Table "+d.Table+" "+c.shape()))

@@ -16,7 +16,7 @@ func wrongSchema(e evidence) []Finding {
 	for _, s := range e.Sightings {
 		for _, t := range s.Tables {
 			// A running job may show its changes one by one.
-			if reported[t.Name] || busy(t) {
+			if reported[t.Name] || hasRunningJob(t) {
 				continue
 			}
 			fault, name := schemaFault(t)
@@ -32,7 +32,7 @@ func wrongSchema(e evidence) []Finding {
 }
 
 func schemaFinding(s model.Sighting, t model.TableSighting, fault, name string) Finding {
-	when := circumstance(t.Jobs)
+	when := afterJob(t.Jobs)
 	if len(t.Jobs) > 0 && t.Jobs[len(t.Jobs)-1].Err != nil {
 		when = strings.Replace(when, "after", "after failed", 1)
 	}
@@ -66,21 +66,21 @@ func describe(t *trace.Table) []trace.Row {
 		rows = append(rows, trace.Row{{Text: strings.Join(strings.Fields(strings.Join(words, " ")), " ")}})
 	}
 	for i, c := range t.Columns {
-		add(fmt.Sprintf("column %d:", i+1), c.Name, c.Type.String(), word(c.NotNull, "NOT NULL"),
-			word(c.HasDefault, "DEFAULT "+trace.Cell{Text: c.Default}.String()), word(c.Generated != "", "AS ("+c.Generated+")"), word(c.Stored, "STORED"))
+		add(fmt.Sprintf("column %d:", i+1), c.Name, c.Type.String(), textIf(c.NotNull, "NOT NULL"),
+			textIf(c.HasDefault, "DEFAULT "+trace.Cell{Text: c.Default}.String()), textIf(c.Generated != "", "AS ("+c.Generated+")"), textIf(c.Stored, "STORED"))
 	}
 	for _, x := range t.Indexes {
 		parts := make([]string, len(x.Parts))
 		for i, p := range x.Parts {
-			parts[i] = p.Column + word(p.Column == "", "expression"+word(t.Detailed, " "+p.Expr)) + word(p.Prefix > 0, fmt.Sprintf("(%d)", p.Prefix))
+			parts[i] = p.Column + textIf(p.Column == "", "expression"+textIf(t.Detailed, " "+p.Expr)) + textIf(p.Prefix > 0, fmt.Sprintf("(%d)", p.Prefix))
 		}
-		add(word(x.Unique, "unique"), "index", x.Name, "on", strings.Join(parts, ", "), word(x.Invisible, "invisible"), word(x.Where != "", "where "+x.Where))
+		add(textIf(x.Unique, "unique"), "index", x.Name, "on", strings.Join(parts, ", "), textIf(x.Invisible, "invisible"), textIf(x.Where != "", "where "+x.Where))
 	}
 	if p := t.Partitioning; p != nil {
 		add("partitioned by", string(p.Kind), "("+cmp.Or(p.Expr, strings.Join(p.Columns, ", "))+")")
 	}
 	for i, p := range t.Partitions {
-		add(fmt.Sprintf("partition %d:", i+1), p.Name, word(p.Values != "", "("+p.Values+")"))
+		add(fmt.Sprintf("partition %d:", i+1), p.Name, textIf(p.Values != "", "("+p.Values+")"))
 	}
 	for _, left := range t.Unfinished {
 		add("unfinished", left)
@@ -88,7 +88,7 @@ func describe(t *trace.Table) []trace.Row {
 	return rows
 }
 
-func word(cond bool, w string) string {
+func textIf(cond bool, w string) string {
 	if cond {
 		return w
 	}

@@ -39,29 +39,29 @@ func Minimize(ctx context.Context, t *target.Target, s *scenario.Scenario, signa
 	}
 	best, info := opaque.Unwrap(s), opaque.Unwrap(t).Info()
 	if lanes := min(info.Lanes, maxTrials); lanes > 1 && !info.Deterministic && !settingsOf(options).shared {
-		crowded := m
-		crowded.options = append(slices.Clone(options), Shared())
-		least := shrink.Script(ctx, best, shrink.Config{Holds: crowded.holds, Lanes: lanes, Guess: m.guess})
+		shared := m
+		shared.options = append(slices.Clone(options), Shared())
+		least := shrink.Script(ctx, best, shrink.Config{Holds: shared.fails, Lanes: lanes, Guess: m.guess})
 		// Trials that share a server can hide a bug from each other, and so keep what it does not need.
-		if m.holds(ctx, least) || ctx.Err() != nil {
+		if m.fails(ctx, least) || ctx.Err() != nil {
 			best = least
 		}
-		if best == least && crowded.holdsEvery(ctx, least, lanes) {
+		if best == least && shared.failsEvery(ctx, least, lanes) {
 			return opaque.Wrap[scenario.Scenario](least), nil
 		}
 	}
-	return opaque.Wrap[scenario.Scenario](shrink.Script(ctx, best, shrink.Config{Holds: m.holds, Guess: m.guess})), nil
+	return opaque.Wrap[scenario.Scenario](shrink.Script(ctx, best, shrink.Config{Holds: m.fails, Guess: m.guess})), nil
 }
 
 type minimizer struct {
 	target    *target.Target
 	signature string
 	options   []Option
-	// shown maps the text of each scenario that gave the finding to its sighting.
+	// shown maps the text of each scenario that gave the finding to its failure.
 	shown *sync.Map
 }
 
-type sighting struct {
+type failure struct {
 	record *trace.Trace
 	step   int
 }
@@ -75,36 +75,36 @@ func (m *minimizer) run(ctx context.Context, s *script.Script) (Result, int) {
 	result := Run(ctx, m.target, opaque.Wrap[scenario.Scenario](s), m.options...)
 	i := slices.IndexFunc(result.Findings, m.wanted)
 	if i >= 0 {
-		m.shown.Store(s.String(), sighting{opaque.Unwrap(result.History), result.Findings[i].Step})
+		m.shown.Store(s.String(), failure{opaque.Unwrap(result.History), result.Findings[i].Step})
 	}
 	return result, i
 }
 
-func (m *minimizer) holds(ctx context.Context, s *script.Script) bool {
+func (m *minimizer) fails(ctx context.Context, s *script.Script) bool {
 	_, i := m.run(ctx, s)
 	return i >= 0
 }
 
 func (m *minimizer) guess(s *script.Script) []*script.Script {
 	value, _ := m.shown.Load(s.String())
-	if seen, ok := value.(sighting); ok {
+	if seen, ok := value.(failure); ok {
 		return shrink.Guesses(s, seen.record, seen.step)
 	}
 	return nil
 }
 
-func (m *minimizer) holdsEvery(ctx context.Context, s *script.Script, times int) bool {
-	var held atomic.Int64
+func (m *minimizer) failsEvery(ctx context.Context, s *script.Script, times int) bool {
+	var failed atomic.Int64
 	var wg sync.WaitGroup
 	for range times {
 		wg.Go(func() {
-			if m.holds(ctx, s) {
-				held.Add(1)
+			if m.fails(ctx, s) {
+				failed.Add(1)
 			}
 		})
 	}
 	wg.Wait()
-	return held.Load() == int64(times)
+	return failed.Load() == int64(times)
 }
 
 // reproduce runs s until it gives the finding, and fixes the signature.

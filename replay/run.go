@@ -37,7 +37,7 @@ func Run(ctx context.Context, t *target.Target, s *scenario.Scenario, options ..
 	set := settingsOf(options)
 	result := runOnce(ctx, t, s, set)
 	if opaque.Unwrap(result.History).Crash.Unexplained() {
-		return confirmDeath(ctx, t, s, set, result)
+		return confirmCrash(ctx, t, s, set, result)
 	}
 	if !slices.ContainsFunc(result.Findings, isStuck) || opaque.Unwrap(t).Info().Deterministic {
 		return result
@@ -46,7 +46,7 @@ func Run(ctx context.Context, t *target.Target, s *scenario.Scenario, options ..
 	set.shared = false
 	again := runOnce(ctx, t, s, set)
 	if opaque.Unwrap(again.History).Crash.Unexplained() {
-		again = confirmDeath(ctx, t, s, set, again)
+		again = confirmCrash(ctx, t, s, set, again)
 	}
 	if others := slices.DeleteFunc(result.Findings, isStuck); again.Verdict != Finding && len(others) > 0 {
 		result.Findings = others

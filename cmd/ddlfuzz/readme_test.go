@@ -21,6 +21,9 @@ var (
 // TestReadmeCommands runs the README's commands in order. The simulator stands in
 // for a real server, and a count of scenarios for a duration.
 func TestReadmeCommands(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds the command and a fuzzer")
+	}
 	root, err := filepath.Abs("../..")
 	require.NoError(t, err)
 	readme, err := os.ReadFile(filepath.Join(root, "README.md"))

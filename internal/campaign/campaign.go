@@ -25,8 +25,8 @@ import (
 const (
 	tickEvery = 200 * time.Millisecond
 	saveEvery = time.Second
-	// lastRuns is how long a run that has begun may go on once its time is up.
-	lastRuns = 10 * time.Second
+	// runGrace is how long a run that has begun may go on once its time is up.
+	runGrace = 10 * time.Second
 	// Triage goes on for half the campaign's length after the fuzzing, within these bounds.
 	minGrace, maxGrace = 20 * time.Second, 2 * time.Minute
 	noLimit            = 100 * 365 * 24 * time.Hour
@@ -41,13 +41,13 @@ type campaign struct {
 	// abort ends everything at once. stop ends the fuzzing, and lets triage finish.
 	abort, stop context.CancelFunc
 	fuzzing     context.Context
-	// shrinking ends when there is no more time to start or to minimize anything.
-	shrinking context.Context
-	began     time.Time
-	before    rundir.Figures // only the numbers: its maps and slices live on in the folder
-	ownBefore usage.Process
-	// aloneFuzz and aloneTriage ration the time for which one run may have a whole server.
-	aloneFuzz, aloneTriage *ration
+	// minimizing ends when there is no more time to start or to minimize anything.
+	minimizing context.Context
+	began      time.Time
+	before     rundir.Figures // only the numbers: its maps and slices live on in the folder
+	ownBefore  usage.Process
+	// aloneFuzz and aloneTriage limit the time for which one run may have a whole server.
+	aloneFuzz, aloneTriage *timeBudget
 
 	// mu guards the rest, and the folder.
 	mu      sync.Mutex
@@ -56,7 +56,7 @@ type campaign struct {
 	// started counts this start's scenarios, with those that still run.
 	started int64
 	ended   time.Time // of the fuzzing
-	// inconclusiveInARow and lastReason tell when the target is of no use any more.
+	// inconclusiveInARow and lastReason tell when the target has stopped working.
 	inconclusiveInARow int
 	lastReason         string
 	queue              queue
@@ -87,7 +87,7 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	c.fuzzing, c.stop = context.WithCancel(ctx)
 	defer c.stop()
 	c.began, c.ownBefore = time.Now(), usage.Self()
-	c.aloneFuzz, c.aloneTriage = newRation(aloneFuzzShare, aloneFuzzBurst), newRation(aloneTriageShare, aloneTriageBurst)
+	c.aloneFuzz, c.aloneTriage = newTimeBudget(aloneFuzzShare, aloneFuzzBurst), newTimeBudget(aloneTriageShare, aloneTriageBurst)
 	if budget := c.folder.Run.Unspent; c.TriageOnly {
 		c.stop()
 		c.ended = c.began
@@ -107,13 +107,13 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 
 // work runs the lanes and the triage to their ends.
 func (c *campaign) work(ctx context.Context) {
-	running, triaging := c.afterFuzzing(ctx, lastRuns), c.afterFuzzing(ctx, c.grace()+lastRuns)
-	c.shrinking = c.afterFuzzing(ctx, c.grace())
+	running, triaging := c.afterFuzzing(ctx, runGrace), c.afterFuzzing(ctx, c.triageGrace()+runGrace)
+	c.minimizing = c.afterFuzzing(ctx, c.triageGrace())
 
 	var lanes, triagers sync.WaitGroup
 	startTriage := func() {
 		for range c.Lanes {
-			triagers.Go(func() { c.serve(triaging) })
+			triagers.Go(func() { c.triageAll(triaging) })
 		}
 	}
 	// A deterministic target is triaged in the lanes, so that a seed decides the whole run.
@@ -125,7 +125,7 @@ func (c *campaign) work(ctx context.Context) {
 		lanes.Go(func() {
 			for c.fuzzOne(running, lane) {
 				if inline {
-					c.serveDue(triaging)
+					c.triageDue(triaging)
 				}
 			}
 		})
@@ -142,8 +142,8 @@ func (c *campaign) work(ctx context.Context) {
 	triagers.Wait()
 }
 
-// grace is how long triage goes on after the fuzzing.
-func (c *campaign) grace() time.Duration {
+// triageGrace is how long triage goes on after the fuzzing.
+func (c *campaign) triageGrace() time.Duration {
 	if c.TriageOnly {
 		return cmp.Or(c.Duration, noLimit)
 	}
@@ -171,9 +171,9 @@ func (c *campaign) fail(err error) {
 	}
 }
 
-// contain turns a panic into an orderly end, which stops the servers and names
+// recoverPanic turns a panic into an orderly end, which stops the servers and names
 // the scenario. It is deferred, by a caller that does not hold mu when it runs.
-func (c *campaign) contain(s **script.Script) {
+func (c *campaign) recoverPanic(s **script.Script) {
 	cause := recover()
 	if cause == nil {
 		return
@@ -220,7 +220,7 @@ func (c *campaign) refresh() {
 	if !c.TriageOnly {
 		run.Coverage = c.guide.Coverage()
 	}
-	run.TriageRuns = c.before.TriageRuns + c.queue.runs.Load() + c.queue.probes.Load()
+	run.TriageRuns = c.before.TriageRuns + c.queue.runs.Load() + c.queue.retestRuns.Load()
 	run.CPUSeconds = c.before.CPUSeconds + own.CPUSeconds - c.ownBefore.CPUSeconds
 	run.PeakMemory = max(run.PeakMemory, own.PeakMemory)
 	run.TakeSample()
@@ -254,26 +254,26 @@ func (c *campaign) progress() Progress {
 func (c *campaign) finish(interrupted bool) (*Outcome, error) {
 	run := c.folder.Run
 	c.refresh()
-	if !interrupted && !c.useless() && !c.TriageOnly {
+	if !interrupted && !c.unusable() && !c.TriageOnly {
 		run.Unspent = nil
 	}
 	c.folder.Unreserve()
 	if c.failure != nil {
-		c.rescue()
+		c.saveUnsaved()
 	}
 	c.fail(c.folder.Save())
 	pending, err := c.folder.Pending().Keys()
 	return &Outcome{
-		Run:     run,
-		Before:  rundir.Sample{Seconds: c.before.Seconds, Scenarios: c.before.Scenarios, Coverage: c.before.Coverage},
-		Pending: len(pending),
-		Doubt:   c.doubt(),
+		Run:             run,
+		Before:          rundir.Sample{Seconds: c.before.Seconds, Scenarios: c.before.Scenarios, Coverage: c.before.Coverage},
+		Pending:         len(pending),
+		WhyInconclusive: c.whyInconclusive(),
 	}, errors.Join(c.failure, err)
 }
 
-// rescue tries again to save what a full disk refused, now that the reserve is
+// saveUnsaved tries again to save what a full disk refused, now that the reserve is
 // free. Of a finding that still does not fit, it leaves the scenario for the next start.
-func (c *campaign) rescue() {
+func (c *campaign) saveUnsaved() {
 	var unsaved []*rundir.Finding
 	for _, f := range c.folder.Run.Findings {
 		if c.folder.Unsaved(f) && c.folder.Put(f) != nil {
@@ -290,7 +290,7 @@ func (c *campaign) rescue() {
 	}
 }
 
-func (c *campaign) doubt() string {
+func (c *campaign) whyInconclusive() string {
 	run := c.folder.Run
 	ran, inconclusive := run.Scenarios-c.before.Scenarios, run.Inconclusive-c.before.Inconclusive
 	switch outage := c.outage.Ongoing(); {
@@ -298,8 +298,8 @@ func (c *campaign) doubt() string {
 		return "the run ended in an outage: " + outage.Error()
 	case c.TriageOnly && c.lastReason != "":
 		return "a pending scenario could not be run: " + c.lastReason
-	case c.TriageOnly: // lack of time is no reason for doubt
-	case c.useless():
+	case c.TriageOnly: // triage that ran out of time is not inconclusive
+	case c.unusable():
 		return fmt.Sprintf("the run stopped, as %d scenarios in a row were inconclusive; the last: %s", c.inconclusiveInARow, c.lastReason)
 	case 2*inconclusive > ran:
 		return fmt.Sprintf("%d of %d scenarios were inconclusive; the last: %s", inconclusive, ran, c.lastReason)

@@ -19,6 +19,7 @@ import (
 )
 
 func TestASeedDecidesTheWholeRun(t *testing.T) {
+	long(t)
 	keys := func(seed uint64) []string {
 		r := newRig(t, "rollback-by-name")
 		outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Seed: seed, Scenarios: int64(len(corpus.Seeds())) + 5})
@@ -33,7 +34,7 @@ func TestASeedDecidesTheWholeRun(t *testing.T) {
 func TestACleanRunHasFigures(t *testing.T) {
 	dir := t.TempDir()
 	outcome := run(t, dir, campaign.Config{Target: newRig(t).target(), Scenarios: 30, NoSeeds: true})
-	assert.Empty(t, outcome.Doubt)
+	assert.Empty(t, outcome.WhyInconclusive)
 	saved, err := rundir.Load(dir)
 	require.NoError(t, err)
 	assert.Empty(t, saved.Findings)
@@ -51,10 +52,10 @@ func TestADurationEndsTheRun(t *testing.T) {
 	assert.Nil(t, outcome.Run.Unspent)
 }
 
-func TestARunThatReachedNothingIsInDoubt(t *testing.T) {
+func TestARunThatReachedNothingIsInconclusive(t *testing.T) {
 	idle := parse(t, "setup CREATE TABLE t (id INT)\nexec c1 INSERT INTO t VALUES (1)")
 	outcome := run(t, t.TempDir(), campaign.Config{Target: newRig(t).target(), Scenarios: 1, NoSeeds: true, Inputs: []*script.Script{idle}})
-	assert.Contains(t, outcome.Doubt, "reached nothing")
+	assert.Contains(t, outcome.WhyInconclusive, "reached nothing")
 }
 
 func TestATargetThatGoesAwayStopsTheRun(t *testing.T) {
@@ -66,14 +67,15 @@ func TestATargetThatGoesAwayStopsTheRun(t *testing.T) {
 		return false, nil
 	}
 	outcome := run(t, dir, campaign.Config{Target: r.target()})
-	assert.Regexp(t, "in a row were inconclusive.*refused", outcome.Doubt)
+	assert.Regexp(t, "in a row were inconclusive.*refused", outcome.WhyInconclusive)
 	assert.Len(t, outcome.Run.Reasons, 1, "names and numbers do not make a new reason")
 	examples, err := os.ReadDir(filepath.Join(dir, "inconclusive"))
 	require.NoError(t, err)
 	assert.Len(t, examples, 1)
 }
 
-func TestAMostlyInconclusiveRunIsInDoubt(t *testing.T) {
+func TestARunOfMostlyInconclusiveScenariosProvesNothing(t *testing.T) {
+	long(t)
 	r := newRig(t)
 	r.opening = func(n int, _ *script.Script) (bool, error) {
 		if n%3 > 0 {
@@ -81,7 +83,7 @@ func TestAMostlyInconclusiveRunIsInDoubt(t *testing.T) {
 		}
 		return false, nil
 	}
-	assert.Contains(t, run(t, t.TempDir(), campaign.Config{Target: r.target(), Scenarios: 90}).Doubt, "60 of 90")
+	assert.Contains(t, run(t, t.TempDir(), campaign.Config{Target: r.target(), Scenarios: 90}).WhyInconclusive, "60 of 90")
 }
 
 func TestAPanicEndsTheRunAndNamesTheScenario(t *testing.T) {
@@ -103,6 +105,7 @@ func TestSomeScenariosRunAloneOnASharedServer(t *testing.T) {
 }
 
 func TestResumingSpendsTheRestOfTheBudgetOnNewScenarios(t *testing.T) {
+	long(t)
 	dir, first, second, third := t.TempDir(), newRig(t), newRig(t), newRig(t)
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
@@ -129,6 +132,7 @@ func TestResumingSpendsTheRestOfTheBudgetOnNewScenarios(t *testing.T) {
 }
 
 func TestShardsDifferAndTheirMergeLosesNoFinding(t *testing.T) {
+	long(t)
 	var dirs []string
 	var keys [][]string
 	var findings []*rundir.Finding

@@ -63,8 +63,8 @@ type Outcome struct {
 	Before rundir.Sample
 	// Pending counts the scenarios that failed like a listed finding and await triage.
 	Pending int
-	// Doubt says why the lack of a finding would prove nothing. It is empty for a sound run.
-	Doubt string
+	// WhyInconclusive says why the lack of a finding would prove nothing. It is empty for a sound run.
+	WhyInconclusive string
 }
 
 // New returns the findings that are not in the list of known ones.

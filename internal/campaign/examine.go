@@ -27,8 +27,8 @@ const (
 	measureLimit  = 2 * time.Minute
 )
 
-// inquiry is the triage of one hit.
-type inquiry struct {
+// examination is the triage of one hit.
+type examination struct {
 	*campaign
 	on  driver.Driver
 	hit *rundir.Finding
@@ -40,10 +40,10 @@ type inquiry struct {
 // A run alone empties a whole server, and one among the lanes costs only its own.
 // So it tries those first, and goes on alone only if the finding ever fails to show.
 func (c *campaign) examine(ctx context.Context, on driver.Driver, hit *rundir.Finding) *rundir.Finding {
-	q, s := inquiry{c, on, hit}, hit.Scenario
-	if c.crowded() {
+	q, s := examination{c, on, hit}, hit.Scenario
+	if c.sharesServer() {
 		if small, ok := q.minimize(ctx, s, false); ok {
-			if c.shrinking.Err() != nil {
+			if c.minimizing.Err() != nil {
 				return q.repeat(ctx, small, false, confirmRuns, 1).shown
 			}
 			seen := q.measure(ctx, small, false)
@@ -58,7 +58,7 @@ func (c *campaign) examine(ctx context.Context, on driver.Driver, hit *rundir.Fi
 	return q.alone(ctx, s)
 }
 
-func (q inquiry) alone(ctx context.Context, s *script.Script) *rundir.Finding {
+func (q examination) alone(ctx context.Context, s *script.Script) *rundir.Finding {
 	seen := q.repeat(ctx, s, true, confirmRuns, 1)
 	switch {
 	case seen.tries == 0 || (seen.shown == nil && ctx.Err() != nil):
@@ -68,7 +68,7 @@ func (q inquiry) alone(ctx context.Context, s *script.Script) *rundir.Finding {
 		return q.hit
 	}
 	small, _ := q.minimize(ctx, s, true)
-	if q.shrinking.Err() != nil {
+	if q.minimizing.Err() != nil {
 		return q.repeat(ctx, small, true, confirmRuns, 1).shown
 	}
 	// The minimizer can be misled by a finding that comes and goes. Then s is what repeats.
@@ -81,10 +81,10 @@ func (q inquiry) alone(ctx context.Context, s *script.Script) *rundir.Finding {
 }
 
 // minimize returns the smallest scenario that it found in its time, and whether s showed the finding.
-func (q inquiry) minimize(ctx context.Context, s *script.Script, alone bool) (*script.Script, bool) {
+func (q examination) minimize(ctx context.Context, s *script.Script, alone bool) (*script.Script, bool) {
 	ctx, cancel := context.WithTimeout(ctx, minimizeLimit)
 	defer cancel()
-	defer context.AfterFunc(q.shrinking, cancel)()
+	defer context.AfterFunc(q.minimizing, cancel)()
 	on := opaque.Wrap[target.Target](q.outage.Retrying(q.on, nil))
 	small, err := replay.Minimize(ctx, on, opaque.Wrap[scenario.Scenario](s), q.hit.Signature, sharing(alone)...)
 	if err != nil {
@@ -94,13 +94,13 @@ func (q inquiry) minimize(ctx context.Context, s *script.Script, alone bool) (*s
 }
 
 // measure counts how often s repeats. It shows no finding unless a run alone did.
-func (q inquiry) measure(ctx context.Context, s *script.Script, alone bool) tally {
+func (q examination) measure(ctx context.Context, s *script.Script, alone bool) repetition {
 	seen := q.repeat(ctx, s, true, aloneRuns, aloneRuns)
 	if (seen.shown == nil && !alone) || (seen.repeats == aloneRuns && q.isVariant(s, seen.shown)) {
 		return seen
 	}
 	rest := q.repeat(ctx, s, alone, measureRuns-aloneRuns, measureRuns)
-	return tally{shown: cmp.Or(seen.shown, rest.shown), repeats: seen.repeats + rest.repeats, tries: seen.tries + rest.tries}
+	return repetition{shown: cmp.Or(seen.shown, rest.shown), repeats: seen.repeats + rest.repeats, tries: seen.tries + rest.tries}
 }
 
 // isVariant reports whether s, which shows what f does, would join a group that has no use for it as its example.
@@ -109,17 +109,17 @@ func (c *campaign) isVariant(s *script.Script, f *rundir.Finding) bool {
 	joining.Known = lookUp(c.Known, joining)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool { return standsFor(g, joining) && !better(joining, g) })
+	return slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool { return represents(g, joining) && !better(joining, g) })
 }
 
-// tally is what some runs of one scenario saw. An inconclusive run is no try.
-type tally struct {
+// repetition is what some runs of one scenario saw. An inconclusive run is no try.
+type repetition struct {
 	shown          *rundir.Finding
 	repeats, tries int
 }
 
 // finding returns what was shown, as minimized unless the count was cut short.
-func (n tally) finding(ctx context.Context) *rundir.Finding {
+func (n repetition) finding(ctx context.Context) *rundir.Finding {
 	if ctx.Err() == nil {
 		n.shown.Status, n.shown.Repeats, n.shown.Tries = rundir.Minimized, n.repeats, n.tries
 	}
@@ -127,11 +127,11 @@ func (n tally) finding(ctx context.Context) *rundir.Finding {
 }
 
 // repeat runs s so many times, or until it has shown the hit's signature often enough.
-func (q inquiry) repeat(ctx context.Context, s *script.Script, alone bool, runs, enough int) tally {
-	var seen tally
+func (q examination) repeat(ctx context.Context, s *script.Script, alone bool, runs, enough int) repetition {
+	var seen repetition
 	deadline := time.Now().Add(measureLimit)
 	for range runs {
-		result := q.play(ctx, q.on, s, alone)
+		result := q.runRetrying(ctx, q.on, s, alone)
 		if result.Verdict != replay.Inconclusive {
 			seen.tries++
 		}

@@ -36,9 +36,9 @@ func describe(s *script.Script, result replay.Result, signature string) *rundir.
 	}
 }
 
-// outline returns f's scenario with only its tables and the job that its signature
+// jobOnly returns f's scenario with only its tables and the job that its signature
 // names, the last such before it showed. It is nil if the signature names none.
-func outline(f *rundir.Finding) *script.Script {
+func jobOnly(f *rundir.Finding) *script.Script {
 	var job string
 	for i, step := range opaque.Unwrap(f.History).Steps {
 		if i <= f.Step && step.Op.Verb == script.Submit && slices.Contains(strings.Fields(f.Signature), model.JobType(step.Op.SQL)) {
@@ -53,7 +53,7 @@ func outline(f *rundir.Finding) *script.Script {
 	})
 }
 
-// lookUp finds f in a list. One that is not minimized gets the benefit of the doubt.
+// lookUp finds f in a list. One that is not minimized matches any entry that it might come to match.
 func lookUp(list known.List, f *rundir.Finding) *rundir.Known {
 	match := list.Match
 	if f.Status != rundir.Minimized {
@@ -85,16 +85,16 @@ func probableGroup(findings []*rundir.Finding, f *rundir.Finding) (group *rundir
 
 func size(s feature.Set) int { return len(s.List()) }
 
-// essence is a minimized scenario's features without those that only say how a
+// groupingFeatures is a minimized scenario's features without those that only say how a
 // client wrote or read its rows. One bug shows through many of these.
-func essence(s feature.Set) feature.Set {
+func groupingFeatures(s feature.Set) feature.Set {
 	return s.Without(feature.Replace, feature.InsertIgnore, feature.Upsert, feature.IndexRead, feature.ForUpdate,
 		feature.Transaction, feature.ReadCommitted, feature.BinaryPrepared, feature.SeveralNodes, feature.Settings,
 		feature.CompositeIndex, feature.Decimal, feature.Datetime)
 }
 
-// alike lets a primary key stand for another index: the minimizer cannot always turn it into one.
-func alike(a, b feature.Set) bool {
+// sameFeatures lets a primary key stand for another index: the minimizer cannot always turn it into one.
+func sameFeatures(a, b feature.Set) bool {
 	as := func(s feature.Set, index feature.Feature) feature.Set {
 		if s.Has(feature.AddPrimaryKey) {
 			return s.Without(feature.AddPrimaryKey).With(index)
@@ -117,11 +117,11 @@ func shows(f *rundir.Finding, signature string) bool {
 // sameBug reports whether two minimized findings go in one group. A known one never takes in a new one.
 func sameBug(a, b *rundir.Finding) bool {
 	related := shows(a, b.Signature) || shows(b, a.Signature)
-	return related && alike(essence(a.Features), essence(b.Features)) && (a.Known == nil) == (b.Known == nil)
+	return related && sameFeatures(groupingFeatures(a.Features), groupingFeatures(b.Features)) && (a.Known == nil) == (b.Known == nil)
 }
 
-// standsFor reports whether g makes f needless in the list.
-func standsFor(g, f *rundir.Finding) bool {
+// represents reports whether g makes f needless in the list.
+func represents(g, f *rundir.Finding) bool {
 	switch {
 	case g.Status == rundir.Minimized && f.Status == rundir.Minimized:
 		return sameBug(g, f)
@@ -145,8 +145,8 @@ func better(a, b *rundir.Finding) bool {
 
 func length(f *rundir.Finding) int { return len(f.Scenario.Ops) }
 
-// absorb makes g stand for f as well. It keeps g's name.
-func absorb(g, f *rundir.Finding) {
+// mergeInto makes g stand for f as well. It keeps g's name.
+func mergeInto(g, f *rundir.Finding) {
 	shown, other := *g, *f
 	if f.Status == rundir.Minimized && f.Signature == g.Signature && f.Tries >= g.Tries && better(f, g) {
 		shown, other = other, shown
@@ -168,14 +168,14 @@ func absorb(g, f *rundir.Finding) {
 	*g = shown
 }
 
-// place saves f in the folder, by itself or as part of a group, and returns the
+// saveInGroup saves f in the folder, by itself or as part of a group, and returns the
 // finding that stands for it. A group is saved before what it took in is removed.
-func place(folder *rundir.Folder, f *rundir.Finding) (*rundir.Finding, error) {
+func saveInGroup(folder *rundir.Folder, f *rundir.Finding) (*rundir.Finding, error) {
 	group := f
 	findings := folder.Run.Findings
-	if i := slices.IndexFunc(findings, func(g *rundir.Finding) bool { return g != f && standsFor(g, f) }); i >= 0 {
+	if i := slices.IndexFunc(findings, func(g *rundir.Finding) bool { return g != f && represents(g, f) }); i >= 0 {
 		group = findings[i]
-		absorb(group, f)
+		mergeInto(group, f)
 	}
 	var needless []*rundir.Finding
 	for _, other := range findings {
@@ -183,8 +183,8 @@ func place(folder *rundir.Folder, f *rundir.Finding) (*rundir.Finding, error) {
 		case other == group:
 		case other == f:
 			needless = append(needless, f)
-		case other.Status == rundir.Unrepeated && standsFor(group, other):
-			absorb(group, other)
+		case other.Status == rundir.Unrepeated && represents(group, other):
+			mergeInto(group, other)
 			needless = append(needless, other)
 		}
 	}

@@ -23,7 +23,7 @@ const (
 	// runLimit ends a run that the target's own limits did not, so that no lane is lost.
 	runLimit = 3 * time.Minute
 	// A target is given up after this many inconclusive scenarios in a row, and three for each lane.
-	patience = 20
+	maxInconclusive = 20
 	// outageLimit is how long a server may be out of reach.
 	outageLimit = 10 * time.Minute
 )
@@ -31,18 +31,18 @@ const (
 // fuzzOne runs the next scenario, and reports whether there was one.
 func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	var in input
-	defer c.contain(&in.script)
+	defer c.recoverPanic(&in.script)
 	if !c.claim(&in, lane) {
 		return false
 	}
 	if in.script == nil {
 		in.script = c.guide.Next()
 	}
-	turn := c.crowded() && c.aloneFuzz.tryTake()
+	alone := c.sharesServer() && c.aloneFuzz.tryTake()
 	began := time.Now()
-	result := c.play(ctx, opaque.Unwrap(c.Target), in.script, turn || in.pending)
-	if turn {
-		c.aloneFuzz.giveBack(time.Since(began))
+	result := c.runRetrying(ctx, opaque.Unwrap(c.Target), in.script, alone || in.pending)
+	if alone {
+		c.aloneFuzz.release(time.Since(began))
 	}
 	if result.Verdict == replay.Inconclusive {
 		if ctx.Err() == nil {
@@ -55,7 +55,7 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.count(record, feedback, turn)
+	c.count(record, feedback, alone)
 	if result.Verdict == replay.Finding {
 		c.hit(c.newHit(in.script, result))
 	}
@@ -63,14 +63,14 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 		c.removePending(in.key)
 	}
 	if c.failure == nil { // or else its finding may be unsaved, and it has to run again
-		c.fail(c.remember(in, feedback))
+		c.fail(c.saveScenario(in, feedback))
 	}
 	c.changed.Broadcast()
 	return true
 }
 
-// crowded reports whether scenarios can disturb each other.
-func (c *campaign) crowded() bool { return c.Lanes > 1 && !c.info.Deterministic }
+// sharesServer reports whether scenarios can disturb each other.
+func (c *campaign) sharesServer() bool { return c.Lanes > 1 && !c.info.Deterministic }
 
 // claim takes one scenario from the budget, and the next input if any is left.
 // The last lanes wait while triage has their place on the server.
@@ -84,7 +84,7 @@ func (c *campaign) claim(in *input, lane int) bool {
 			c.changed.Broadcast()
 			return false
 		}
-		if !c.crowded() || lane < c.Lanes-c.queue.busy {
+		if !c.sharesServer() || lane < c.Lanes-c.queue.busy {
 			break
 		}
 	}
@@ -101,8 +101,8 @@ func runOn(ctx context.Context, on driver.Driver, s *script.Script, alone bool) 
 	return replay.Run(ctx, opaque.Wrap[target.Target](on), opaque.Wrap[scenario.Scenario](s), sharing(alone)...)
 }
 
-// play is runOn that waits out an outage, and begins again if runLimit ends meanwhile.
-func (c *campaign) play(ctx context.Context, on driver.Driver, s *script.Script, alone bool) replay.Result {
+// runRetrying is runOn that waits out an outage, and begins again if runLimit ends meanwhile.
+func (c *campaign) runRetrying(ctx context.Context, on driver.Driver, s *script.Script, alone bool) replay.Result {
 	for {
 		waited, began := false, time.Now()
 		result := runOn(ctx, c.outage.Retrying(on, func() { waited = true }), s, alone)
@@ -125,7 +125,7 @@ func (c *campaign) count(record *trace.Trace, feedback guide.Feedback, alone boo
 	if alone {
 		run.Alone++
 	}
-	if !c.useless() {
+	if !c.unusable() {
 		c.inconclusiveInARow = 0
 	}
 	run.Statements += int64(feedback.Statements)
@@ -157,8 +157,8 @@ func jobsFinished(record *trace.Trace) int64 {
 	return int64(len(names))
 }
 
-// remember saves what a later start needs to know of a scenario that ran.
-func (c *campaign) remember(in input, feedback guide.Feedback) error {
+// saveScenario saves what a later start needs to know of a scenario that ran.
+func (c *campaign) saveScenario(in input, feedback guide.Feedback) error {
 	if feedback.Kept {
 		if err := c.folder.Keep(in.script, feedback.Tuples); err != nil {
 			return err
@@ -174,25 +174,25 @@ func (c *campaign) countInconclusive(s *script.Script, reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.folder.Run.Scenarios++
-	if c.folder.Run.CountInconclusive(cause(reason), 1) {
+	if c.folder.Run.CountInconclusive(generalize(reason), 1) {
 		example := &script.Script{Headers: []script.Header{{Key: "title", Value: "inconclusive: " + printable.OneLine(reason)}}, Ops: s.Ops}
 		_, _, err := c.folder.Inconclusive().Put(example)
 		c.fail(err)
 	}
 	c.lastReason = reason
-	if c.inconclusiveInARow++; c.useless() {
+	if c.inconclusiveInARow++; c.unusable() {
 		c.abort()
 	}
 }
 
-func (c *campaign) useless() bool { return c.inconclusiveInARow >= patience+3*c.Lanes }
+func (c *campaign) unusable() bool { return c.inconclusiveInARow >= maxInconclusive+3*c.Lanes }
 
-// particulars matches what differs between two cases of one cause: the line, names and numbers.
-var particulars = regexp.MustCompile(`^(line|operation) \d+: |[Ee]rror \d+|ddlfuzz_\w+|'[^' ]*'|\d+(\.\d+)*`)
+// specifics matches what differs between two cases of one cause: the line, names and numbers.
+var specifics = regexp.MustCompile(`^(line|operation) \d+: |[Ee]rror \d+|ddlfuzz_\w+|'[^' ]*'|\d+(\.\d+)*`)
 
-// cause is a reason without its particulars, so that like reasons are counted together.
-func cause(reason string) string {
-	general := []rune(particulars.ReplaceAllStringFunc(printable.OneLine(reason), func(match string) string {
+// generalize returns a reason without its specifics, so that like reasons are counted together.
+func generalize(reason string) string {
+	general := []rune(specifics.ReplaceAllStringFunc(printable.OneLine(reason), func(match string) string {
 		switch {
 		case strings.HasSuffix(match, ": "):
 			return ""

@@ -45,7 +45,7 @@ func Merge(dest *rundir.Folder, sources ...string) error {
 func mergeOne(dest *rundir.Folder, src string, from *rundir.Run) (err error) {
 	run := dest.Run
 	again := from.ID == run.ID || slices.Contains(run.Merged, from.ID)
-	if err := mergeStores(dest, src); err != nil {
+	if err := mergeCorpora(dest, src); err != nil {
 		return err
 	}
 	for _, f := range from.Findings {
@@ -79,18 +79,18 @@ func mergeFinding(dest *rundir.Folder, f *rundir.Finding, again bool) error {
 		if g.Status == rundir.Untriaged {
 			f.Name, f.Hits = g.Name, max(f.Hits, g.Hits)
 			*g = *f
-			_, err := place(dest, g)
+			_, err := saveInGroup(dest, g)
 			return err
 		}
 	}
-	if again && slices.ContainsFunc(dest.Run.Findings, func(g *rundir.Finding) bool { return standsFor(g, f) }) {
+	if again && slices.ContainsFunc(dest.Run.Findings, func(g *rundir.Finding) bool { return represents(g, f) }) {
 		f.Hits = 0
 	}
-	_, err := place(dest, f)
+	_, err := saveInGroup(dest, f)
 	return err
 }
 
-func mergeStores(dest *rundir.Folder, src string) error {
+func mergeCorpora(dest *rundir.Folder, src string) error {
 	tuples := map[string][]uint64{}
 	noted, _, err := rundir.Coverage(src)
 	if err != nil {

@@ -35,7 +35,7 @@ func throughOutage(t *testing.T, length, budget time.Duration) (outcome *campaig
 
 func TestACampaignWaitsOutAnOutage(t *testing.T) {
 	outcome, log := throughOutage(t, 200*time.Second, 0)
-	require.Empty(t, outcome.Doubt)
+	require.Empty(t, outcome.WhyInconclusive)
 	require.EqualValues(t, 20, outcome.Run.Scenarios)
 	require.Zero(t, outcome.Run.Inconclusive)
 	require.Equal(t, 1, strings.Count(log, "waiting up to"))
@@ -44,5 +44,5 @@ func TestACampaignWaitsOutAnOutage(t *testing.T) {
 
 func TestACampaignThatEndsInAnOutageIsInconclusive(t *testing.T) {
 	outcome, _ := throughOutage(t, time.Hour, 5*time.Second)
-	require.Contains(t, outcome.Doubt, "ended in an outage")
+	require.Contains(t, outcome.WhyInconclusive, "ended in an outage")
 }

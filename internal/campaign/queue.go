@@ -15,21 +15,21 @@ import (
 
 // These bound what waits for triage, however often a bug is hit. TriageOnly needs no bound, since it makes no new hits.
 const (
-	maxBacklog  = 16 // for each signature, or one for each lane if that is more
-	maxSuspects = 32
+	maxBacklog = 16 // for each signature, or one for each lane if that is more
+	maxSampled = 32
 )
 
 // queue is what triage has yet to do, besides the untriaged findings of the folder.
 type queue struct {
 	// backlog holds the hits that came while one with their signature was untriaged.
 	backlog map[string][]waiting
-	// suspects were counted in a group, and may be another bug with its signature.
-	suspects []suspect
+	// sampled holds hits that were counted in a group, and may be another bug with its signature.
+	sampled []sampledHit
 	// taken holds the findings that are being triaged, or that could not be in this start.
 	taken map[*rundir.Finding]bool
 	busy  int
-	// runs counts the runs for untriaged findings, and probes those for suspects.
-	runs, probes atomic.Int64
+	// runs counts the runs for untriaged findings, and retestRuns those for sampled hits.
+	runs, retestRuns atomic.Int64
 }
 
 type waiting struct {
@@ -37,11 +37,11 @@ type waiting struct {
 	hit *rundir.Finding
 }
 
-type suspect struct {
+type sampledHit struct {
 	hit *rundir.Finding
-	// needs is what its group needs. It is minimized instead, if thorough is set.
+	// needs is what its group needs. It is minimized instead, if minimize is set.
 	needs    feature.Set
-	thorough bool
+	minimize bool
 }
 
 // removePending deletes a pending scenario that has been dealt with. It stays while a backlog
@@ -74,7 +74,7 @@ func (c *campaign) hit(f *rundir.Finding) {
 			c.fail(c.folder.Put(group))
 		}
 		c.stopIfFirst(group)
-		c.suspect(f, needs, group.Hits)
+		c.sampleHit(f, needs, group.Hits)
 		return
 	}
 	c.stopIfFirst(f)
@@ -164,24 +164,24 @@ func (c *campaign) isNew(f *rundir.Finding) bool {
 	return !slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool { return g != f && hasForm(g, f.Signature) })
 }
 
-// suspect queues a sample of a group's hits that thins as they grow: 16 each
+// sampleHit queues a sample of a group's hits that thins as they grow: 16 each
 // time that they double for the cheap test, and one each time that they grow
 // fourfold for the minimizer.
-func (c *campaign) suspect(f *rundir.Finding, needs feature.Set, nth int64) {
+func (c *campaign) sampleHit(f *rundir.Finding, needs feature.Set, nth int64) {
 	n := uint64(nth)
 	if n%(1<<max(bits.Len64(n)-5, 0)) != 0 {
 		return
 	}
-	if len(c.queue.suspects) == maxSuspects {
-		c.queue.suspects = slices.Delete(c.queue.suspects, 0, 1)
+	if len(c.queue.sampled) == maxSampled {
+		c.queue.sampled = slices.Delete(c.queue.sampled, 0, 1)
 	}
 	f.Hits = 0 // it has been counted
-	thorough := n >= 16 && bits.OnesCount64(n) == 1 && bits.TrailingZeros64(n)%2 == 0
-	c.queue.suspects = append(c.queue.suspects, suspect{hit: f, needs: needs, thorough: thorough})
+	minimize := n >= 16 && bits.OnesCount64(n) == 1 && bits.TrailingZeros64(n)%2 == 0
+	c.queue.sampled = append(c.queue.sampled, sampledHit{hit: f, needs: needs, minimize: minimize})
 }
 
-// sortBacklog goes through the hits that waited for a finding with this signature to be triaged.
-func (c *campaign) sortBacklog(signature string) {
+// regroupBacklog goes through the hits that waited for a finding with this signature to be triaged.
+func (c *campaign) regroupBacklog(signature string) {
 	backlog := c.queue.backlog[signature]
 	delete(c.queue.backlog, signature)
 	for _, w := range backlog {

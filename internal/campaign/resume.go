@@ -31,7 +31,7 @@ func (c *campaign) resume() error {
 		c.Log.Info(fmt.Sprintf("resuming %s after %d scenarios in %s; findings so far: %d", c.folder.Path(),
 			run.Scenarios, time.Duration(run.Seconds*float64(time.Second)).Round(time.Second), len(run.Findings)))
 	}
-	if err := c.takeUp(); err != nil {
+	if err := c.loadState(); err != nil {
 		return err
 	}
 	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
@@ -49,8 +49,8 @@ func (c *campaign) subject() rundir.Subject {
 	return rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, Build: c.Build, NoSeeds: c.NoSeeds}
 }
 
-// takeUp gives the guide and the queue what the folder knows.
-func (c *campaign) takeUp() error {
+// loadState gives the guide and the queue what the folder knows.
+func (c *campaign) loadState() error {
 	run := c.folder.Run
 	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1)})
 	if err := c.loadInputs(); err != nil {
@@ -89,7 +89,7 @@ func seedOfStart(seed uint64, earlierStarts int) uint64 {
 // minutes, from the job that an untriaged one points at.
 func (c *campaign) avoid(f *rundir.Finding) {
 	if f.Status == rundir.Untriaged && !c.info.Deterministic && !c.NoTriage {
-		if s := outline(f); s != nil {
+		if s := jobOnly(f); s != nil {
 			c.guide.Avoid(s)
 		}
 	}

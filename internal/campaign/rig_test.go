@@ -116,3 +116,11 @@ func repeated(lists ...[]string) float64 {
 	}
 	return again / all
 }
+
+// long marks a test that runs many scenarios.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs many scenarios")
+	}
+	t.Parallel()
+}

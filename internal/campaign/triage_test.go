@@ -45,7 +45,7 @@ func TestAFindingIsMinimizedMeasuredAndGrouped(t *testing.T) {
 		f := outcome.New()[0]
 		assert.Equal(t, oracle.IndexVanished, f.Kind)
 		assert.Equal(t, rundir.Minimized, f.Status)
-		assert.Equal(t, "repeats 10 of 10", f.Standing())
+		assert.Equal(t, "repeats 10 of 10", f.Repeatability())
 		assert.EqualValues(t, 3, f.Hits)
 		assert.Less(t, len(f.Scenario.Ops), 7)
 		assert.True(t, strings.HasPrefix(f.Original.String(), parse(t, padded).String()))
@@ -62,7 +62,7 @@ func TestAnotherWayToOneBugIsAVariant(t *testing.T) {
 	outcome := run(t, dir, given(t, newRig(t, "rollback-by-name"), padded, primary))
 	require.Len(t, outcome.New(), 1)
 	f := outcome.New()[0]
-	assert.Equal(t, "repeats 10 of 10", f.Standing())
+	assert.Equal(t, "repeats 10 of 10", f.Repeatability())
 	assert.EqualValues(t, 2, f.Hits)
 	text, err := os.ReadFile(filepath.Join(rundir.VariantsOf(dir), f.Name+"-1.scenario"))
 	require.NoError(t, err)
@@ -75,7 +75,7 @@ func TestABugThatANeighbourHidesIsTriagedAlone(t *testing.T) {
 	// The first scenario of a run has its server to itself.
 	outcome := run(t, t.TempDir(), given(t, r, padded))
 	require.Len(t, outcome.New(), 1)
-	assert.Equal(t, "repeats 10 of 10", outcome.New()[0].Standing())
+	assert.Equal(t, "repeats 10 of 10", outcome.New()[0].Repeatability())
 	assert.NotContains(t, outcome.New()[0].Scenario.String(), "REPLACE")
 }
 
@@ -124,7 +124,7 @@ func TestAFindingThatDoesNotRepeatIsKeptWithItsHistory(t *testing.T) {
 	saved, err := rundir.Load(dir)
 	require.NoError(t, err)
 	require.Len(t, saved.Findings, 1)
-	assert.Equal(t, "did not repeat in 4 runs", saved.Findings[0].Standing())
+	assert.Equal(t, "did not repeat in 4 runs", saved.Findings[0].Repeatability())
 	assert.Equal(t, "panic: out of luck", opaque.Unwrap(saved.Findings[0].History).Crash.Log)
 }
 
@@ -150,6 +150,7 @@ func TestABugThatHidesBehindAKnownOneIsFound(t *testing.T) {
 }
 
 func TestACommonBugDoesNotStarveTheFuzzing(t *testing.T) {
+	long(t)
 	r := newRig(t)
 	r.opening = func(int, *script.Script) (bool, error) { return true, nil }
 	outcome := run(t, t.TempDir(), campaign.Config{Target: r.target(), Scenarios: 200})
@@ -223,7 +224,7 @@ func TestTriageOnlyKeepsWhatTheTargetCannotRun(t *testing.T) {
 	dir := withPending(t, r, table+"cancel j1")
 	r.opening = func(int, *script.Script) (bool, error) { return false, errors.New("the server is away") }
 	outcome := run(t, dir, campaign.Config{Target: r.target(), TriageOnly: true})
-	assert.Contains(t, outcome.Doubt, "the server is away")
+	assert.Contains(t, outcome.WhyInconclusive, "the server is away")
 	assert.Equal(t, 1, outcome.Pending)
 }
 

@@ -70,7 +70,7 @@ started, and how busy the whole machine was. Starting the servers is not counted
 
 func (c *benchCommand) run(cmd *cobra.Command, _ []string) error {
 	if c.duration <= 0 {
-		return misuse(cmd, errors.New("--duration must be above zero"))
+		return usageError(cmd, errors.New("--duration must be above zero"))
 	}
 	single := c.targets
 	single.Lanes, single.Servers = 1, min(single.Servers, 1)
@@ -120,8 +120,8 @@ func (c *benchCommand) measure(cmd *cobra.Command, t *target.Target, lanes int) 
 		return measurement{}, err
 	case cmd.Context().Err() != nil:
 		return measurement{}, errors.New("interrupted")
-	case outcome.Doubt != "":
-		return measurement{}, errors.New(outcome.Doubt)
+	case outcome.WhyInconclusive != "":
+		return measurement{}, errors.New(outcome.WhyInconclusive)
 	}
 	busy, total := usage.Machine()
 	run := outcome.Run

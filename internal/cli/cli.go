@@ -55,7 +55,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := refuseStrayLogins(args)
+	err := refuseMisplacedLogins(args)
 	if err == nil {
 		err = root.ExecuteContext(ctx)
 	}
@@ -110,7 +110,7 @@ func version() string {
 	return "(devel)"
 }
 
-func misuse(cmd *cobra.Command, err error) error {
+func usageError(cmd *cobra.Command, err error) error {
 	return fmt.Errorf("%w\nusage: %s\nSee %q.", err, cmd.UseLine(), cmd.CommandPath()+" --help") //nolint:revive,staticcheck // it ends the output
 }
 
@@ -121,7 +121,7 @@ func badFlag(cmd *cobra.Command, err error) error {
 	if match := oneDash.FindStringSubmatch(err.Error()); match != nil && cmd.Flags().Lookup(match[1]) != nil {
 		err = fmt.Errorf("-%s takes two dashes: --%[1]s", match[1])
 	}
-	return misuse(cmd, err)
+	return usageError(cmd, err)
 }
 
 // arguments accepts from least to most arguments; a negative most is no limit.
@@ -130,14 +130,14 @@ func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		for _, arg := range args {
 			if strings.Contains(arg, "://") {
-				return misuse(cmd, errors.New("an argument looks like a target; a target goes after --target"))
+				return usageError(cmd, errors.New("an argument looks like a target; a target goes after --target"))
 			}
 		}
 		switch {
 		case len(args) < least:
-			return misuse(cmd, errors.New("too few arguments"))
+			return usageError(cmd, errors.New("too few arguments"))
 		case most >= 0 && len(args) > most:
-			return misuse(cmd, errors.New("too many arguments"))
+			return usageError(cmd, errors.New("too many arguments"))
 		}
 		return nil
 	}

@@ -49,7 +49,7 @@ It exits with 0 whatever the findings are.`,
 
 func addToCorpus(cmd *cobra.Command, args []string) error {
 	if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
-		return misuse(cmd, fmt.Errorf("%s is a file; the corpus's folder comes first", args[0]))
+		return usageError(cmd, fmt.Errorf("%s is a file; the corpus's folder comes first", args[0]))
 	}
 	files, err := loadAll(args[1:], corpusOfRun)
 	if err != nil {
@@ -146,7 +146,7 @@ file that is not named after its hash.`,
 				return targets.with(cmd, func(t *target.Target) error { return pruneByRunning(cmd, t, corpusdir.Dir(dir)) })
 			}
 			if len(targets.specs) > 0 {
-				return misuse(cmd, fmt.Errorf("a run folder is pruned by the coverage that it recorded; to measure it again on a target, name %s", rundir.CorpusOf(dir)))
+				return usageError(cmd, fmt.Errorf("a run folder is pruned by the coverage that it recorded; to measure it again on a target, name %s", rundir.CorpusOf(dir)))
 			}
 			return pruneRun(cmd, dir)
 		},

@@ -51,7 +51,7 @@ func addKnown(cmd *cobra.Command, list, dir string, names []string, link string)
 		case f.Status == rundir.Minimized:
 			chosen = append(chosen, f)
 		default:
-			fmt.Fprintf(cmd.ErrOrStderr(), "left out %s (%s); name it to add it\n", f.Name, f.Standing())
+			fmt.Fprintf(cmd.ErrOrStderr(), "left out %s (%s); name it to add it\n", f.Name, f.Repeatability())
 		}
 	}
 	var entries []known.Entry

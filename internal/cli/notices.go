@@ -53,8 +53,8 @@ func (n *notices) afterInterrupt(ctx context.Context, target string) (stop func(
 	return func() { disarm(); close(stopped) }
 }
 
-// elsewhere names the earlier records that opening the target did not settle, since they are another server's.
-func (n *notices) elsewhere(store *leftover.Store) {
+// unmatchedLeftovers names the earlier records that opening the target did not settle, since they are another server's.
+func (n *notices) unmatchedLeftovers(store *leftover.Store) {
 	for _, r := range store.Unmatched() {
 		n.say(fmt.Sprintf("an earlier run left %s on the server that was then at %s. This target is another, so they stay; to forget them, delete %s",
 			r, r.Address, store.File(r.Name)))

@@ -57,7 +57,7 @@ It exits with 1 if any run gave a finding, or else with 3 if any was inconclusiv
 
 func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 	if c.count < 1 {
-		return misuse(cmd, errors.New("--count must be at least 1"))
+		return usageError(cmd, errors.New("--count must be at least 1"))
 	}
 	files, err := loadAll(args, rundir.FindingsOf)
 	if err == nil {
@@ -70,9 +70,9 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 	matrix := make([][]*runs, len(specs))
 	var all runs
 	for i, spec := range specs {
-		fill := func(engine string, play player) error {
+		fill := func(engine string, runFile runFunc) error {
 			for _, s := range files {
-				cell, err := c.replayFile(cmd, play, engine, publicName(spec), s)
+				cell, err := c.replayFile(cmd, runFile, engine, publicName(spec), s)
 				if err != nil {
 					return err
 				}
@@ -83,7 +83,7 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 		}
 		err := c.targets.withSpec(cmd, spec, func(t *target.Target) error { return fill(t.String(), c.on(cmd.Context(), t)) })
 		// One server that is down must not hide what the others showed.
-		if down := (unopened{}); len(specs) > 1 && errors.As(err, &down) {
+		if down := (openFailure{}); len(specs) > 1 && errors.As(err, &down) {
 			err = fill("", func(*script.Script) replay.Result {
 				return replay.Result{Verdict: replay.Inconclusive, Reason: down.Error()}
 			})
@@ -98,15 +98,15 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 		printMatrix(cmd.OutOrStdout(), specs, files, matrix)
 	case len(files) > 1:
 		fmt.Fprintf(cmd.OutOrStdout(), "%s, %s: %d passed, %d with a finding, %d inconclusive%s\n",
-			printable.Plural(len(files), "file"), printable.Plural(all.total(), "run"), all.passed, all.failed, all.inconclusive, all.untested())
+			printable.Plural(len(files), "file"), printable.Plural(all.total(), "run"), all.passed, all.failed, all.inconclusive, all.unsupportedNote())
 	}
 	return all.exitCode()
 }
 
 // A player makes one run of a file.
-type player func(*script.Script) replay.Result
+type runFunc func(*script.Script) replay.Result
 
-func (c *replayCommand) on(ctx context.Context, t *target.Target) player {
+func (c *replayCommand) on(ctx context.Context, t *target.Target) runFunc {
 	var options []replay.Option
 	if c.strict {
 		options = append(options, replay.Strict())
@@ -114,11 +114,11 @@ func (c *replayCommand) on(ctx context.Context, t *target.Target) player {
 	return func(s *script.Script) replay.Result { return replay.Run(ctx, t, input.For(t, s), options...) }
 }
 
-func (c *replayCommand) replayFile(cmd *cobra.Command, play player, engine, name string, s *script.Script) (*runs, error) {
+func (c *replayCommand) replayFile(cmd *cobra.Command, runFile runFunc, engine, name string, s *script.Script) (*runs, error) {
 	out, matrix := cmd.OutOrStdout(), len(c.targets.all()) > 1
 	cell := &runs{}
 	for n := 1; n <= c.count; n++ {
-		result := play(s)
+		result := runFile(s)
 		if cmd.Context().Err() != nil {
 			return nil, exitError{inconclusive, errors.New("interrupted")}
 		}
@@ -236,7 +236,7 @@ func (r *runs) join(other *runs) {
 	r.unsupported += other.unsupported
 }
 
-func (r *runs) untested() string {
+func (r *runs) unsupportedNote() string {
 	if r.unsupported == 0 {
 		return ""
 	}
@@ -270,7 +270,7 @@ func (r *runs) String() string {
 	}
 	add(string(replay.Pass), r.passed)
 	add(string(replay.Inconclusive), r.inconclusive)
-	return strings.Join(parts, ", ") + r.untested()
+	return strings.Join(parts, ", ") + r.unsupportedNote()
 }
 
 func (r *runs) explained() string {

@@ -63,5 +63,5 @@ func writeReport(dir, path string) error {
 		return nil //nolint:nilerr // a folder that is in use, or read-only, still has its report
 	}
 	defer folder.Close()
-	return folder.Complete()
+	return folder.WriteMissing()
 }

@@ -80,18 +80,18 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 	given := cmd.Flags().Changed
 	switch {
 	case given("duration") && c.config.Duration <= 0:
-		return misuse(cmd, errors.New("--duration must be above zero; leave it out to run until Ctrl-C"))
+		return usageError(cmd, errors.New("--duration must be above zero; leave it out to run until Ctrl-C"))
 	case given("scenarios") && c.config.Scenarios <= 0:
-		return misuse(cmd, errors.New("--scenarios must be above zero; leave it out to run until Ctrl-C"))
+		return usageError(cmd, errors.New("--scenarios must be above zero; leave it out to run until Ctrl-C"))
 	case c.out == "":
-		return misuse(cmd, errors.New("--out is empty"))
+		return usageError(cmd, errors.New("--out is empty"))
 	case given("shard"):
 		if c.config.Shard, c.config.Shards, err = parseShard(c.shard); err != nil {
-			return misuse(cmd, err)
+			return usageError(cmd, err)
 		}
 	}
 	if c.config.TriageOnly && !rundir.Is(c.out) {
-		return misuse(cmd, fmt.Errorf("%s is not a run folder; name one with --out", c.out))
+		return usageError(cmd, fmt.Errorf("%s is not a run folder; name one with --out", c.out))
 	}
 	if !given("seed") {
 		c.config.Seed = uint64(rand.Uint32())
@@ -133,7 +133,7 @@ func (c *runCommand) run(cmd *cobra.Command, _ []string) error {
 		} else if outcome == nil {
 			return exitError{inconclusive, err}
 		}
-		return c.conclude(cmd, outcome, err)
+		return c.printOutcome(cmd, outcome, err)
 	})
 }
 
@@ -171,17 +171,17 @@ func (c *runCommand) budget() string {
 	return cmp.Or(strings.Join(limits, " or "), "until Ctrl-C")
 }
 
-// conclude prints the summary, even after a failure: it may hold a finding that could not be saved.
-func (c *runCommand) conclude(cmd *cobra.Command, outcome *campaign.Outcome, failure error) error {
+// printOutcome prints the summary, even after a failure: it may hold a finding that could not be saved.
+func (c *runCommand) printOutcome(cmd *cobra.Command, outcome *campaign.Outcome, failure error) error {
 	code := nothingFound
 	switch {
 	case len(outcome.New()) > 0:
 		code = found
-	case outcome.Doubt != "" || failure != nil:
+	case outcome.WhyInconclusive != "" || failure != nil:
 		code = inconclusive
 	}
 	if failure != nil {
-		outcome.Doubt = "the run stopped early: " + strings.SplitN(failure.Error(), "\n", 2)[0]
+		outcome.WhyInconclusive = "the run stopped early: " + strings.SplitN(failure.Error(), "\n", 2)[0]
 		printUnsaved(cmd.ErrOrStderr(), c.out, outcome.Run)
 	}
 	if !c.json {
@@ -192,8 +192,8 @@ func (c *runCommand) conclude(cmd *cobra.Command, outcome *campaign.Outcome, fai
 	switch {
 	case failure != nil:
 		return exitError{code, fmt.Errorf("%w\nWhat was saved is sound, and the same command resumes from it", failure)}
-	case outcome.Doubt != "" && c.json:
-		return exitError{code, errors.New(outcome.Doubt)}
+	case outcome.WhyInconclusive != "" && c.json:
+		return exitError{code, errors.New(outcome.WhyInconclusive)}
 	}
 	return code
 }

@@ -24,7 +24,7 @@ without. It exits with 3 if the guided search missed a defect.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if config.Seeds < 1 || config.Limit < 1 {
-				return misuse(cmd, errors.New("--seeds and --scenarios must be at least 1"))
+				return usageError(cmd, errors.New("--seeds and --scenarios must be at least 1"))
 			}
 			config.Defects = args
 			return measureScore(cmd, config, asJSON)

@@ -45,9 +45,9 @@ func isPath(flag, value string) bool {
 	return isFile(value) || flag == "--out" && !address.MatchString(value)
 }
 
-// refuseStrayLogins refuses a password anywhere but in the value of --target. Any other word may be quoted back,
+// refuseMisplacedLogins refuses a password anywhere but in the value of --target. Any other word may be quoted back,
 // as a flag, a command or a file, or become the name of a folder.
-func refuseStrayLogins(args []string) error {
+func refuseMisplacedLogins(args []string) error {
 	for i := range args {
 		name, value := flagAndValue(args, i)
 		// A password with a space, typed without quotes, arrives in pieces.

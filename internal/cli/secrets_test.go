@@ -48,10 +48,10 @@ func TestAMistypedTargetNeverShowsItsPassword(t *testing.T) {
 func TestAFileWithAnAtIsNoPassword(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("v1:a@b", nil, 0o755))
-	assert.NoError(t, refuseStrayLogins([]string{"replay", "--target", "tidb://u:p@h:1", "v1:a@b", "--out", "me@home"}))
+	assert.NoError(t, refuseMisplacedLogins([]string{"replay", "--target", "tidb://u:p@h:1", "v1:a@b", "--out", "me@home"}))
 	require.NoError(t, os.Mkdir("12:30@ci", 0o755))
-	assert.NoError(t, refuseStrayLogins([]string{"run", "--out", "12:30@ci/new"}))
-	assert.NoError(t, refuseStrayLogins([]string{"run", "--target", "postgres://h/db", "--out=job@2"}))
+	assert.NoError(t, refuseMisplacedLogins([]string{"run", "--out", "12:30@ci/new"}))
+	assert.NoError(t, refuseMisplacedLogins([]string{"run", "--target", "postgres://h/db", "--out=job@2"}))
 	assert.Equal(t, "tidb-bin:v1:a@b", publicName("tidb-bin:v1:a@b"))
 	assert.Equal(t, "tidb://h:1", publicName("tidb://u@h:1?tls-ca=/me@home/ca.pem"))
 }

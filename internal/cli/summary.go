@@ -43,14 +43,14 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	if outcome.Pending > 0 || slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Status == rundir.Untriaged }) {
 		fmt.Fprintln(w, "Triage is not finished. The same command goes on with it, and with --triage-only does nothing else.")
 	}
-	if outcome.Doubt != "" {
-		fmt.Fprintf(w, "Inconclusive: %s\n", printable.Text(outcome.Doubt))
+	if outcome.WhyInconclusive != "" {
+		fmt.Fprintf(w, "Inconclusive: %s\n", printable.Text(outcome.WhyInconclusive))
 	}
 	switch known := len(run.Findings) - len(fresh); {
 	case len(fresh) > 0:
 		fmt.Fprintf(w, "%s, %d known. Next:\n  ddlfuzz report %s\n  ddlfuzz replay --target %s %s\n",
 			printable.Plural(len(fresh), "new finding"), known, printable.ShellWord(dir), targetWord, printable.ShellWord(fresh[0].File(dir)))
-	case outcome.Doubt == "":
+	case outcome.WhyInconclusive == "":
 		fmt.Fprintf(w, "No new finding, %d known.\n", known)
 	}
 }
@@ -116,7 +116,7 @@ func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
 	if inFull {
 		printEvidence(w, f.Finding)
 	}
-	fmt.Fprintf(w, "  %s; %s; %s, the first at %s\n", operations(f.Scenario), f.Standing(),
+	fmt.Fprintf(w, "  %s; %s; %s, the first at %s\n", operations(f.Scenario), f.Repeatability(),
 		printable.Plural(f.Hits, "hit"), seconds(f.FirstSeenSeconds).Round(100*time.Millisecond))
 	if f.Status == rundir.Minimized && !f.Features.Empty() {
 		fmt.Fprintf(w, "  needs: %s\n", f.Features)
@@ -188,7 +188,7 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 	line := runLine{
 		Scenarios: run.Scenarios, Seconds: rounded(run.Seconds), Inconclusive: run.Inconclusive, Findings: []findingLine{},
 		Verdict: map[exitCode]replay.Verdict{nothingFound: replay.Pass, found: replay.Finding, inconclusive: replay.Inconclusive}[code],
-		Reason:  outcome.Doubt, Target: run.Target, Version: run.Engine.Version, Seed: run.Seed, Out: dir,
+		Reason:  outcome.WhyInconclusive, Target: run.Target, Version: run.Engine.Version, Seed: run.Seed, Out: dir,
 		ResumedAfter: outcome.Before.Scenarios, Reasons: run.Reasons, Coverage: run.Coverage, JobsFinished: run.JobsFinished,
 		Unsupported: run.Unsupported.Total(), UnsupportedBy: run.Unsupported,
 		ModelledShare: rounded(run.ModelledShare()), MidJobShare: rounded(run.MidJobShare()), Reach: run.Reach,

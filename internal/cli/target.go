@@ -35,8 +35,8 @@ const targetsHelp = `Targets, for --target or DDLFUZZ_TARGET:
   postgres://...               a running PostgreSQL
   postgres-bin:DIR             a folder of PostgreSQL's programs, for a temporary cluster`
 
-// unopened is the error of a target that was well written, but did not answer.
-type unopened struct{ error }
+// openFailure is the error of a target that was well written, but did not answer.
+type openFailure struct{ error }
 
 // targetFlags are the flags of every command that opens a target.
 type targetFlags struct {
@@ -81,7 +81,7 @@ func (f *targetFlags) all() []string {
 // with opens the one target, and closes it when use returns.
 func (f *targetFlags) with(cmd *cobra.Command, use func(*target.Target) error) error {
 	if len(f.all()) > 1 {
-		return misuse(cmd, errors.New("only replay takes --target more than once"))
+		return usageError(cmd, errors.New("only replay takes --target more than once"))
 	}
 	return f.withSpec(cmd, f.all()[0], use)
 }
@@ -89,11 +89,11 @@ func (f *targetFlags) with(cmd *cobra.Command, use func(*target.Target) error) e
 func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target.Target) error) error {
 	const most = 1024
 	if f.Lanes < 0 || f.Servers < 0 || f.Lanes > most || f.Servers > most {
-		return misuse(cmd, fmt.Errorf("--lanes and --servers go from 1 to %d", most))
+		return usageError(cmd, fmt.Errorf("--lanes and --servers go from 1 to %d", most))
 	}
 	if strings.TrimSpace(spec) == "" {
 		// An unset shell variable must not turn a test of a server into one of the simulator.
-		return misuse(cmd, errors.New("--target is empty"))
+		return usageError(cmd, errors.New("--target is empty"))
 	}
 	options := []open.Option{
 		open.Servers(f.Servers), open.Lanes(f.Lanes), open.Scheme("postgres", openPostgres),
@@ -116,7 +116,7 @@ func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target
 	t, err := open.Target(driver.WithCaller(cmd.Context(), driver.Caller{Notify: f.notices.say, Leftovers: store}), spec, options...)
 	opened()
 	if unreachable := new(net.OpError); err != nil && (errors.As(err, &unreachable) || errors.Is(err, context.DeadlineExceeded) || cmd.Context().Err() != nil) {
-		return exitError{inconclusive, unopened{err}}
+		return exitError{inconclusive, openFailure{err}}
 	}
 	if err != nil {
 		return err
@@ -126,7 +126,7 @@ func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target
 			f.notices.say("ddlfuzz: cleaning up: " + err.Error())
 		}
 	}()
-	f.notices.elsewhere(store)
+	f.notices.unmatchedLeftovers(store)
 	if f.outage == 0 {
 		return use(t)
 	}

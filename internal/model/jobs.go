@@ -45,7 +45,7 @@ type job struct {
 }
 
 func (j *job) running() bool {
-	return !j.Ended() && (j.Phase != script.Queued || j.Adrift || j.RollingBack)
+	return !j.Ended() && (j.Phase != script.Queued || j.WaitsForLock || j.RollingBack)
 }
 
 func (m *model) leftRemains(j *job) bool { return m.rules.FailedBuildsRemain && j.Err != nil }
@@ -67,7 +67,7 @@ func (m *model) runningOn(slot int) string {
 }
 
 func (m *model) adrift(slot int) bool {
-	return slices.ContainsFunc(m.jobs, func(j *job) bool { return j.Adrift && slices.Contains(j.slots, slot) })
+	return slices.ContainsFunc(m.jobs, func(j *job) bool { return j.WaitsForLock && slices.Contains(j.slots, slot) })
 }
 
 // JobType names a job by its mechanism. An ALTER with several changes is named
@@ -211,7 +211,7 @@ func (m *model) noteLetGo(step *trace.Step) {
 // worksUnseenUnder reports whether a job may be writing rows or entries of a table of x, though it cannot show its next phase yet.
 func (m *model) worksUnseenUnder(x *txn) bool {
 	return slices.ContainsFunc(m.jobs, func(j *job) bool {
-		return (j.unseen || j.Adrift) && j.Phase >= script.Backfill && j.Phase < script.Public &&
+		return (j.unseen || j.WaitsForLock) && j.Phase >= script.Backfill && j.Phase < script.Public &&
 			slices.ContainsFunc(x.parts, func(p part) bool { return slices.Contains(j.slots, p.gen.slot) })
 	})
 }
@@ -293,7 +293,7 @@ func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
 	var ended []*job
 	for _, state := range states {
 		if j := m.job(state.Name); j != nil && !j.Ended() {
-			if j.Adrift || state.Adrift {
+			if j.WaitsForLock || state.WaitsForLock {
 				j.risks |= lockWait | conflict
 			}
 			if state.Ended() {

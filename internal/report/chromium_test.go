@@ -34,6 +34,9 @@ type message struct {
 }
 
 func startBrowser(t *testing.T) *browser {
+	if testing.Short() {
+		t.Skip("it starts a browser")
+	}
 	program, err := exec.LookPath("chromium")
 	if err != nil && os.Getenv("CI") != "true" {
 		t.Skip("chromium is not on PATH, so the report is not tested in a browser")

@@ -124,7 +124,7 @@ func (h *holder) hold(ctx context.Context, j *tidb.Job) (park.Refusal, error) {
 }
 
 func (h *holder) Refine(j *tidb.Job, state *trace.Job) {
-	h.stalled[j] = state.Adrift
+	h.stalled[j] = state.WaitsForLock
 	if state.Phase == script.Queued && j.Row != nil && j.Row.State == meta.Done {
 		state.Phase = script.Public // its one change shows, and a lag or a hold keeps it from ending
 	}

@@ -16,8 +16,8 @@ import (
 var (
 	// remark matches a comment in any usual style, and a closing semicolon. No signature holds one.
 	remark = regexp.MustCompile(`(?:[#;]|--| - |//| /\*.*\*/).*`)
-	// foreign matches what no signature has, unless it names the function of a crash. A bracket follows only an error's code.
-	foreign = regexp.MustCompile(`[^\w '(),:*/+-]|^[^\d*]*\(`)
+	// invalidChar matches what no signature has, unless it names the function of a crash. A bracket follows only an error's code.
+	invalidChar = regexp.MustCompile(`[^\w '(),:*/+-]|^[^\d*]*\(`)
 )
 
 // parseSignature returns the signature in a line's value, and refuses one that no finding can have.
@@ -26,7 +26,7 @@ func parseSignature(value string) (string, error) {
 	if strings.HasSuffix(strings.TrimRight(value, quotes+" "), "...") {
 		return "", errors.New(`the signature ends in "...": write * for any text`)
 	}
-	value = strings.Trim(strings.Map(untypeset, value), quotes+",. ")
+	value = strings.Trim(strings.Map(plainApostrophe, value), quotes+",. ")
 	if strings.Trim(value, "* ") == "" {
 		return "", errors.New("the signature is empty; copy it from the finding")
 	}
@@ -41,7 +41,7 @@ func parseSignature(value string) (string, error) {
 	if text == "" {
 		return "", fmt.Errorf(`the signature is a kind alone: copy the rest from the finding, or write "%s: *" for every one`, kind)
 	}
-	if stray := foreign.FindString(text); stray != "" && oracle.Kind(kind) != oracle.Crash {
+	if stray := invalidChar.FindString(text); stray != "" && oracle.Kind(kind) != oracle.Crash {
 		runes := []rune(stray)
 		return "", fmt.Errorf("no signature has %q there: copy it from the finding, write * for any text, and put a remark after #", runes[len(runes)-1])
 	}
@@ -63,8 +63,8 @@ func unescaped(value string) string {
 	return printable.OneLine(strings.Map(dropInvisible, bare+value[len(quoted):]))
 }
 
-// untypeset undoes what a word processor makes of an apostrophe.
-func untypeset(r rune) rune {
+// plainApostrophe undoes what a word processor makes of an apostrophe.
+func plainApostrophe(r rune) rune {
 	if r == '‘' || r == '’' {
 		return '\''
 	}

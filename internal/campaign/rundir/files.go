@@ -58,7 +58,7 @@ func (d *Folder) put(f *Finding) error {
 	if err := save(d.join(findingsDir, "go.mod"), false, asText(ownModule)); err != nil {
 		return err
 	}
-	// A new record goes first, as Complete makes the rest from it. A changed one
+	// A new record goes first, as WriteMissing makes the rest from it. A changed one
 	// goes last, so that a kill leaves work to do again and never a stale copy.
 	if isNew {
 		if err := d.writeRecord(f); err != nil {
@@ -83,8 +83,8 @@ func (d *Folder) name(f *Finding) {
 	}
 }
 
-// Complete writes those files beside the findings that are missing.
-func (d *Folder) Complete() error {
+// WriteMissing writes those files beside the findings that are missing.
+func (d *Folder) WriteMissing() error {
 	for _, f := range d.Run.Findings {
 		if err := d.writeCopies(f, false); err != nil {
 			return err

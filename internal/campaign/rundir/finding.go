@@ -69,8 +69,8 @@ type Known struct {
 	Link  string `json:"link,omitempty"`
 }
 
-// Standing says in a few words how far the finding can be trusted to repeat.
-func (f *Finding) Standing() string {
+// Repeatability says in a few words how far the finding can be trusted to repeat.
+func (f *Finding) Repeatability() string {
 	switch f.Status {
 	case Untriaged:
 		return "not triaged yet"

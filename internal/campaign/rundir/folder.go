@@ -51,7 +51,7 @@ func Open(path string) (*Folder, error) {
 func (d *Folder) load() (err error) {
 	d.Run, err = Load(d.path)
 	if err == nil {
-		d.sweep()
+		d.removeTemporaries()
 	}
 	if !errors.Is(err, ErrNoRun) {
 		return err
@@ -64,8 +64,8 @@ func (d *Folder) load() (err error) {
 	return nil
 }
 
-// sweep removes the temporary files of a writer that was killed.
-func (d *Folder) sweep() {
+// removeTemporaries removes the temporary files of a writer that was killed.
+func (d *Folder) removeTemporaries() {
 	temporary := regexp.MustCompile(`^\.(run\.json|go\.mod|.*[0-9a-f]{6}(-[0-9]+)?[._][a-z.]+)[0-9]+$`)
 	for _, dir := range []string{".", findingsDir, variantsDir, corpusDir, pendingDir, inconclusiveDir} {
 		entries, _ := os.ReadDir(d.join(dir))
@@ -124,10 +124,10 @@ func (d *Folder) Inconclusive() corpusdir.Dir { return corpusdir.Dir(d.join(inco
 func (d *Folder) Begin(subject Subject) (movedTo string, err error) {
 	if d.Run != nil && d.Run.continuedBy(subject) {
 		d.Run.Subject, d.Run.NoSeeds = subject, subject.NoSeeds && d.Run.NoSeeds
-		return "", d.Complete()
+		return "", d.WriteMissing()
 	}
 	if d.Run != nil {
-		if movedTo, err = d.setAside(); err != nil {
+		if movedTo, err = d.archive(); err != nil {
 			return "", fmt.Errorf("moving the earlier campaign out of the way: %w", err)
 		}
 	}
@@ -155,9 +155,9 @@ func namesNoCommit(s Subject) bool {
 // Describe names the engine, as in "tidb 8.5.0".
 func (s Subject) Describe() string { return strings.TrimSpace(s.Engine.Name + " " + s.Engine.Version) }
 
-// setAside copies run.json first and removes it last, so that wherever it is
+// archive copies run.json first and removes it last, so that wherever it is
 // killed, each file lies beside the run.json that it belongs to.
-func (d *Folder) setAside() (string, error) {
+func (d *Folder) archive() (string, error) {
 	earlier, _ := os.ReadDir(d.join(earlierDir))
 	var dest string
 	for n := len(earlier) + 1; ; n++ {

@@ -44,7 +44,7 @@ func TestAFolderOfFormatOneOpensAndResumes(t *testing.T) {
 	assert.EqualValues(t, 5, run.Reach[script.Backfill][feature.Update])
 	require.Len(t, run.Findings, 1)
 	f := run.Findings[0]
-	assert.Equal(t, "repeats 10 of 10", f.Standing())
+	assert.Equal(t, "repeats 10 of 10", f.Repeatability())
 	assert.Equal(t, feature.Of(feature.Cancel, feature.AddIndex), f.Features)
 	assert.Equal(t, oracle.IndexVanished, oracle.Judge(f.History)[0].Kind)
 	noted, others, err := Coverage(dir)

@@ -363,7 +363,7 @@ func (s *Session) describe(j *Job) trace.Job {
 	if j.Ended() {
 		return state
 	}
-	state.RollingBack, state.Adrift = j.rollingBack, j.stalled
+	state.RollingBack, state.WaitsForLock = j.rollingBack, j.stalled
 	state.Paused = j.Row != nil && (j.Row.State == meta.Paused || j.Row.State == meta.Pausing)
 	if s.controller != nil {
 		s.controller.Refine(j, &state)

@@ -112,8 +112,8 @@ type Job struct {
 	Phase       script.Phase `json:"phase"`
 	RollingBack bool         `json:"rolling_back,omitempty"`
 	Paused      bool         `json:"paused,omitempty"`
-	// Adrift marks a job that is not held: it stalled on a row lock, and may move at any moment.
-	Adrift bool `json:"adrift,omitempty"`
+	// WaitsForLock marks a job that is not held: it stalled on a row lock, and may move at any moment.
+	WaitsForLock bool `json:"adrift,omitempty"`
 	// Err is why an ended job failed: its own outcome, not what its killed client was told.
 	Err *Error `json:"error,omitempty"`
 	// Ahead holds the phases, besides Done, at which the job may yet be held.

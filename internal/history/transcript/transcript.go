@@ -115,7 +115,7 @@ func State(j trace.Job) string {
 	if j.Paused {
 		text += ", paused"
 	}
-	if j.Adrift {
+	if j.WaitsForLock {
 		text += ", waiting for a row lock"
 	}
 	return text

@@ -8,13 +8,13 @@ import (
 
 func (b *builder) indexName(weights ...int) string { return indexNames[b.pick(weights...)] }
 
-// existingIndex names an index that a job has likely added, or that the table was likely born with.
+// existingIndex names an index that a job has likely added, or that the table was likely created with.
 func (b *builder) existingIndex() string { return b.indexName(6, 1, 8, 1) }
 
 // index builds a secondary index. One for the setup keeps to what the table is sure to allow.
 func (b *builder) index(t *table, unique bool, name string, setup bool) ast.IndexDef {
 	x := ast.IndexDef{Name: name}
-	first, composite, second := b.busyColumn(t), b.oneIn(5), b.column(t, 6, 3, 20, 1, 1, 1)
+	first, composite, second := b.favoredColumn(t), b.oneIn(5), b.column(t, 6, 3, 20, 1, 1, 1)
 	form, global := b.pick(13, 2, 1), b.oneIn(8)
 	missing := func(c ast.ColumnDef) bool { return setup && !slices.Contains(columnNames[:], c.Name) }
 	if missing(first) {
@@ -59,7 +59,7 @@ func (b *builder) dropIndex(*table) ast.Change { return ast.DropIndex{Name: b.ex
 func (b *builder) addColumn(t *table) ast.Change {
 	c := [...]ast.ColumnDef{{Name: addedInteger, Type: integer}, {Name: addedString, Type: varchar}}[b.pick(3, 1)]
 	b.constrain(&c)
-	if generated, ok := derived(c.Name, b.busyColumn(t), false); b.oneIn(8) && ok {
+	if generated, ok := derived(c.Name, b.favoredColumn(t), false); b.oneIn(8) && ok {
 		c = generated
 	}
 	return ast.AddColumn{Column: c, Position: b.position(c.Name)}
@@ -78,7 +78,7 @@ func (b *builder) dropColumn(t *table) ast.Change {
 }
 
 func (b *builder) modifyColumn(t *table) ast.Change {
-	how, old, other := b.pick(5, 6, 1, 4), b.busyColumn(t), b.columnType()
+	how, old, other := b.pick(5, 6, 1, 4), b.favoredColumn(t), b.columnType()
 	c := ast.ColumnDef{Name: old.Name, Type: [...]ast.Type{resized(old.Type, true), resized(old.Type, false), old.Type, other}[how]}
 	b.constrain(&c)
 	if b.oneIn(8) {
@@ -108,7 +108,7 @@ func resized(t ast.Type, wider bool) ast.Type {
 
 func (b *builder) rareChange(t *table) ast.Change {
 	which := b.pick(2, 3, 3, 3, 2, 3)
-	index, to, column, flag := b.existingIndex(), b.indexName(3, 3, 1, 1), b.busyColumn(t).Name, b.oneIn(3)
+	index, to, column, flag := b.existingIndex(), b.indexName(3, 3, 1, 1), b.favoredColumn(t).Name, b.oneIn(3)
 	switch which {
 	case 0:
 		return ast.RenameColumn{Name: column, To: renamed}

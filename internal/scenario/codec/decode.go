@@ -19,7 +19,7 @@ const dialectPrefix = "\xffDDLFUZZ"
 // dialects. This release decodes such an input to a scenario that does nothing.
 func Reserved(data []byte) bool { return bytes.HasPrefix(data, []byte(dialectPrefix)) }
 
-// What takes a real server long is rationed, so that a scenario stays well under
+// What takes a real server long is limited, so that a scenario stays well under
 // the 10 s that "go test -fuzz" gives an input.
 const (
 	maxJobs   = 3

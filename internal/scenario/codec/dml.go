@@ -99,7 +99,7 @@ func (b *builder) assignment(t *table, wanted bool) ast.Assignment {
 // where builds a condition, or nil for every row, which all weighs against the other forms.
 func (b *builder) where(t *table, all int) ast.Expr {
 	v, c := b.value(), b.column(t, 80, 34, 8, 2, 2, 1, 1)
-	form, w, d := b.pick(50, all, 3, 2, 3, 2, 1), b.value(), b.busyColumn(t)
+	form, w, d := b.pick(50, all, 3, 2, 3, 2, 1), b.value(), b.favoredColumn(t)
 	compare := func(op ast.Operator, c ast.ColumnDef, v value) ast.Expr {
 		switch {
 		case v == null:
@@ -151,7 +151,7 @@ func (b *builder) read(t *table) ast.Statement {
 	if index := b.existingIndex(); how%2 == 1 {
 		s.Index = index
 	}
-	switch form, c := b.pick(5, 2, 1), b.busyColumn(t); form {
+	switch form, c := b.pick(5, 2, 1), b.favoredColumn(t); form {
 	case 1:
 		s.Columns = []string{c.Name}
 	case 2:

@@ -135,13 +135,13 @@ func search(opcode byte, starts int, distance func(choices) int) (best record, l
 // It returns how many were read.
 func climb(arguments []byte, from int, distance func(choices) int) (used, least int) {
 	var options [maxArguments][]int
-	survey := func() int {
+	listChoices := func() int {
 		options, used = [maxArguments][]int{}, 0
 		return distance(choices{arguments: arguments, observe: func(position int, weights []int) {
 			options[position], used = weights, max(used, position+1)
 		}})
 	}
-	least = survey()
+	least = listChoices()
 	for improved := true; improved; {
 		improved = false
 		// Only the first argument can turn a statement into another sort.
@@ -155,7 +155,7 @@ func climb(arguments []byte, from int, distance func(choices) int) (used, least 
 				first += weight
 			}
 			arguments[position] = kept
-			survey()
+			listChoices()
 		}
 	}
 	return used, least

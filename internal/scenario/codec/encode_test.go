@@ -31,6 +31,9 @@ func simulator(t *testing.T, defects ...string) *target.Target {
 
 func TestEncodedSeedsKeepTheirFindings(t *testing.T) {
 	for _, seed := range corpus.Seeds() {
+		if testing.Short() && strings.Contains(seed.Name(), "/") {
+			continue // only the seeds that "go test -fuzz" starts from
+		}
 		t.Run(seed.Name(), func(t *testing.T) {
 			decoded := Decode(Encode(opaque.Unwrap(seed)))
 			require.NoError(t, decoded.Validate())
@@ -71,6 +74,9 @@ exec c2@n2 EXECUTE s1 USING 'b', 1
 
 // Density, with no guidance at all: plain random bytes must meet each founding defect.
 func TestRandomBytesFindTheFoundingDefects(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs thousands of scenarios")
+	}
 	clean := simulator(t)
 	for defect, inputs := range map[string]int{
 		"rollback-by-name": 1000, "job-state-overwritten": 2000, "delete-ignores-handle": 20_000,

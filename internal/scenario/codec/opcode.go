@@ -29,7 +29,7 @@ func (k kind) operation(b *builder) script.Op {
 	return op
 }
 
-// kinds shares out the 128 opcodes, in order. Go's mutator is fond of the bytes
+// kinds shares out the 128 opcodes, in order. Go's mutator favors the bytes
 // 0x80, 0xe8, 0xfa and 0xff, so those are a step, a cancel, a hold and a write.
 var kinds = [...]kind{
 	{12, script.Step, onJob(13, 2, 1)},

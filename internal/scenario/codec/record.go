@@ -80,7 +80,7 @@ func (c *choices) pick(weights ...int) int {
 	case len(c.arguments) == 0:
 		// And they keep to the likelier choices, by drawing twice.
 		first, second := int(splitMix(c.hash, c.next)%uint64(total)), int(splitMix(^c.hash, c.next)%uint64(total))
-		if n = first; weights[holder(weights, second)] > weights[holder(weights, first)] {
+		if n = first; weights[weightAt(weights, second)] > weights[weightAt(weights, first)] {
 			n = second
 		}
 	default:
@@ -90,11 +90,11 @@ func (c *choices) pick(weights ...int) int {
 		c.observe(c.next, append([]int(nil), weights...))
 	}
 	c.next++
-	return holder(weights, n)
+	return weightAt(weights, n)
 }
 
-// holder returns the position of the weight that covers n, when they are laid end to end.
-func holder(weights []int, n int) int {
+// weightAt returns the position of the weight that covers n, when they are laid end to end.
+func weightAt(weights []int, n int) int {
 	i := 0
 	for ; n >= weights[i]; i++ {
 		n -= weights[i]

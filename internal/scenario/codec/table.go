@@ -7,7 +7,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// The names that exist. Jobs mostly add i1 and i2, and tables are mostly born with i3 and i4.
+// The names that exist. Jobs mostly add i1 and i2, and tables are mostly created with i3 and i4.
 var (
 	laterTables = [...]string{"v", "w"}
 	columnNames = [...]string{"a", "b", "c", "d"}
@@ -44,9 +44,9 @@ func defaultTable() *table {
 }
 
 func (t *table) named(name string) *table {
-	twin := *t
-	twin.name = name
-	return &twin
+	clone := *t
+	clone.name = name
+	return &clone
 }
 
 // exchangeable returns the default u, which can trade places with a partition of t.
@@ -59,7 +59,7 @@ func (t *table) exchangeable() *table {
 	return u
 }
 
-// newTable reads a table record. It bends the choices until TiDB accepts the
+// newTable reads a table record. It adjusts the choices until TiDB accepts the
 // table and its rows, since a refused setup wastes the whole input.
 func (b *builder) newTable() *table {
 	t := &table{}
@@ -156,8 +156,8 @@ func (b *builder) column(t *table, weights ...int) ast.ColumnDef {
 	}
 }
 
-// busyColumn leans to b, so that indexes, writes and column changes meet there.
-func (b *builder) busyColumn(t *table) ast.ColumnDef { return b.column(t, 12, 84, 22, 4, 3, 2, 1) }
+// favoredColumn leans to b, so that indexes, writes and column changes meet there.
+func (b *builder) favoredColumn(t *table) ast.ColumnDef { return b.column(t, 12, 84, 22, 4, 3, 2, 1) }
 
 func (t *table) find(name string) ast.ColumnDef {
 	return t.columns[slices.IndexFunc(t.columns, func(c ast.ColumnDef) bool { return c.Name == name })]

@@ -92,8 +92,8 @@ func splitSetup(s *script.Script) (creates []*ast.CreateTable, rows map[string]i
 			op = script.Op{Verb: script.Setup, SQL: sql}
 		case *ast.CreateTable:
 			if op.Verb == script.Setup {
-				twin := *sql
-				creates = append(creates, &twin)
+				clone := *sql
+				creates = append(creates, &clone)
 				continue
 			}
 		case *ast.AlterTable:

@@ -21,10 +21,10 @@ const (
 
 // File parses and validates a scenario. Its errors are *script.Error.
 func File(name string, data []byte) (*script.Script, error) {
-	s, fault := parse(data)
-	if fault != nil {
-		fault.Name = name
-		return nil, fault
+	s, failure := parse(data)
+	if failure != nil {
+		failure.Name = name
+		return nil, failure
 	}
 	s.Name = name
 	if err := s.Validate(); err != nil {
@@ -38,23 +38,23 @@ func at(line int, format string, args ...any) *script.Error {
 }
 
 func parse(data []byte) (*script.Script, *script.Error) {
-	text, fault := decode(data)
-	if fault != nil {
-		return nil, fault
+	text, failure := decode(data)
+	if failure != nil {
+		return nil, failure
 	}
-	headers, entries, fault := split(text)
-	if fault != nil {
+	headers, entries, failure := split(text)
+	if failure != nil {
 		// A later format may have any syntax, and then "upgrade" is the message that helps.
-		return nil, cmp.Or(laterFormat(text), fault)
+		return nil, cmp.Or(laterFormat(text), failure)
 	}
-	names := roster{jobs: map[string]member{}, clients: map[string]member{}}
+	names := declared{jobs: map[string]declaration{}, clients: map[string]declaration{}}
 	var setups, others []script.Op
 	above := &others
 	for i, e := range entries {
 		op, placed, err := operation(e.text)
 		op.Line = e.line
 		if err == nil {
-			err = names.enrol(&op, placed)
+			err = names.declare(&op, placed)
 		}
 		if err == nil {
 			err = checkExtension(op.SQL)
@@ -65,8 +65,8 @@ func parse(data []byte) (*script.Script, *script.Error) {
 		if err != nil {
 			return nil, &script.Error{Line: e.line, Cause: err}
 		}
-		if fault := names.swallowed(e, op); fault != nil {
-			return nil, fault
+		if failure := names.checkIndented(e, op); failure != nil {
+			return nil, failure
 		}
 		// Setups run first wherever they stand, and an expect stays with the line above it.
 		if op.Verb == script.Setup {
@@ -79,25 +79,25 @@ func parse(data []byte) (*script.Script, *script.Error) {
 	return &script.Script{Headers: headers, Ops: slices.Concat(setups, others)}, nil
 }
 
-// roster holds the jobs and clients met so far, by their names in lower case.
-type roster struct{ jobs, clients map[string]member }
+// declared holds the jobs and clients met so far, by their names in lower case.
+type declared struct{ jobs, clients map[string]declaration }
 
-type member struct {
+type declaration struct {
 	name string // as first spelled
 	node script.Node
 	line int
 }
 
-// enrol gives op the spelling and the node that its job or client first had.
-func (r roster) enrol(op *script.Op, placed bool) error {
-	what, name, members := "job", &op.Job, r.jobs
+// declare gives op the spelling and the node that its job or client first had.
+func (r declared) declare(op *script.Op, placed bool) error {
+	what, name, byName := "job", &op.Job, r.jobs
 	if op.Verb == script.Exec {
-		what, name, members = "client", &op.Client, r.clients
+		what, name, byName = "client", &op.Client, r.clients
 	}
 	if *name == "" {
 		return nil
 	}
-	first, known := members[strings.ToLower(*name)]
+	first, known := byName[strings.ToLower(*name)]
 	switch {
 	case known && op.Verb == script.Submit:
 		return fmt.Errorf("job %s was already submitted on line %d: give each job its own name", *name, first.line)
@@ -106,7 +106,7 @@ func (r roster) enrol(op *script.Op, placed bool) error {
 	case known:
 		*name, op.Node = first.name, first.node
 	case op.SQL != nil:
-		members[strings.ToLower(*name)] = member{*name, op.Node, op.Line}
+		byName[strings.ToLower(*name)] = declaration{*name, op.Node, op.Line}
 	}
 	if op.SQL == nil {
 		op.Node = 0
@@ -114,9 +114,9 @@ func (r roster) enrol(op *script.Op, placed bool) error {
 	return nil
 }
 
-// swallowed refuses an operation that its indentation made part of the SQL above,
+// checkIndented refuses an operation that its indentation made part of the SQL above,
 // where it would never run.
-func (r roster) swallowed(e entry, op script.Op) *script.Error {
+func (r declared) checkIndented(e entry, op script.Op) *script.Error {
 	if _, raw := op.SQL.(*ast.Raw); !raw {
 		return nil
 	}

@@ -27,13 +27,13 @@ func split(text string) ([]script.Header, []entry, *script.Error) {
 	s := &splitter{rest: text, line: 1}
 	var entries []entry
 	for {
-		if fault := s.skipComments(); fault != nil || s.rest == "" {
-			return s.headers, entries, fault
+		if failure := s.skipComments(); failure != nil || s.rest == "" {
+			return s.headers, entries, failure
 		}
-		e, fault := s.entry()
+		e, failure := s.entry()
 		switch {
-		case fault != nil:
-			return nil, nil, fault
+		case failure != nil:
+			return nil, nil, failure
 		case e.text == "":
 		case len(entries) == MaxOperations:
 			return nil, nil, at(e.line, "the file has more than the limit of 10,000 operations")
@@ -70,18 +70,18 @@ func (s *splitter) entry() (entry, *script.Error) {
 	var open []int // the line of each bracket that is open
 	ended := false // by a semicolon
 	for {
-		if fault := s.scanLine(&text, margin, &open, &ended); fault != nil {
-			return e, fault
+		if failure := s.scanLine(&text, margin, &open, &ended); failure != nil {
+			return e, failure
 		}
-		if fault := s.skipComments(); fault != nil {
-			return e, fault
+		if failure := s.skipComments(); failure != nil {
+			return e, failure
 		}
 		if len(open) > 0 && s.rest == "" {
 			return e, at(open[0], "a bracket opens here and is never closed")
 		}
 		if len(open) == 0 {
 			switch next, _, _ := strings.Cut(s.rest, "\n"); {
-			case next != "" && !ended && width(indentation(next)) > width(margin) && goesOn(text.String()):
+			case next != "" && !ended && width(indentation(next)) > width(margin) && mayContinue(text.String()):
 				e.indented = append(e.indented, entry{line: s.line, text: trim(next)})
 			case next != "" && !ended && startsTableClause(next) && definesTable(text.String()):
 			default:
@@ -146,8 +146,8 @@ func (s *splitter) scanLine(text *strings.Builder, margin string, open *[]int, e
 	return nil
 }
 
-// goesOn reports whether an operation that starts so may go on over indented lines.
-func goesOn(text string) bool {
+// mayContinue reports whether an operation that starts so may go on over indented lines.
+func mayContinue(text string) bool {
 	first, rest := word(text)
 	switch strings.ToLower(first) {
 	case "setup", "submit", "exec":

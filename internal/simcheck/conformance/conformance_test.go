@@ -62,6 +62,9 @@ func TestSimulatorGivesTheRecordedHistories(t *testing.T) {
 
 // What a correct simulator would also have done is no bug, and the recorded bugs must be noticed.
 func TestOraclesOnTheRecordedHistories(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it classifies every history a second time")
+	}
 	noticed := 0
 	for i, h := range load(t) {
 		v, err := Classify(t.Context(), opaque.Unwrap(h))
@@ -76,6 +79,9 @@ func TestOraclesOnTheRecordedHistories(t *testing.T) {
 }
 
 func TestAlteredHistoriesDiffer(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it loads the histories again for each change")
+	}
 	for name, alter := range map[string]func(*trace.Step) bool{
 		"count": func(s *trace.Step) bool {
 			return s.Op.Verb == script.Exec && s.Result != nil && s.Result.Err == nil && bump(&s.Result.Affected)

@@ -89,7 +89,7 @@ func raced(steps []trace.Step) bool {
 				woke = true
 			}
 			for _, j := range u.Jobs {
-				if j.Adrift {
+				if j.WaitsForLock {
 					waiting["job "+j.Name] = true
 				} else {
 					woke = woke || waiting["job "+j.Name]

@@ -67,7 +67,7 @@ func retime(ops []script.Op, server, sim []trace.Step) []script.Op {
 	// A job with no table to lock is kept queued by not sending it, so it cannot be cancelled or paused yet.
 	late = late || ops[0].Job != "" && last.Outcome == trace.Skipped && stillQueued(server, job)
 	if late {
-		ops = standIn() // the jobs ahead still end
+		ops = noOp() // the jobs ahead still end
 	}
 	for _, u := range last.Updates {
 		for _, j := range u.Jobs {
@@ -87,8 +87,8 @@ func retime(ops []script.Op, server, sim []trace.Step) []script.Op {
 	return nil
 }
 
-// standIn returns an operation that does nothing, and takes the place of the real one.
-func standIn() []script.Op { return []script.Op{{Verb: script.Expect, Want: &script.Expectation{}}} }
+// noOp returns an operation that does nothing, and takes the place of the real one.
+func noOp() []script.Op { return []script.Op{{Verb: script.Expect, Want: &script.Expectation{}}} }
 
 // sendLate puts off the submit at step i, which only the simulator refused, to the job's first move, if the real
 // job ended there. It does so only if a client was in a transaction, since a server is then sent the job no sooner.
@@ -105,7 +105,7 @@ func sendLate(plan [][]script.Op, i int, server, sim []trace.Step) bool {
 		if op.Job != submit.Job || !moves(op) || !ends(server[n]) {
 			break
 		}
-		plan[i], plan[n] = standIn(), append(standIn(), submit)
+		plan[i], plan[n] = noOp(), append(noOp(), submit)
 		return true
 	}
 	return false

@@ -44,7 +44,7 @@ func (j *job) state() trace.Job {
 	if j.ended {
 		return trace.Job{Name: j.name, Phase: script.Done, Err: sqlerr.From(r.Err)}
 	}
-	return trace.Job{Name: j.name, Phase: r.Phase, RollingBack: r.Failing(), Paused: r.Status == ddl.Paused || r.Status == ddl.Pausing, Adrift: j.metRowLock, Ahead: r.Ahead()}
+	return trace.Job{Name: j.name, Phase: r.Phase, RollingBack: r.Failing(), Paused: r.Status == ddl.Paused || r.Status == ddl.Pausing, WaitsForLock: j.metRowLock, Ahead: r.Ahead()}
 }
 
 func (c *Cluster) job(name string) *job {

@@ -1,9 +1,7 @@
-package scenario_test
+package scriptparse_test
 
 import (
 	"encoding/binary"
-	"fmt"
-	"os"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -12,36 +10,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
-	"github.com/ddlfuzz/ddlfuzz/replay"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
-	"github.com/ddlfuzz/ddlfuzz/target/sim"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 )
-
-func ExampleParse() {
-	s, err := scenario.Parse("a.scenario", []byte(`
-		#! title: A write in the middle of an index build
-		setup create table t (id int primary key,
-		                      k int);
-		submit j1 create index i on t (k)
-		Advance j1 Write Only  -- any spelling will do
-		exec c1 insert into t values (1, 1)
-	`))
-	if err != nil {
-		panic(err)
-	}
-	fmt.Print(s)
-
-	_, err = scenario.Parse("b.scenario", []byte("check\nadvanse j1 done"))
-	fmt.Println(err)
-	// Output:
-	// #! title: A write in the middle of an index build
-	// setup CREATE TABLE t (id INT PRIMARY KEY, k INT)
-	// submit j1 CREATE INDEX i ON t (k)
-	// advance j1 write-only
-	// exec c1 INSERT INTO t VALUES (1, 1)
-	// b.scenario:2: unknown operation "advanse"; did you mean "advance"?
-}
 
 const everything = `#! title: Every operation: once
 #! format: 1
@@ -70,7 +40,7 @@ check
 
 func canonical(t *testing.T, text string) string {
 	t.Helper()
-	s, err := scenario.Parse("f", []byte(text))
+	s, err := scriptparse.File("f", []byte(text))
 	require.NoError(t, err, text)
 	return s.String()
 }
@@ -190,7 +160,7 @@ var malformed = [][2]string{
 
 func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for _, c := range malformed {
-		_, err := scenario.Parse("f", []byte(c[0]))
+		_, err := scriptparse.File("f", []byte(c[0]))
 		assert.ErrorContains(t, err, c[1], c[0])
 	}
 }
@@ -207,16 +177,16 @@ func TestLimits(t *testing.T) {
 		}},
 	} {
 		canonical(t, c.text(c.limit))
-		_, err := scenario.Parse("f", []byte(c.text(c.limit+1)))
+		_, err := scriptparse.File("f", []byte(c.text(c.limit+1)))
 		assert.ErrorContains(t, err, refusal)
 	}
 }
 
 func TestOperationsKeepTheirLines(t *testing.T) {
-	s, err := scenario.Parse("f", []byte("# x\nexec c SELECT 'a\nb'\n\nsetup DROP\n TABLE t\ncheck"))
+	s, err := scriptparse.File("f", []byte("# x\nexec c SELECT 'a\nb'\n\nsetup DROP\n TABLE t\ncheck"))
 	require.NoError(t, err)
 	var lines []int
-	for _, op := range opaque.Unwrap(s).Ops {
+	for _, op := range s.Ops {
 		lines = append(lines, op.Line)
 	}
 	assert.Equal(t, []int{5, 2, 7}, lines)
@@ -228,26 +198,12 @@ func FuzzParse(f *testing.F) {
 		f.Add([]byte(c[0]))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		s, err := scenario.Parse("f", data)
+		s, err := scriptparse.File("f", data)
 		if err != nil {
 			require.Regexp(t, `^f(:[1-9]\d*)?: \S`, err.Error())
 			return
 		}
 		require.Equal(t, s.String(), canonical(t, s.String()))
-		require.Equal(t, len(opaque.Unwrap(s).Headers)+len(opaque.Unwrap(s).Ops), strings.Count(s.String(), "\n"))
+		require.Equal(t, len(s.Headers)+len(s.Ops), strings.Count(s.String(), "\n"))
 	})
-}
-
-func TestTheManualsExampleIsCanonical(t *testing.T) {
-	page, err := os.ReadFile("../docs/scenario-format.md")
-	require.NoError(t, err)
-	_, example, _ := strings.Cut(string(page), "```text\n")
-	example, _, _ = strings.Cut(example, "```")
-	assert.Equal(t, example, canonical(t, example))
-
-	simulator, err := sim.New()
-	require.NoError(t, err)
-	s, _ := scenario.Parse("example", []byte(example))
-	result := replay.Run(t.Context(), simulator, s, replay.Strict())
-	assert.Equal(t, replay.Pass, result.Verdict, result.History)
 }

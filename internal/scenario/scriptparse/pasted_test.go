@@ -1,4 +1,4 @@
-package scenario_test
+package scriptparse_test
 
 import (
 	"os"
@@ -8,9 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
-	"github.com/ddlfuzz/ddlfuzz/scenario"
 )
 
 const shownColumns = "CREATE TABLE `t` (\n" +
@@ -53,14 +52,14 @@ func TestAPastedDefinitionIsTheStatementOnOneLine(t *testing.T) {
 				assert.Equal(t, want, canonical(t, verb+pasted+"\ncheck"), pasted)
 			}
 		}
-		s, err := scenario.Parse("f", []byte("setup "+shown))
+		s, err := scriptparse.File("f", []byte("setup "+shown))
 		require.NoError(t, err)
 		if c[1] == "" {
-			assert.IsType(t, &ast.Raw{}, opaque.Unwrap(s).Ops[0].SQL, shown)
+			assert.IsType(t, &ast.Raw{}, s.Ops[0].SQL, shown)
 			continue
 		}
 		const typed = "setup CREATE TABLE t (id INT NOT NULL, s VARCHAR(9) AS (LOWER('A')), PRIMARY KEY (id) NONCLUSTERED) COLLATE utf8mb4_bin PARTITION BY "
-		assert.IsType(t, &ast.CreateTable{}, opaque.Unwrap(s).Ops[0].SQL, shown)
+		assert.IsType(t, &ast.CreateTable{}, s.Ops[0].SQL, shown)
 		assert.Equal(t, canonical(t, typed+c[1]), s.String())
 	}
 }

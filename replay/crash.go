@@ -10,9 +10,9 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
-// confirmDeath runs s again, alone, after a run in which the server died with no fault in its log.
+// confirmCrash runs s again, alone, after a run in which the server died with no fault in its log.
 // Somebody may have killed it, so that is a crash only if it dies again.
-func confirmDeath(ctx context.Context, t *target.Target, s *scenario.Scenario, set settings, first Result) Result {
+func confirmCrash(ctx context.Context, t *target.Target, s *scenario.Scenario, set settings, first Result) Result {
 	set.shared = false
 	again := runOnce(ctx, t, s, set)
 	if opaque.Unwrap(again.History).Crash != nil {

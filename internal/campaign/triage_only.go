@@ -21,22 +21,22 @@ func (c *campaign) reopen() error {
 	case run.Target != subject.Target || !run.SameEngine(subject):
 		return fmt.Errorf("%w: %s holds another campaign (%s)", ErrNothingToTriage, c.folder.Path(), differs(run.Subject, subject))
 	}
-	if err := c.folder.Complete(); err != nil {
+	if err := c.folder.WriteMissing(); err != nil {
 		return err
 	}
-	if err := c.takeUp(); err != nil {
+	if err := c.loadState(); err != nil {
 		return err
 	}
 	c.inputs = slices.DeleteFunc(c.inputs, func(in input) bool { return !in.pending })
 	return nil
 }
 
-// recall runs a pending scenario again, since the folder has its text but not what it showed.
-func (c *campaign) recall(ctx context.Context, in input) {
+// rerunPending runs a pending scenario again, since the folder has its text but not what it showed.
+func (c *campaign) rerunPending(ctx context.Context, in input) {
 	on := c.forTriage(&c.queue.runs)
-	result := c.play(ctx, on, in.script, false)
-	if result.Verdict != replay.Finding && c.crowded() {
-		result = c.play(ctx, on, in.script, true)
+	result := c.runRetrying(ctx, on, in.script, false)
+	if result.Verdict != replay.Finding && c.sharesServer() {
+		result = c.runRetrying(ctx, on, in.script, true)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,11 +1,11 @@
-package scenario_test
+package scriptparse_test
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 )
 
 func TestAnExtensionOutsideTheSubsetIsRefused(t *testing.T) {
@@ -21,7 +21,7 @@ func TestAnExtensionOutsideTheSubsetIsRefused(t *testing.T) {
 		"exec c1 PREPARE transaction FROM 'SELECT NOW()'":          false,
 		"exec c1 EXECUTE `a b` USING @a, @b":                       false,
 	} {
-		_, err := scenario.Parse("a.scenario", []byte("check\n"+line))
+		_, err := scriptparse.File("a.scenario", []byte("check\n"+line))
 		if refused {
 			assert.ErrorContains(t, err, "a.scenario:2: this ", line)
 		} else {
