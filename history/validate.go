@@ -82,7 +82,7 @@ func checkCatalog(c *trace.Catalog) error {
 	}
 	for _, table := range c.Tables {
 		for _, column := range table.Columns {
-			if t := column.Type; t.Kind > ast.JSON || t.Collation > ast.GeneralCI {
+			if t := column.Type; !t.Kind.Valid() || t.Collation > ast.GeneralCI {
 				return fmt.Errorf("column %q of table %q has an unknown type", column.Name, table.Name)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
@@ -68,58 +69,45 @@ func abbreviates(def *schema.Table, name string) bool {
 
 // resolves reports whether all that s names is in def, and may be used as s uses it.
 func resolves(def *schema.Table, s ast.Statement) bool {
-	ok := true
-	column := func(name string) bool { return def.ColumnAt(name) >= 0 }
-	ast.MapDML(s, func(leaf ast.Expr) ast.Expr {
-		switch leaf := leaf.(type) {
-		case ast.ColumnRef:
-			ok = ok && column(leaf.Name)
-		case ast.Inserted:
-			ok = ok && column(leaf.Column)
-		}
-		return leaf
-	})
+	columns, indexes := ast.Names(s)
+	if slices.ContainsFunc(columns, func(name string) bool { return def.ColumnAt(name) < 0 }) ||
+		slices.ContainsFunc(indexes, func(name string) bool { return def.IndexAt(name) < 0 }) {
+		return false
+	}
 	writable := func(name string, v ast.Expr) bool {
-		return column(name) && (def.Columns[def.ColumnAt(name)].Generated == nil || v == ast.Default{})
+		return def.Columns[def.ColumnAt(name)].Generated == nil || v == ast.Default{}
 	}
 	assignable := func(set []ast.Assignment) bool {
 		return !slices.ContainsFunc(set, func(a ast.Assignment) bool { return !writable(a.Column, a.Value) })
 	}
-	usable := func(index string) bool { return index == "" || def.IndexAt(index) >= 0 }
 	switch s := s.(type) {
 	case *ast.Insert:
-		names := insertColumns(def, s)
+		names, ok := insertColumns(def, s), assignable(s.OnDuplicate)
 		for _, values := range s.Rows {
 			ok = ok && len(values) == len(names)
 			for i := 0; ok && i < len(names); i++ {
 				ok = writable(names[i], values[i]) && !slices.Contains(names[:i], names[i])
 			}
 		}
-		return ok && assignable(s.OnDuplicate)
+		return ok
 	case *ast.Update:
-		return ok && assignable(s.Set) && usable(s.Index)
-	case *ast.Select:
-		missing := func(name string) bool { return !column(name) }
-		return ok && usable(s.Index) && !slices.ContainsFunc(s.Columns, missing) && !slices.ContainsFunc(s.OrderBy, missing)
+		return assignable(s.Set)
 	}
-	return ok
+	return true
 }
 
 func (e *execution) matching(where ast.Expr) []*row {
 	// A comparison across types can fail while it is planned, with no row to compare.
 	sample := make(trace.Row, len(e.def.Columns))
-	for i := range sample {
-		sample[i].Text = "1"
-		if kind := e.def.Columns[i].Type.Kind; kind == ast.JSON {
-			sample[i].Text = "[1]"
-		}
+	for i, c := range e.def.Columns {
+		sample[i].Text = eval.Sample(c.Type)
 	}
-	if _, ok := (scope{def: e.def, row: sample}).matches(where); !ok {
+	if _, ok := e.def.Row(sample).Matches(where); !ok {
 		e.may |= badValue
 	}
 	var found []*row
 	for _, r := range e.rows {
-		match, ok := scope{def: e.def, row: r.cells}.matches(where)
+		match, ok := e.def.Row(r.cells).Matches(where)
 		if e.unsure = e.unsure || !ok; match {
 			found = append(found, r)
 		}
@@ -185,7 +173,7 @@ func unsound(def *schema.Table, cells trace.Row) (may causes) {
 		if c.Generated == nil {
 			continue
 		}
-		cell, t := store(scope{def: def, row: cells}.eval(c.Generated), c.Type)
+		cell, t := store(def.Row(cells).Eval(c.Generated), c.Type)
 		if t != (trouble{}) {
 			may |= badValue
 		}
@@ -239,7 +227,7 @@ func (e *execution) rivals(cells trace.Row, among []*row, self *row) (certain, p
 }
 
 func (e *execution) collide(def *schema.Table, x *schema.Index, a, b trace.Row) bool {
-	same, ok := collide(def, x, a, b)
+	same, ok := def.Row(a).Collides(def.Row(b), x.Parts)
 	e.unsure = e.unsure || !ok
 	return same
 }
@@ -259,16 +247,16 @@ func (e *execution) unique(cells trace.Row, among []*row, self *row) (t trouble)
 // assign returns a row after the assignments of an UPDATE or an upsert.
 func (e *execution) assign(old, inserted trace.Row, set []ast.Assignment) (trace.Row, trouble) {
 	cells := slices.Clone(old)
-	in := scope{def: e.def, row: old, inserted: inserted}
+	in := old
 	var t trouble
 	for n, a := range set {
 		// Engines differ on whether an assignment sees those before it.
 		if n > 0 && readsAssigned(a.Value, set[:n]) && e.choose.pick(2) == 1 {
-			in.row = cells
+			in = cells
 		}
 		i := e.def.ColumnAt(a.Column)
 		var u trouble
-		cells[i], u = e.cell(in, i, a.Value)
+		cells[i], u = e.cell(i, a.Value, in, inserted)
 		t.add(u)
 	}
 	t.add(complete(e.def, cells))
@@ -282,11 +270,11 @@ func readsAssigned(v ast.Expr, earlier []ast.Assignment) bool {
 	return slices.ContainsFunc(earlier, func(a ast.Assignment) bool { return slices.Contains(read, a.Column) })
 }
 
-// cell returns what the i-th column holds when it is given v.
-func (e *execution) cell(in scope, i int, v ast.Expr) (trace.Cell, trouble) {
+// cell returns what the i-th column holds when it is given v, which may read either row.
+func (e *execution) cell(i int, v ast.Expr, in, inserted trace.Row) (trace.Cell, trouble) {
 	c := &e.def.Columns[i]
 	if _, byDefault := v.(ast.Default); !byDefault {
-		return store(in.eval(v), c.Type)
+		return store(e.def.Row(in).EvalUpsert(v, e.def.Row(inserted)), c.Type)
 	}
 	if c.Default == nil && c.NotNull && c.Generated == nil || c.DefaultDropped {
 		return nullCell, trouble{may: nullValue} // even if a later assignment overwrites it
@@ -294,7 +282,7 @@ func (e *execution) cell(in scope, i int, v ast.Expr) (trace.Cell, trouble) {
 	if c.Default == nil {
 		return nullCell, trouble{}
 	}
-	return store(ofLiteral(*c.Default), c.Type)
+	return store(eval.Of(*c.Default), c.Type)
 }
 
 func (e *execution) update(s *ast.Update) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
@@ -64,14 +65,13 @@ func (m *model) ghosts(w *world, g *generation) []ghost {
 
 // withTypesOf returns old with the types that its columns have in def.
 func withTypesOf(old, def *schema.Table) *schema.Table {
-	out := *old
-	out.Columns = slices.Clone(old.Columns)
+	out := old.Clone()
 	for i, was := range out.Columns {
-		if now := slices.IndexFunc(def.Columns, func(c schema.Column) bool { return c.ID == was.ID }); now >= 0 {
+		if now := def.ColumnWithID(was.ID); now >= 0 {
 			out.Columns[i].Type = def.Columns[now].Type
 		}
 	}
-	return &out
+	return out
 }
 
 // objects returns the causes for which g may refuse a row of def.
@@ -105,11 +105,8 @@ func (g ghost) objects(def *schema.Table, cells trace.Row) trouble {
 // fitsOldTypes reports whether each value of a row of def is sure to be one of its column's type in old.
 func fitsOldTypes(cells trace.Row, def, old *schema.Table) bool {
 	for i, c := range def.Columns {
-		for _, was := range old.Columns {
-			if was.ID != c.ID || was.Type == c.Type {
-				continue
-			}
-			if _, t := store(ofCell(cells[i], c.Type), was.Type); t != (trouble{}) {
+		if n := old.ColumnWithID(c.ID); n >= 0 && old.Columns[n].Type != c.Type {
+			if _, fit := eval.Store(eval.Read(cells[i], c.Type), old.Columns[n].Type); fit != eval.Exact {
 				return false
 			}
 		}
@@ -121,8 +118,7 @@ func fitsOldTypes(cells trace.Row, def, old *schema.Table) bool {
 // A server that does not rewrite the rows must refuse it.
 func trimmed(cells trace.Row, def, other *schema.Table) bool {
 	for i, c := range def.Columns {
-		if strings.HasSuffix(cells[i].Text, " ") &&
-			slices.ContainsFunc(other.Columns, func(o schema.Column) bool { return o.ID == c.ID && o.Type.Kind == ast.Char }) {
+		if n := other.ColumnWithID(c.ID); n >= 0 && other.Columns[n].Type.Kind.Info().Padded && strings.HasSuffix(cells[i].Text, " ") {
 			return true
 		}
 	}
@@ -135,7 +131,7 @@ func (g ghost) keys(def *schema.Table) []*schema.Index {
 	for i := range g.def.Indexes {
 		x := &g.def.Indexes[i]
 		dropped := g.leaving && slices.ContainsFunc(g.def.Columns, func(c schema.Column) bool {
-			return x.Uses(c.Name) && !slices.ContainsFunc(def.Columns, func(d schema.Column) bool { return d.ID == c.ID })
+			return x.Uses(c.Name) && def.ColumnWithID(c.ID) < 0
 		})
 		enforced := sameLayout(def, g.def) && g.gone == nil &&
 			slices.ContainsFunc(def.Indexes, func(y schema.Index) bool { return y.ID == x.ID && y.Name == x.Name && y.Unique() })

@@ -31,7 +31,7 @@ func (e *execution) insert(s *ast.Insert, values []ast.Expr) {
 			v = values[n]
 		}
 		var u trouble
-		cells[i], u = e.cell(scope{def: e.def}, i, v)
+		cells[i], u = e.cell(i, v, nil, nil)
 		t.add(u)
 	}
 	t.add(complete(e.def, cells))

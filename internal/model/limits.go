@@ -8,6 +8,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
@@ -55,8 +56,6 @@ const (
 	maxKeyBytes   = 3072
 	maxColumns    = 1017
 	maxRowBytes   = 65535
-	maxChar       = 255
-	maxPrecision  = 65
 	maxScale      = 30
 	bytesPerChar  = 4
 )
@@ -114,14 +113,17 @@ func (l *limits) alter(t *schema.Table, changes []ast.Change) {
 		}
 	}
 	l.note(drops >= len(t.Columns), "dropping every column", trace.LastColumn)
-	l.together(t, changes)
+	if l.code == trace.Unsupported && len(changes) > 1 {
+		l.note(t.Clash(changes), "two clauses on one column or index", trace.Unsupported)
+		l.note(slices.ContainsFunc(changes, func(c ast.Change) bool { _, converts := c.(ast.Convert); return converts }),
+			"a new collation beside other clauses", trace.Unsupported)
+	}
 	l.whole(cmp.Or(after, grown))
 }
 
 // withAdditions returns t with the columns and indexes that the changes add, be they valid or not.
 func withAdditions(t *schema.Table, changes []ast.Change) *schema.Table {
-	grown := *t
-	grown.Columns, grown.Indexes = slices.Clone(t.Columns), slices.Clone(t.Indexes)
+	grown := t.Clone()
 	for _, c := range changes {
 		switch c := c.(type) {
 		case ast.AddColumn:
@@ -130,7 +132,7 @@ func withAdditions(t *schema.Table, changes []ast.Change) *schema.Table {
 			grown.Indexes = append(grown.Indexes, schema.Index{IndexDef: c.Index})
 		}
 	}
-	return &grown
+	return grown
 }
 
 func (l *limits) change(t *schema.Table, c ast.Change) {
@@ -180,15 +182,13 @@ func anyIndex(t *schema.Table, column string, sort func(schema.Index) bool) bool
 	return slices.ContainsFunc(t.Indexes, func(x schema.Index) bool { return x.Uses(column) && (sort == nil || sort(x)) })
 }
 
-func primary(x schema.Index) bool { return x.Kind == ast.PrimaryKey }
-
 func computed(x schema.Index) bool {
 	return slices.ContainsFunc(x.Parts, func(p ast.IndexPart) bool { return p.Expr != nil })
 }
 
 // mayBePrimary reports whether x is the primary key, or a unique index on NOT NULL columns in a table that has none.
 func mayBePrimary(t *schema.Table, x schema.Index) bool {
-	return primary(x) || x.Unique() && !slices.ContainsFunc(t.Indexes, primary) && !slices.ContainsFunc(x.Parts, func(p ast.IndexPart) bool {
+	return x.Primary() || x.Unique() && !slices.ContainsFunc(t.Indexes, schema.Index.Primary) && !slices.ContainsFunc(x.Parts, func(p ast.IndexPart) bool {
 		i := t.ColumnAt(p.Column)
 		return i >= 0 && !t.Columns[i].NotNull
 	})
@@ -221,20 +221,21 @@ func width(t ast.Type, prefix int) int {
 
 func (l *limits) column(t *schema.Table, c ast.ColumnDef) {
 	l.name(c.Name, wrongColumnName)
-	typ := c.Type
-	l.note(typ.Kind == ast.Char && typ.Length > maxChar || width(typ, 0) > maxRowBytes, "a column that is too long", columnTooLong)
-	if typ.Kind == ast.Decimal {
+	typ, info := c.Type, c.Type.Kind.Info()
+	tooLong := info.MaxLength > 0 && typ.Length > info.MaxLength
+	l.note(typ.Kind.IsString() && tooLong || width(typ, 0) > maxRowBytes, "a column that is too long", columnTooLong)
+	if info.Sizes == ast.DigitsAndScale {
 		const reason = "a decimal with too many digits"
-		l.note(typ.Length > maxPrecision, reason, precisionTooBig)
+		l.note(tooLong, reason, precisionTooBig)
 		l.note(typ.Scale > maxScale, reason, scaleTooBig)
 		l.note(typ.Scale > typ.Length, reason, scaleOverPrecision)
 	}
 	if c.Default != nil {
 		const reason = "a default that the column cannot hold"
-		cell, problem := store(ofLiteral(*c.Default), typ)
+		cell, problem := store(eval.Of(*c.Default), typ)
 		l.note(problem != trouble{} || cell.Null && c.NotNull, reason, trace.BadDefault)
-		l.note(cell.Null && anyIndex(t, c.Name, primary), reason, trace.BadDefault, trace.NullInPrimaryKey)
-		l.note(typ.Kind == ast.JSON, reason, defaultOnJSON, trace.BadDefault)
+		l.note(cell.Null && anyIndex(t, c.Name, schema.Index.Primary), reason, trace.BadDefault, trace.NullInPrimaryKey)
+		l.note(typ.Kind.Info().Large, reason, defaultOnJSON, trace.BadDefault)
 		l.note(c.Generated != nil, "a default for a generated column", wrongUsage)
 	}
 	for _, name := range ast.Columns(c.Generated) {
@@ -268,17 +269,16 @@ func (l *limits) modify(t *schema.Table, c ast.ModifyColumn) {
 	old := t.Columns[i]
 	from, to := old.Type, c.Column.Type
 	l.note(old.Generated != nil || c.Column.Generated != nil, "changing a generated column", notOnGenerated, generatedNotPrior, trace.Unsupported)
-	l.note(from.Kind == ast.Decimal && to.Kind == ast.Datetime, "a conversion between those types", trace.Unsupported)
-	l.note(!widens(from, to) && anyIndex(t, c.Name, primary), "converting a column of the primary key", trace.Unsupported)
+	l.note(slices.Contains(to.Kind.Info().NotFrom, from.Kind), "a conversion between those types", trace.Unsupported)
+	l.note(!widens(from, to) && anyIndex(t, c.Name, schema.Index.Primary), "converting a column of the primary key", trace.Unsupported)
 	l.note(!widens(from, to) && t.Partitioning != nil, "converting a column of a partitioned table", trace.Unsupported)
 	l.note(from.Kind.IsString() && to.Kind.IsString() && from.Collation != cmp.Or(to.Collation, t.Collation) && anyIndex(t, c.Name, nil),
 		recollatedKey, trace.Unsupported)
-	retyped := *t
-	retyped.Columns = slices.Clone(t.Columns)
+	retyped := t.Clone()
 	retyped.Columns[i].Type = to
 	for _, x := range t.Indexes {
 		if x.Uses(c.Name) {
-			l.parts(&retyped, x.IndexDef)
+			l.parts(retyped, x.IndexDef)
 		}
 	}
 }
@@ -287,7 +287,7 @@ func (l *limits) modify(t *schema.Table, c ast.ModifyColumn) {
 func widens(from, to ast.Type) bool {
 	switch {
 	case from.Kind.IsInteger():
-		return to.Kind.IsInteger() && to.Kind >= from.Kind && to.Unsigned == from.Unsigned
+		return to.Kind.IsInteger() && to.Kind.Info().Bits >= from.Kind.Info().Bits && to.Unsigned == from.Unsigned
 	case from.Kind.IsString():
 		return to.Kind == from.Kind && to.Length >= from.Length
 	}
@@ -322,7 +322,7 @@ func (l *limits) parts(t *schema.Table, x ast.IndexDef) {
 			typ := t.Columns[i].Type
 			bytes += width(typ, p.Prefix)
 			const reason = "a column that cannot be indexed"
-			l.note(typ.Kind == ast.JSON, reason, keyOnJSON, keyWithoutLength)
+			l.note(typ.Kind.Info().Large, reason, keyOnJSON, keyWithoutLength)
 			l.note(typ.Kind.IsString() && typ.Length == 0, reason, wrongKeyColumn)
 			l.note(p.Prefix > 0 && (!typ.Kind.IsString() || p.Prefix > typ.Length), "a prefix that its column cannot have", trace.BadPrefix)
 		}
@@ -337,8 +337,8 @@ func (l *limits) expression(t *schema.Table, x ast.IndexDef, e ast.Expr) int {
 	l.note(bare, reason, expressionIsColumn)
 	l.note(x.Kind == ast.PrimaryKey, reason, expressionInPrimary)
 	l.note(castsToArray(e), reason, notYet)
-	l.note(true, reason, trace.Unsupported) // which functions and conversions are allowed depends on the server
-	bytes := bytesPerChar * maxPrecision
+	l.note(true, reason, trace.Unsupported)              // which functions and conversions are allowed depends on the server
+	bytes := bytesPerChar * ast.Decimal.Info().MaxLength // the text of the longest number
 	ast.MapLeaves(e, func(leaf ast.Expr) ast.Expr {
 		switch leaf := leaf.(type) {
 		case ast.Literal:
@@ -348,7 +348,7 @@ func (l *limits) expression(t *schema.Table, x ast.IndexDef, e ast.Expr) int {
 			if i := t.ColumnAt(leaf.Name); i >= 0 {
 				typ := t.Columns[i].Type
 				bytes += width(typ, 0)
-				l.note(typ.Kind == ast.JSON, reason, expressionGivesJSON, expressionGivesText, keyTooLong)
+				l.note(typ.Kind.Info().Large, reason, expressionGivesJSON, expressionGivesText, keyTooLong)
 				l.note(typ.Kind.IsString() && typ.Length == 0, reason, wrongKeyExpression)
 				l.note(width(typ, 0) > maxKeyBytes, reason, expressionGivesText)
 			}
@@ -356,71 +356,4 @@ func (l *limits) expression(t *schema.Table, x ast.IndexDef, e ast.Expr) int {
 		return leaf
 	})
 	return bytes
-}
-
-// together checks that the clauses of one ALTER keep out of each other's way.
-func (l *limits) together(t *schema.Table, changes []ast.Change) {
-	if l.code != trace.Unsupported || len(changes) < 2 {
-		return
-	}
-	changer := map[subject]int{}
-	const reason = "two clauses on one column or index"
-	for i, c := range changes {
-		changed, _ := subjects(t, c)
-		for _, s := range changed {
-			other, taken := changer[s]
-			l.note(taken && other != i, reason, trace.Unsupported)
-			changer[s] = i
-		}
-		_, converts := c.(ast.Convert)
-		l.note(converts, "a new collation beside other clauses", trace.Unsupported)
-	}
-	for i, c := range changes {
-		_, read := subjects(t, c)
-		for _, s := range read {
-			other, taken := changer[s]
-			l.note(taken && other != i, reason, trace.Unsupported)
-		}
-	}
-}
-
-// subject is a column, or an index, by name.
-type subject struct {
-	name  string
-	index bool
-}
-
-// subjects returns what a clause changes, and what it only relies on.
-func subjects(t *schema.Table, c ast.Change) (changed, read []subject) {
-	columns := func(names ...string) (list []subject) {
-		for _, name := range names {
-			if name != "" {
-				list = append(list, subject{name: name})
-			}
-		}
-		return list
-	}
-	switch c := c.(type) {
-	case ast.AddIndex:
-		for _, p := range c.Index.Parts {
-			read = append(read, columns(append(ast.Columns(p.Expr), p.Column)...)...)
-		}
-		// The server numbers an unnamed index after its first column, with no look at the other clauses.
-		changed = []subject{{cmp.Or(c.Index.Name, t.FreeIndexName(c.Index)), true}}
-	case ast.DropIndex:
-		changed = []subject{{c.Name, true}}
-	case ast.HideIndex:
-		changed = []subject{{c.Name, true}}
-	case ast.RenameIndex:
-		changed = []subject{{c.Name, true}, {c.To, true}}
-	case ast.AddColumn:
-		changed, read = columns(c.Column.Name), columns(append(ast.Columns(c.Column.Generated), c.Position.After)...)
-	case ast.DropColumn:
-		changed = columns(c.Name)
-	case ast.RenameColumn:
-		changed = columns(c.Name, c.To)
-	case ast.ModifyColumn:
-		changed, read = columns(c.Name, c.Column.Name), columns(append(ast.Columns(c.Column.Generated), c.Position.After)...)
-	}
-	return changed, read
 }

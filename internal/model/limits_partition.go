@@ -6,6 +6,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
@@ -46,16 +47,7 @@ const (
 	needsGlobal          trace.Code = 8264
 )
 
-const maxPartitions = 8192
-
-func changesPartitions(s ast.Statement) bool {
-	switch firstChange(s).(type) {
-	case ast.AddPartition, ast.CoalescePartition, ast.DropPartition, ast.TruncatePartition,
-		ast.ReorganizePartition, ast.ExchangePartition, ast.Repartition, ast.RemovePartitioning:
-		return true
-	}
-	return false
-}
+func changesPartitions(s ast.Statement) bool { return ast.ChangesPartitions(firstChange(s)) }
 
 func global(x schema.Index) bool { return x.Global }
 
@@ -128,9 +120,7 @@ func (l *limits) reorganize(t *schema.Table, c ast.ReorganizePartition) {
 // partitioning checks a PARTITION BY clause for t.
 func (l *limits) partitioning(t *schema.Table, p ast.Partitioning) {
 	if i := t.ColumnAt(p.Column); i >= 0 {
-		kind := t.Columns[i].Type.Kind
-		byColumns := p.Kind == ast.ByRangeColumns || p.Kind == ast.ByListColumns
-		l.note(!kind.IsInteger() && (!byColumns || kind == ast.Decimal || kind == ast.JSON),
+		l.note(!p.Kind.Takes(t.Columns[i].Type.Kind),
 			"partitioning by a column of that type", wrongPartitionColumn, wrongPartitionFunc, wrongPartitionExpr, boundNotInteger, wrongBoundType)
 	}
 	l.note(p.Kind == ast.ByHash && p.Count == 0, "a count of no partitions", noPartitions)
@@ -141,13 +131,12 @@ func (l *limits) partitioning(t *schema.Table, p ast.Partitioning) {
 }
 
 func (l *limits) spansPartitions(x ast.IndexDef, column string) {
-	whole := slices.ContainsFunc(x.Parts, func(p ast.IndexPart) bool { return p.Column == column && p.Prefix == 0 })
-	l.note(x.Kind != ast.PlainIndex && !whole, "a unique key without the partitioning column", keyLacksColumn, needsGlobal, trace.Unsupported)
+	l.note(x.Unique() && !x.HoldsWhole(column), "a unique key without the partitioning column", keyLacksColumn, needsGlobal, trace.Unsupported)
 }
 
 // definitions checks the partitions that t is to have.
 func (l *limits) definitions(t *schema.Table, p ast.Partitioning) {
-	l.note(max(p.Count, len(p.Defs)) > maxPartitions, "too many partitions", tooManyPartitions)
+	l.note(max(p.Count, len(p.Defs)) > schema.MaxPartitions, "too many partitions", tooManyPartitions)
 	i := t.ColumnAt(p.Column)
 	if i < 0 || p.Kind == ast.ByHash {
 		return
@@ -179,10 +168,10 @@ func (l *limits) definitions(t *schema.Table, p ast.Partitioning) {
 
 // bound checks a value of a partition, and returns it as the column compares it.
 func (l *limits) bound(v ast.Literal, typ ast.Type) (key trace.Cell, sure bool) {
-	key, problem := store(ofLiteral(v), typ)
+	key, problem := store(eval.Of(v), typ)
 	fits := problem == trouble{} && (key.Null || typ.Kind.IsInteger() == (v.Kind == ast.IntLiteral) && v.Kind != ast.DecimalLiteral)
 	l.note(!fits, "a bound that its column cannot hold", wrongBoundType, boundNotInteger, outsideDomain)
-	key.Text, sure = sortKey(key.Text, typ.Collation)
+	key.Text, sure = eval.SortKey(key.Text, typ.Collation)
 	return key, sure && fits
 }
 
@@ -192,20 +181,15 @@ func (l *limits) increases(low, high *ast.Literal, typ ast.Type) {
 	if low == nil || high == nil {
 		return
 	}
-	a, problem := store(ofLiteral(*low), typ)
-	order, ok := compare(ofCell(a, typ), ofLiteral(*high))
+	a, problem := store(eval.Of(*low), typ)
+	order, ok := eval.Compare(eval.Read(a, typ), eval.Of(*high))
 	l.note(problem != trouble{} || !ok || order >= 0, reason, notIncreasing)
 }
 
 func (l *limits) exchange(whole, plain *schema.Table) {
 	l.note(plain.Partitioning != nil, "an exchange with a partitioned table", exchangePartitioned)
 	l.note(slices.ContainsFunc(whole.Indexes, global), "a global index", differentOption, differentTables)
-	same := whole.Collation == plain.Collation && len(whole.Columns) == len(plain.Columns) && len(whole.Indexes) == len(plain.Indexes)
-	for i := 0; same && i < len(whole.Columns); i++ {
-		same = reflect.DeepEqual(whole.Columns[i], plain.Columns[i])
-	}
-	for i := 0; same && i < len(whole.Indexes); i++ {
-		same = reflect.DeepEqual(whole.Indexes[i], plain.Indexes[i])
-	}
+	same := whole.Collation == plain.Collation && reflect.DeepEqual(whole.Columns, plain.Columns) &&
+		slices.EqualFunc(whole.Indexes, plain.Indexes, func(a, b schema.Index) bool { return reflect.DeepEqual(a, b) })
 	l.note(!same, "an exchange between tables that differ", differentTables, differentOption, notOnGenerated)
 }

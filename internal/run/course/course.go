@@ -50,6 +50,10 @@ func Usual(k Kind) Course {
 		return Course{script.DeleteOnly, script.Public}
 	case Repartition:
 		return Course{script.DeleteOnly, script.WriteOnly, script.Backfill, script.DeleteReorg, script.Public}
+	case WholeTable:
+		return Course{script.WriteOnly}
+	case Rollback:
+		return Course{script.DeleteOnly, script.DeleteReorg}
 	case Instant, SeveralInstant:
 	}
 	return Course{script.Public}

@@ -36,6 +36,10 @@ const (
 	// Convert is any other change of type that gives the values a new encoding.
 	Convert
 	ConvertIndexed
+	// WholeTable drops, renames or truncates a table.
+	WholeTable
+	// Rollback is the way back of a job that has begun, unless it changes a type.
+	Rollback
 )
 
 // TypeChanges returns the kinds that change a column's type.
@@ -79,13 +83,13 @@ func KindOf(table *ast.CreateTable, change ast.Change) Kind {
 }
 
 func kindOfModify(table *ast.CreateTable, c ast.ModifyColumn) Kind {
-	i := slices.IndexFunc(table.Columns, func(old ast.ColumnDef) bool { return old.Name == c.Name })
-	if i < 0 {
+	old := table.Column(c.Name)
+	if old == nil {
 		return Instant
 	}
-	from, to := table.Columns[i].Type, c.Column.Type
+	from, to := old.Type, c.Column.Type
 	if !Rewrites(from, to) {
-		if c.Column.NotNull && !table.Columns[i].NotNull {
+		if c.Column.NotNull && !old.NotNull {
 			return ForbidNull
 		}
 		return Instant
@@ -98,7 +102,7 @@ func kindOfModify(table *ast.CreateTable, c ast.ModifyColumn) Kind {
 		kind = Convert
 	case integers || from.Kind == to.Kind:
 		kind = Narrow
-	case to.Kind == ast.Char:
+	case to.Kind.Info().Padded:
 		kind = ToChar
 	default:
 		kind = ToVarchar
@@ -114,7 +118,7 @@ func kindOfModify(table *ast.CreateTable, c ast.ModifyColumn) Kind {
 // Rewrites reports whether a change of type may have to check or convert the stored values.
 func Rewrites(from, to ast.Type) bool {
 	if from.Kind.IsInteger() && to.Kind.IsInteger() {
-		return to.Kind < from.Kind || to.Unsigned != from.Unsigned
+		return to.Kind.Info().Bits < from.Kind.Info().Bits || to.Unsigned != from.Unsigned
 	}
-	return from.Kind != to.Kind || to.Length < from.Length || to.Scale != from.Scale || to.Kind == ast.Decimal && to != from
+	return from.Kind != to.Kind || to.Length < from.Length || to.Scale != from.Scale || to.Kind.Family() == ast.Decimals && to != from
 }

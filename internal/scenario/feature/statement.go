@@ -141,9 +141,7 @@ func ofTable(t *ast.CreateTable) Set {
 func ofColumn(c ast.ColumnDef) Set {
 	return when(c.Generated != nil, GeneratedColumn).
 		Union(when(c.Type.Collation == ast.GeneralCI, Collation)).
-		Union(when(c.Type.Kind == ast.Decimal, Decimal)).
-		Union(when(c.Type.Kind == ast.Datetime, Datetime)).
-		Union(when(c.Type.Kind == ast.JSON, JSON))
+		Union(OfType(c.Type.Kind))
 }
 
 func ofIndex(x ast.IndexDef) Set {

@@ -200,7 +200,7 @@ func (g *generator) prepare(t *table) {
 		a := g.aimAt(c, t)
 		body := a.statement(kind)
 		if in, ok := body.(*ast.Insert); ok && in.Columns == nil {
-			in.Columns = namesOf(a.def.Columns)
+			in.Columns = ast.ColumnNames(a.def.Columns)
 		}
 		st := &ast.Prepare{Name: g.newName("s"), Binary: g.on.Has(feature.BinaryPrepared), Body: parameterized(body)}
 		g.exec(c, st)

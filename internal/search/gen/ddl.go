@@ -7,6 +7,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 )
 
 // newJob returns a schema change that is legal on t as it stands, or nil. A job
@@ -82,41 +83,10 @@ func (g *generator) combine(t *table, alter *ast.AlterTable) {
 			continue
 		}
 		change := g.newChange(t, kind)
-		if change != nil && !slices.ContainsFunc(alter.Changes, func(other ast.Change) bool { return overlap(t.def, change, other) || overlap(t.def, other, change) }) {
-			alter.Changes = append(alter.Changes, change)
+		if more := append(slices.Clip(alter.Changes), change); change != nil && !t.schema.Clash(more) {
+			alter.Changes = more
 		}
 	}
-}
-
-func overlap(def *ast.CreateTable, a, b ast.Change) bool {
-	names := objects(a)
-	if add, ok := a.(ast.AddIndex); ok {
-		names = append(names, sources(def, add.Index)...)
-	}
-	return slices.ContainsFunc(names, func(name string) bool { return name != "" && slices.Contains(objects(b), name) })
-}
-
-// objects returns the indexes and columns that a clause acts on, or leans on.
-func objects(change ast.Change) []string {
-	switch c := change.(type) {
-	case ast.AddIndex:
-		return []string{c.Index.Name}
-	case ast.DropIndex:
-		return []string{c.Name}
-	case ast.RenameIndex:
-		return []string{c.Name, c.To}
-	case ast.HideIndex:
-		return []string{c.Name}
-	case ast.AddColumn:
-		return append(ast.Columns(c.Column.Generated), c.Column.Name, c.Position.After)
-	case ast.DropColumn:
-		return []string{c.Name}
-	case ast.RenameColumn:
-		return []string{c.Name, c.To}
-	case ast.ModifyColumn:
-		return []string{c.Name, c.Column.Name, c.Position.After}
-	}
-	return nil
 }
 
 func (g *generator) newName(prefix string) string {
@@ -128,9 +98,12 @@ func (g *generator) newName(prefix string) string {
 func (g *generator) nameFor(t *table, prefix string) string {
 	if len(g.jobs) > 0 && g.chance(25) {
 		if alter, ok := oneOf(g.dice, g.jobs...).sql.(*ast.AlterTable); ok {
-			for _, name := range objects(oneOf(g.dice, alter.Changes...)) {
-				isIndex := name != "" && (name[0] == 'i' || name[0] == 'k')
-				if name != "" && name != ast.PrimaryName && isIndex == (prefix == "i") && index(t.def, name) == nil && column(t.def, name) == nil {
+			names, indexes := ast.NamesIn(oneOf(g.dice, alter.Changes...))
+			if prefix == "i" {
+				names = indexes
+			}
+			for _, name := range names {
+				if name != ast.PrimaryName && index(t.def, name) == nil && t.def.Column(name) == nil {
 					return name
 				}
 			}
@@ -148,7 +121,7 @@ func (g *generator) inPlay(t *table) (names []string) {
 }
 
 func (g *generator) someIndex(t *table, among func(ast.IndexDef) bool) (ast.IndexDef, bool) {
-	candidates := where(t.def.Indexes, func(x ast.IndexDef) bool { return !isPrimary(x) && among(x) })
+	candidates := where(t.def.Indexes, func(x ast.IndexDef) bool { return !x.Primary() && among(x) })
 	if len(candidates) == 0 {
 		return ast.IndexDef{}, false
 	}
@@ -186,7 +159,7 @@ func (g *generator) indexChange(t *table, kind feature.Feature) ast.Change {
 		return ast.DropIndex{Name: x.Name}
 	case kind == feature.RenameIndex && found:
 		return ast.RenameIndex{Name: x.Name, To: g.nameFor(t, "i")}
-	case kind == feature.HideIndex && found && (key != nil || !isUnique(x)):
+	case kind == feature.HideIndex && found && (key != nil || !x.Unique()):
 		return ast.HideIndex{Name: x.Name, Invisible: !x.Invisible}
 	}
 	return nil
@@ -197,14 +170,14 @@ func (g *generator) columnChange(t *table, kind feature.Feature) ast.Change {
 	if kind == feature.AddColumn {
 		return g.addColumn(t)
 	}
-	free := where(def.Columns, func(c ast.ColumnDef) bool { return !anchored(def, c.Name) })
+	free := where(def.Columns, func(c ast.ColumnDef) bool { return !t.schema.Pinned(c.Name) })
 	switch kind {
 	case feature.DropColumn:
 		free = where(free, func(c ast.ColumnDef) bool {
-			return len(writable(def)) > 1 && !indexed(def, c.Name, func(x ast.IndexDef) bool { return isPrimary(x) || len(x.Parts) > 1 })
+			return len(writable(def)) > 1 && !indexed(def, c.Name, func(x ast.IndexDef) bool { return x.Primary() || len(x.Parts) > 1 })
 		})
 	case feature.ModifyColumn:
-		free = where(free, func(c ast.ColumnDef) bool { return c.Generated == nil && c.Type.Kind != ast.JSON })
+		free = where(free, func(c ast.ColumnDef) bool { return c.Generated == nil && !c.Type.Kind.Info().Large })
 	default:
 	}
 	if len(free) == 0 {
@@ -245,7 +218,7 @@ func (g *generator) addColumn(t *table) ast.Change {
 		return ast.AddColumn{Column: c}
 	}
 	c := g.newColumn(name)
-	if c.NotNull = g.chance(45); g.chance(50) || c.NotNull && (c.Type.Kind == ast.Datetime || g.chance(70)) {
+	if c.NotNull = g.chance(45); g.chance(50) || c.NotNull && (!eval.Zero(c.Type).Known() || g.chance(70)) {
 		g.giveDefault(&c)
 	}
 	return ast.AddColumn{Column: c, Position: g.position(t.def, name)}
@@ -253,7 +226,7 @@ func (g *generator) addColumn(t *table) ast.Change {
 
 func (g *generator) modifyColumn(t *table, old ast.ColumnDef) ast.Change {
 	def, c := t.def, old
-	keyed := indexed(def, c.Name, isPrimary)
+	keyed := indexed(def, c.Name, ast.IndexDef.Primary)
 	for range attempts {
 		to := g.otherType(t, old)
 		if len(g.courses) > 0 && g.chance(60) {
@@ -282,7 +255,7 @@ func (g *generator) modifyColumn(t *table, old ast.ColumnDef) ast.Change {
 func (g *generator) slowestType(t *table, c ast.ColumnDef, types ...ast.Type) ast.Type {
 	holds := func(to ast.Type) int {
 		c.Type = to
-		return len(g.courseOf(course.KindOf(t.def, ast.ModifyColumn{Name: c.Name, Column: c})))
+		return len(g.courses.Of(course.KindOf(t.def, ast.ModifyColumn{Name: c.Name, Column: c})))
 	}
 	return slices.MaxFunc(types, func(a, b ast.Type) int { return holds(a) - holds(b) })
 }
@@ -292,20 +265,27 @@ func (g *generator) otherType(t *table, c ast.ColumnDef) ast.Type {
 	from := c.Type
 	text := ast.Type{Kind: ast.Varchar, Length: 20}
 	number := ast.Type{Kind: oneOf(g.dice, ast.SmallInt, ast.SmallInt, ast.Integer, ast.BigInt), Unsigned: g.chance(25)}
+	allowed := g.on
+	if !feature.OfType(from.Kind).Empty() {
+		allowed = g.able // two rare types would seldom both be on
+	}
+	optional := where(optionalTypes(allowed), func(to ast.Type) bool { return slices.Contains(to.Kind.Info().Use.From, from.Kind.Family()) })
 	switch {
-	case from.Kind.IsInteger() && g.on.Has(feature.Decimal) && g.chance(40):
-		return ast.Type{Kind: ast.Decimal, Length: 8, Scale: 2}
-	case from.Kind.IsInteger():
+	case optional != nil && g.chance(40):
+		to := oneOf(g.dice, optional...)
+		if to.Kind == from.Kind && to.Scale > 0 {
+			to.Length, to.Scale = to.Length+2, g.between(to.Scale-1, to.Scale+1)
+		}
+		return to
+	case from.Kind.IsNumber():
 		return oneOf(g.dice, number, number, text)
-	case from.Kind == ast.Decimal:
-		return oneOf(g.dice, number, ast.Type{Kind: ast.Decimal, Length: 10, Scale: g.between(1, 3)})
 	case !from.Kind.IsString():
 		return oneOf(g.dice, from, text)
 	case g.digits && g.chance(50):
 		return number
 	case g.able.Has(feature.Collation) && g.chance(45):
 		from.Collation = ast.GeneralCI
-		if folds(t.def, c.Name) {
+		if c.Type.Under(t.def.Collation).Collation == ast.GeneralCI {
 			from.Collation = ast.Bin
 		}
 	case g.chance(30):

@@ -2,7 +2,6 @@ package gen
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -114,7 +113,7 @@ func (a aim) newRow(clash bool) row {
 	found = found && a.chance(70)
 	whole := found && a.chance(12)
 	var rival []string
-	if keys := where(a.def.Indexes, isUnique); clash && len(keys) > 0 && len(a.table.rows) > 0 {
+	if keys := where(a.def.Indexes, ast.IndexDef.Unique); clash && len(keys) > 0 && len(a.table.rows) > 0 {
 		rival = sources(a.def, oneOf(a.dice, keys...))
 	}
 	other := model
@@ -132,7 +131,7 @@ func (a aim) newRow(clash bool) row {
 		case found && (hot || whole):
 			v = a.fitted(c, model.get(c.Name))
 		case hot && a.chance(70):
-		case hot || i == 0 || indexed(a.def, c.Name, isUnique):
+		case hot || i == 0 || indexed(a.def, c.Name, ast.IndexDef.Unique):
 			v = a.unused(a.table, c)
 		}
 		r.cells = append(r.cells, cell{c.Name, v})
@@ -156,7 +155,7 @@ func columnList(def *ast.CreateTable, columns []ast.ColumnDef, settled bool) []s
 	if len(columns) == len(def.Columns) && settled {
 		return nil
 	}
-	return namesOf(columns)
+	return ast.ColumnNames(columns)
 }
 
 func (a aim) insert(kind feature.Feature) *ast.Insert {
@@ -208,7 +207,7 @@ func (a aim) assignments(old row, inserted []ast.ColumnDef) (set []ast.Assignmen
 	for _, c := range chosen {
 		var value ast.Expr = next.get(c.Name)
 		switch {
-		case slices.Contains(namesOf(inserted), c.Name) && a.chance(40):
+		case slices.Contains(ast.ColumnNames(inserted), c.Name) && a.chance(40):
 			value = ast.Inserted{Column: c.Name}
 		case c.Type.Kind.IsInteger() && a.chance(12):
 			value = ast.Binary{Op: ast.Add, Left: ast.Col(c.Name), Right: ast.Int(int64(oneOf(a.dice, 1, 1, 10)))}
@@ -276,8 +275,8 @@ func (a aim) lookup(x ast.IndexDef, r row) (cond ast.Expr) {
 		case nil:
 			term = a.equals(ast.Col(p.Column), r)
 		case ast.CastArray:
-			n, _ := strconv.Atoi(oneOf(a.dice, append(elements(scope{def: a.def, row: r}.eval(e)), "1")...))
-			term = ast.MemberOf{X: ast.Int(int64(n)), Array: e.X}
+			members, _ := r.in(a.def).Eval(e.X).Members()
+			term = ast.MemberOf{X: ast.Int(oneOf(a.dice, append(members, 1)...)), Array: e.X}
 		default:
 			term = a.equals(e, r)
 		}
@@ -290,7 +289,7 @@ func (a aim) lookup(x ast.IndexDef, r row) (cond ast.Expr) {
 }
 
 func (a aim) equals(e ast.Expr, r row) ast.Expr {
-	v := scope{def: a.def, row: r}.eval(e)
+	v := r.in(a.def).Eval(e).Literal()
 	if v.Kind == ast.NullLiteral {
 		return ast.IsNull{X: e}
 	}
@@ -305,7 +304,7 @@ func (a aim) condition(r row) ast.Expr {
 	}
 	c, key := a.prefer(columns, a.hot), index(a.def, ast.PrimaryName)
 	ref := ast.Col(c.Name)
-	one, other := scope{def: a.def, row: r}.eval(ref), scope{def: a.def, row: oneOf(a.dice, append(slices.Clip(a.table.rows), r)...)}.eval(ref)
+	one, other := r.value(a.def, c.Name).Literal(), oneOf(a.dice, append(slices.Clip(a.table.rows), r)...).value(a.def, c.Name).Literal()
 	switch n := a.IntN(100); {
 	case n < 50 && key != nil:
 		return a.lookup(*key, r)

@@ -5,6 +5,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 // Forecast guesses at the history of s with no database: the phases of its jobs,
@@ -51,7 +52,7 @@ func (p *picture) foretell(op script.Op) (trace.Step, model.StepFacts) {
 }
 
 func rowChanges(e effect) []model.RowChange {
-	names := namesOf(e.table.def.Columns)
+	names := ast.ColumnNames(e.table.def.Columns)
 	image := func(r row) trace.Row {
 		if !r.exists() {
 			return nil

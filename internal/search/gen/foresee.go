@@ -64,7 +64,7 @@ func (p *picture) foresee(c *client, statement ast.Statement) effect {
 
 func (p *picture) uniqueKeys(c *client, t *table) (keys []uniqueKey) {
 	for _, x := range c.sees(t).Indexes {
-		if isUnique(x) {
+		if x.Unique() {
 			keys = append(keys, uniqueKey{def: x})
 		}
 	}
@@ -88,11 +88,11 @@ func (p *picture) uniqueKeys(c *client, t *table) (keys []uniqueKey) {
 
 func (r *rehearsal) matching(cond ast.Expr) []row {
 	return where(r.rows, func(candidate row) bool {
-		if !(scope{def: r.def, row: candidate}).matches(cond) {
+		if !candidate.matches(r.def, cond) {
 			return false
 		}
 		shown := r.shown(candidate)
-		return shown.exists() && (shown.written == candidate.written || scope{def: r.def, row: shown}.matches(cond))
+		return shown.exists() && (shown.written == candidate.written || shown.matches(r.def, cond))
 	})
 }
 
@@ -137,7 +137,7 @@ func (r *rehearsal) rivals(candidate, old row) []row {
 func (r *rehearsal) insert(st *ast.Insert) {
 	names := st.Columns
 	if names == nil {
-		names = namesOf(r.def.Columns)
+		names = ast.ColumnNames(r.def.Columns)
 	}
 	for _, values := range st.Rows {
 		r.lastRow++
@@ -147,7 +147,7 @@ func (r *rehearsal) insert(st *ast.Insert) {
 			if n := slices.Index(names, c.Name); n >= 0 && n < len(values) {
 				value = values[n]
 			}
-			fresh.cells[i] = cell{c.Name, scope{def: r.def}.assigned(c.Name, value)}
+			fresh.cells[i] = cell{c.Name, r.assigned(c.Name, value, row{}, row{})}
 		}
 		rivals := r.rivals(fresh, row{})
 		switch {
@@ -167,16 +167,16 @@ func (r *rehearsal) insert(st *ast.Insert) {
 	}
 }
 
-func (s scope) assigned(name string, value ast.Expr) ast.Literal {
-	if c := column(s.def, name); value == (ast.Expr(ast.Default{})) && c != nil && c.Default != nil {
+func (r *rehearsal) assigned(name string, value ast.Expr, old, inserted row) ast.Literal {
+	if c := r.def.Column(name); value == (ast.Expr(ast.Default{})) && c != nil && c.Default != nil {
 		return *c.Default
 	}
-	return s.eval(value)
+	return old.in(r.def).EvalUpsert(value, inserted.in(r.def)).Literal()
 }
 
 func (r *rehearsal) updated(next row, set []ast.Assignment, inserted row) row {
 	for _, a := range set {
-		next = next.with(a.Column, scope{r.def, next, inserted}.assigned(a.Column, a.Value))
+		next = next.with(a.Column, r.assigned(a.Column, a.Value, next, inserted))
 	}
 	return next
 }

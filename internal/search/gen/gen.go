@@ -291,12 +291,12 @@ func (g *generator) advance(j *job) {
 	if j.ended() {
 		return
 	}
-	next := j.ahead[0]
+	next := j.Ahead[0]
 	if j.imports() && g.on.Has(feature.BeforeImport) {
 		next = script.BeforeImport
 	}
 	// Only a step reaches a hold that has no name of its own.
-	if j.named && next != j.phase || next == script.Done || next == script.BeforeImport {
+	if j.Named && next != j.phase || next == script.Done || next == script.BeforeImport {
 		g.add(script.Op{Verb: script.Advance, Job: j.name, Phase: next})
 	} else {
 		g.add(script.Op{Verb: script.Step, Job: j.name})

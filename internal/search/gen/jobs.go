@@ -15,7 +15,7 @@ type job struct {
 	name   string
 	sql    ast.Statement
 	tables []*table
-	plan
+	course.Plan
 	phase                script.Phase
 	failing, rollingBack bool
 	paused, shown        bool
@@ -23,15 +23,6 @@ type job struct {
 	writable             int  // the operation that took it to write-only
 	moved                int  // the operation that last moved it
 	reported             trace.Job
-}
-
-// plan is the way that a job is expected to go.
-type plan struct {
-	ahead course.Course
-	// named is set if every engine has these phases. Otherwise the job is moved by steps.
-	named bool
-	// early is set if the change shows from the first phase, as a drop does.
-	early bool
 }
 
 func (j *job) started() bool { return j.phase != script.Queued }
@@ -42,7 +33,7 @@ func (j *job) published() bool { return j.phase == script.Public || j.phase == s
 func (j *job) uniqueBuilds() (keys []ast.IndexDef) {
 	if alter, ok := j.sql.(*ast.AlterTable); ok && !j.failing && !j.published() {
 		for _, change := range alter.Changes {
-			if add, ok := change.(ast.AddIndex); ok && isUnique(add.Index) {
+			if add, ok := change.(ast.AddIndex); ok && add.Index.Unique() {
 				keys = append(keys, add.Index)
 			}
 		}
@@ -89,56 +80,15 @@ func (p *picture) submit(op script.Op) {
 			j.tables = append(j.tables, t)
 		}
 	}
-	j.plan = p.planOf(j)
-	if j.ahead == nil {
-		j.ahead = []script.Phase{script.Public}
+	var def *ast.CreateTable
+	if j.tables != nil {
+		def = j.tables[0].def
 	}
-	j.ahead = append(slices.Clip(j.ahead), script.Done)
+	if j.Plan = p.courses.PlanOf(def, op.SQL); p.directBuilds {
+		j.Ahead = j.Ahead.Unmerged()
+	}
+	j.Ahead = append(slices.Clip(j.Ahead), script.Done)
 	p.jobs = append(p.jobs, j)
-}
-
-func (p *picture) planOf(j *job) plan {
-	alter, ok := j.sql.(*ast.AlterTable)
-	if !ok || len(j.tables) == 0 {
-		switch j.sql.(type) {
-		case *ast.Reindex:
-			return plan{ahead: append(p.courseOf(course.AddIndex), script.DeleteReorg)}
-		case *ast.DropTable, *ast.RenameTable, *ast.TruncateTable:
-			return plan{ahead: course.Course{script.WriteOnly}, early: true}
-		}
-		return plan{}
-	}
-	if len(alter.Changes) == 1 {
-		kind := course.KindOf(j.tables[0].def, alter.Changes[0])
-		if kind == course.AddPartition {
-			return plan{ahead: p.courseOf(kind)[:1]}
-		}
-		named := slices.Contains([]course.Kind{course.AddIndex, course.AddColumn, course.DropIndex, course.DropColumn}, kind)
-		return plan{ahead: p.courseOf(kind), named: named, early: kind.Drops()}
-	}
-	// The changes go one after another as far as they can be undone, and then show together.
-	// All new indexes are built as one.
-	var head, tail course.Course
-	building := false
-	for _, change := range alter.Changes {
-		kind := course.KindOf(j.tables[0].def, change)
-		if kind == course.AddIndex && building {
-			continue
-		}
-		building = building || kind == course.AddIndex
-		one := p.courseOf(kind)
-		// A drop's first phase is the one in which all show.
-		shows := max(slices.Index(one, script.Public), 0)
-		head, tail = append(head, one[:shows]...), append(tail, one[min(shows+1, len(one)):]...)
-	}
-	return plan{ahead: slices.Concat(head, p.courseOf(course.SeveralInstant), tail)}
-}
-
-func (p *picture) courseOf(kind course.Kind) course.Course {
-	if p.directBuilds {
-		return p.courses.Of(kind).Unmerged()
-	}
-	return slices.Clip(p.courses.Of(kind))
 }
 
 func (p *picture) control(j *job, op script.Op) {
@@ -157,8 +107,8 @@ func (p *picture) control(j *job, op script.Op) {
 	case script.Advance:
 		p.advance(j, op.Phase)
 	case script.Cancel:
-		if j.paused = false; !j.published() && (!j.early || !j.started()) {
-			j.fail()
+		if j.paused = false; !j.published() && (!j.Early || !j.started()) {
+			p.fail(j)
 		}
 	case script.Pause, script.Resume:
 		j.paused = op.Verb == script.Pause
@@ -173,7 +123,7 @@ func (p *picture) advance(j *job, to script.Phase) {
 		}
 		return
 	}
-	for j.phase != to && slices.Contains(j.ahead, to) && p.free(j) {
+	for j.phase != to && slices.Contains(j.Ahead, to) && p.free(j) {
 		p.step(j)
 	}
 }
@@ -182,7 +132,7 @@ func (p *picture) advance(j *job, to script.Phase) {
 func (j *job) imports() bool {
 	builds := feature.Of(feature.AddIndex, feature.AddUniqueIndex, feature.AddPrimaryKey, feature.Reindex)
 	return j.phase == script.Backfill && !j.failing && (builds.Has(feature.OfJob(j.sql)) ||
-		j.ahead[0] == script.BeforeMerge && !feature.OfStatement(j.sql).Intersect(builds).Empty())
+		j.Ahead[0] == script.BeforeMerge && !feature.OfStatement(j.sql).Intersect(builds).Empty())
 }
 
 // free reports whether j can make a step now. Behind a lagging node or a transaction it makes one, and owes the next.
@@ -205,15 +155,9 @@ func (p *picture) catchUp() {
 	}
 }
 
-func (j *job) fail() {
-	if j.failing || j.ended() {
-		return
-	}
-	j.failing, j.named, j.ahead = true, false, []script.Phase{script.Done}
-	if j.started() && feature.OfStatement(j.sql).Has(feature.ModifyColumn) {
-		j.ahead = []script.Phase{j.phase, script.Done}
-	} else if j.started() {
-		j.ahead = []script.Phase{script.DeleteOnly, script.DeleteReorg, script.Done}
+func (p *picture) fail(j *job) {
+	if !j.failing && !j.ended() {
+		j.failing, j.Plan = true, course.Plan{Ahead: append(slices.Clip(p.courses.WayBack(j.sql, j.phase)), script.Done)}
 	}
 }
 
@@ -226,16 +170,16 @@ func (p *picture) step(j *job) {
 			p.step(other)
 		}
 	}
-	if !j.started() && !p.applies(j.sql) || p.meetsMisfits(j) {
-		j.fail()
+	if !j.started() && p.after(j.sql) == nil || p.meetsMisfits(j) {
+		p.fail(j)
 	}
 	first := !j.started()
 	j.moved = len(p.ops)
-	j.phase, j.ahead, j.rollingBack = j.ahead[0], j.ahead[1:], j.failing
+	j.phase, j.Ahead, j.rollingBack = j.Ahead[0], j.Ahead[1:], j.failing
 	if j.phase == script.WriteOnly {
 		j.writable = len(p.ops)
 	}
-	if !j.failing && (first && j.early || j.phase == script.Public || j.ended()) && !j.shown {
+	if !j.failing && (first && j.Early || j.phase == script.Public || j.ended()) && !j.shown {
 		j.shown = true
 		p.publish(j.sql)
 	}

@@ -64,6 +64,6 @@ func (j *job) forbidsNull(name string) bool {
 	return ok && slices.ContainsFunc(alter.Changes, func(change ast.Change) bool {
 		modify, _ := change.(ast.ModifyColumn)
 		add, _ := change.(ast.AddIndex)
-		return modify.Name == name && modify.Column.NotNull || isPrimary(add.Index) && hasPart(add.Index, name)
+		return modify.Name == name && modify.Column.NotNull || add.Index.Primary() && add.Index.HoldsWhole(name)
 	})
 }

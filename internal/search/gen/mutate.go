@@ -47,9 +47,7 @@ func (g *generator) adopt(s *script.Script) {
 		names := []string{op.Job}
 		switch st := op.SQL.(type) {
 		case *ast.AlterTable:
-			for _, change := range st.Changes {
-				names = append(names, objects(change)...)
-			}
+			names = append(names, slices.Concat(ast.Names(st))...)
 		case *ast.Prepare:
 			names = append(names, st.Name)
 		case *ast.Insert:

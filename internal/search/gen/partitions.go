@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 )
 
 // listed is how many values the partitions of a list take between them.
@@ -28,8 +30,7 @@ func (g *generator) newPartitioning(def *ast.CreateTable, kinds []ast.PartitionK
 	for range attempts {
 		c := oneOf(g.dice, def.Columns...)
 		p := &ast.Partitioning{Kind: oneOf(g.dice, kinds...), Column: c.Name}
-		byColumns := p.Kind == ast.ByRangeColumns || p.Kind == ast.ByListColumns
-		if c.Generated != nil || !c.Type.Kind.IsInteger() && (!byColumns || !c.Type.Kind.IsString() && c.Type.Kind != ast.Datetime) {
+		if c.Generated != nil || !p.Kind.Takes(c.Type.Kind) {
 			continue
 		}
 		count := g.between(2, 3)
@@ -57,9 +58,13 @@ func (g *generator) newPartitioning(def *ast.CreateTable, kinds []ast.PartitionK
 
 // ranges cuts the values from low up to high into at most count partitions. A nil end is open.
 func (g *generator) ranges(c ast.ColumnDef, low, high *ast.Literal, count int, prefix string) (defs []ast.PartitionDef) {
+	less := func(a, b ast.Literal) bool {
+		order, _ := eval.Compare(eval.Read(trace.Cell{Text: a.Plain()}, c.Type.Under(ast.Bin)), eval.Of(b))
+		return order < 0
+	}
 	for n := 2; n < listed && len(defs) < count-1; n++ {
 		bound := g.nth(c.Type, n)
-		if (low == nil || order(*low, bound, true) < 0) && (high == nil || order(bound, *high, true) < 0) && g.chance(60) {
+		if (low == nil || less(*low, bound)) && (high == nil || less(bound, *high)) && g.chance(60) {
 			defs = append(defs, ast.PartitionDef{Name: prefix + strconv.Itoa(len(defs)), LessThan: &bound})
 		}
 	}
@@ -82,11 +87,10 @@ func (g *generator) partitionChange(t *table, kind feature.Feature) ast.Change {
 	if kind == feature.Repartition {
 		return g.repartition(t.def)
 	}
-	if p == nil || column(t.def, p.Column) == nil {
+	if p == nil || t.def.Column(p.Column) == nil {
 		return nil
 	}
-	names := partitionNames(p)
-	n := g.IntN(len(names))
+	n := g.IntN(len(p.Defs))
 	if len(t.rows) > 0 && g.chance(70) {
 		n = max(home(t.def, oneOf(g.dice, t.rows...)), 0)
 	}
@@ -95,10 +99,10 @@ func (g *generator) partitionChange(t *table, kind feature.Feature) ast.Change {
 	case kind == feature.RemovePartitioning:
 		return ast.RemovePartitioning{}
 	case kind == feature.TruncatePartition:
-		return ast.TruncatePartition{Names: names[n : n+1]}
-	case kind == feature.DropPartition && !hash && len(names) > 1:
-		return ast.DropPartition{Names: names[n : n+1]}
-	case kind == feature.CoalescePartition && hash && len(names) > 1:
+		return ast.TruncatePartition{Names: []string{p.Defs[n].Name}}
+	case kind == feature.DropPartition && !hash && len(p.Defs) > 1:
+		return ast.DropPartition{Names: []string{p.Defs[n].Name}}
+	case kind == feature.CoalescePartition && hash && len(p.Defs) > 1:
 		return ast.CoalescePartition{Count: 1}
 	case kind == feature.AddPartition:
 		return g.addPartition(t.def)
@@ -108,7 +112,7 @@ func (g *generator) partitionChange(t *table, kind feature.Feature) ast.Change {
 		if spare := g.table(spareTable); len(spare.rows) > 0 && g.chance(90) {
 			n = max(home(t.def, spare.rows[0]), 0)
 		}
-		return ast.ExchangePartition{Name: names[n], With: spareTable}
+		return ast.ExchangePartition{Name: p.Defs[n].Name, With: spareTable}
 	}
 	return nil
 }
@@ -121,8 +125,8 @@ func (g *generator) addPartition(def *ast.CreateTable) ast.Change {
 	if p.Kind == ast.ByHash {
 		return ast.AddPartition{Count: g.between(1, 2)}
 	}
-	c := column(def, p.Column)
-	for n := 1; n < lastOrdinal; n++ {
+	c := def.Column(p.Column)
+	for n := 1; n < eval.LastOrdinal; n++ {
 		v := g.nth(c.Type, n)
 		if home(def, row{}.with(c.Name, v)) >= 0 {
 			continue
@@ -153,7 +157,7 @@ func (g *generator) reorganize(def *ast.CreateTable, first int) ast.Change {
 	if first > 0 {
 		low = p.Defs[first-1].LessThan
 	}
-	change.Into = g.ranges(*column(def, p.Column), low, old[len(old)-1].LessThan, g.between(1, 3), g.newPrefix())
+	change.Into = g.ranges(*def.Column(p.Column), low, old[len(old)-1].LessThan, g.between(1, 3), g.newPrefix())
 	return change
 }
 
@@ -163,8 +167,8 @@ func (g *generator) repartition(def *ast.CreateTable) ast.Change {
 		return nil
 	}
 	change := ast.Repartition{Partitioning: *p}
-	for _, x := range where(def.Indexes, isUnique) {
-		global := !hasPart(x, p.Column)
+	for _, x := range where(def.Indexes, ast.IndexDef.Unique) {
+		global := !x.HoldsWhole(p.Column)
 		if global && (isHandle(x) || !g.able.Has(feature.GlobalIndex)) {
 			return nil
 		}

@@ -70,7 +70,7 @@ func (a aim) execute(prepared *ast.Prepare) ast.Statement {
 	run := &ast.Execute{Name: prepared.Name}
 	victim, fresh, last := a.victim(), row{}, -2
 	for _, s := range slotsOf(prepared.Body) {
-		if column(a.def, s.column) == nil {
+		if a.def.Column(s.column) == nil {
 			return nil
 		}
 		if s.row != last {
@@ -80,7 +80,7 @@ func (a aim) execute(prepared *ast.Prepare) ast.Statement {
 		if s.inWhere {
 			from = victim
 		}
-		run.Args = append(run.Args, scope{def: a.def, row: from}.eval(ast.Col(s.column)))
+		run.Args = append(run.Args, from.value(a.def, s.column).Literal())
 	}
 	if _, ok := ast.Bind(prepared.Body, run.Args); !ok {
 		return nil

@@ -7,30 +7,20 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
-func (p *picture) database() schema.Database {
+// after returns the tables as a schema change would leave them, or nil if it is not legal now.
+func (p *picture) after(st ast.Statement) schema.Database {
 	db := schema.Database{}
 	for _, t := range p.tables {
 		db[t.def.Table] = t.schema
 	}
+	db, _ = schema.Apply(db, st)
 	return db
-}
-
-// applies reports whether a schema change is legal now.
-func (p *picture) applies(st ast.Statement) bool {
-	if !ast.IsDDL(st) {
-		return false
-	}
-	_, refusal := schema.Apply(p.database(), st)
-	return refusal == nil
 }
 
 // publish makes a schema change take effect, if it is legal.
 func (p *picture) publish(statement ast.Statement) {
-	if !ast.IsDDL(statement) {
-		return
-	}
-	db, refusal := schema.Apply(p.database(), statement)
-	if refusal != nil {
+	db := p.after(statement)
+	if db == nil {
 		return
 	}
 	name := ast.Table(statement)
@@ -66,7 +56,7 @@ func (p *picture) carryRows(t *table, change ast.Change) {
 	take := func(names ...string) (taken []row) {
 		t.rows = where(t.rows, func(r row) bool {
 			n := home(t.def, r)
-			if n < 0 || !slices.Contains(names, partitionNames(t.def.Partitioning)[n]) {
+			if n < 0 || !slices.Contains(names, t.schema.Partitioning.Defs[n].Name) {
 				return true
 			}
 			taken = append(taken, r)
@@ -82,9 +72,7 @@ func (p *picture) carryRows(t *table, change ast.Change) {
 	case ast.RenameColumn:
 		each(func(r row) row { return r.with(c.To, r.get(c.Name)) })
 	case ast.ModifyColumn:
-		if c.Column.Type.Kind != ast.Datetime {
-			each(func(r row) row { return r.with(c.Column.Name, converted(r.get(c.Name), c.Column.Type)) })
-		}
+		each(func(r row) row { return r.with(c.Column.Name, converted(r.get(c.Name), c.Column.Type)) })
 	case ast.DropPartition:
 		t.gone = append(t.gone, take(c.Names...)...)
 	case ast.TruncatePartition:
@@ -95,24 +83,17 @@ func (p *picture) carryRows(t *table, change ast.Change) {
 	}
 }
 
-// definition spells a schema as the statement that would create it.
+// definition spells a schema as a statement, with its hash partitions listed too.
 func definition(s *schema.Table) *ast.CreateTable {
-	def := &ast.CreateTable{Table: s.Name, Collation: s.Collation}
+	def := &ast.CreateTable{Table: s.Name, Collation: s.Collation, Partitioning: s.Partitioning}
 	for _, c := range s.Columns {
-		if c.Type.Collation == max(s.Collation, ast.Bin) {
+		if c.Type.Collation == s.Collation {
 			c.Type.Collation = ast.DefaultCollation
 		}
 		def.Columns = append(def.Columns, c.ColumnDef)
 	}
 	for _, x := range s.Indexes {
 		def.Indexes = append(def.Indexes, x.IndexDef)
-	}
-	if s.Partitioning != nil {
-		parts := *s.Partitioning
-		if parts.Kind == ast.ByHash {
-			parts.Count, parts.Defs = len(parts.Defs), nil
-		}
-		def.Partitioning = &parts
 	}
 	return def
 }

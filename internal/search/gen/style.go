@@ -72,18 +72,22 @@ func swarmOdds(simulated bool) []odds {
 	if simulated {
 		slow = 12
 	}
-	return []odds{
+	all := []odds{
 		{feature.Insert, 90}, {feature.Delete, 80}, {feature.Update, 70}, {feature.Replace, 45}, {feature.Upsert, 45},
 		{feature.InsertIgnore, 20}, {feature.Select, 40}, {feature.IndexRead, 60}, {feature.ForUpdate, 25}, {feature.Vacuum, 50},
 		{feature.Transaction, 65}, {feature.Optimistic, 20}, {feature.ReadCommitted, 15}, {feature.TwoPhase, 20},
 		{feature.Prepared, 15}, {feature.BinaryPrepared, 50},
 		{feature.Partitions, 22}, {feature.UniqueKey, 40}, {feature.GlobalIndex, 50}, {feature.PrefixIndex, 15},
 		{feature.CompositeIndex, 40}, {feature.ExpressionIndex, 10}, {feature.MultiValuedIndex, 8},
-		{feature.GeneratedColumn, 12}, {feature.Collation, 25}, {feature.Decimal, 8}, {feature.Datetime, 8}, {feature.JSON, 2},
+		{feature.GeneratedColumn, 12}, {feature.Collation, 25},
 		{feature.MultiChange, 18}, {feature.SeveralNodes, 60}, {feature.BeforeImport, 70},
 		{feature.Cancel, 22}, {feature.Kill, 5}, {feature.Pause, 3 + slow/2}, {feature.Hold, 15}, {feature.Lag, 15},
 		{feature.FlipOwner, 2 * slow}, {feature.Settings, 2 * slow},
 	}
+	for _, t := range optionalTypes(feature.All()) {
+		all = append(all, odds{feature.OfType(t.Kind).List()[0], t.Kind.Info().Use.Chance})
+	}
+	return all
 }
 
 // needPartitions holds the changes that only a partitioned table can undergo.

@@ -17,8 +17,8 @@ func (g *generator) newTable(name string) *ast.CreateTable {
 	for n := range oneOf(g.dice, 2, 3, 3, 4) {
 		def.Columns = append(def.Columns, g.newColumn(string(rune('a'+n))))
 	}
-	if g.on.Has(feature.JSON) {
-		def.Columns = append(def.Columns, ast.ColumnDef{Name: "j", Type: ast.Type{Kind: ast.JSON}})
+	if large := where(optionalTypes(g.on), func(t ast.Type) bool { return t.Kind.Info().Large }); large != nil {
+		def.Columns = append(def.Columns, ast.ColumnDef{Name: "j", Type: oneOf(g.dice, large...)})
 	}
 	if c, ok := g.newGenerated(def, "g", g.chance(40)); ok {
 		def.Columns = append(def.Columns, c)
@@ -56,13 +56,23 @@ func (g *generator) giveDefault(c *ast.ColumnDef) {
 	c.Default = &value
 }
 
+// optionalTypes returns, as they are declared, the types that not every target has and whose features are in the set.
+func optionalTypes(set feature.Set) (types []ast.Type) {
+	for _, kind := range ast.TypeKinds() {
+		if use := kind.Info().Use; !set.Intersect(feature.OfType(kind)).Empty() {
+			types = append(types, ast.Type{Kind: kind, Length: use.Length, Scale: use.Scale})
+		}
+	}
+	return types
+}
+
 func (g *generator) newType() ast.Type {
-	switch {
-	case g.on.Has(feature.Decimal) && g.chance(40):
-		return ast.Type{Kind: ast.Decimal, Length: 8, Scale: 2}
-	case g.on.Has(feature.Datetime) && g.chance(40):
-		return ast.Type{Kind: ast.Datetime}
-	case g.chance(g.strings):
+	for _, t := range optionalTypes(g.on) {
+		if !t.Kind.Info().Large && g.chance(40) {
+			return t
+		}
+	}
+	if g.chance(g.strings) {
 		t := ast.Type{Kind: oneOf(g.dice, ast.Varchar, ast.Varchar, ast.Varchar, ast.Char), Length: 12}
 		if g.on.Has(feature.Collation) {
 			t.Collation = oneOf(g.dice, ast.GeneralCI, ast.GeneralCI, ast.DefaultCollation)
@@ -103,7 +113,7 @@ func (g *generator) givePrimaryKey(def *ast.CreateTable) {
 		return
 	}
 	for _, p := range key.Parts {
-		column(def, p.Column).NotNull = true
+		def.Column(p.Column).NotNull = true
 	}
 	def.Indexes = append(def.Indexes, key)
 }
@@ -131,7 +141,7 @@ func (g *generator) newIndex(def *ast.CreateTable, name string, kind ast.IndexKi
 		first = oneOf(g.dice, candidates...)
 	}
 	x.Parts = []ast.IndexPart{g.newPart(first, kind)}
-	if second := oneOf(g.dice, candidates...); g.on.Has(feature.CompositeIndex) && second.Name != first.Name && second.Type.Kind != ast.JSON && g.chance(70) {
+	if second := oneOf(g.dice, candidates...); g.on.Has(feature.CompositeIndex) && second.Name != first.Name && !second.Type.Kind.Info().Large && g.chance(70) {
 		x.Parts = slices.Insert(x.Parts, g.IntN(2), g.newPart(second, kind))
 	}
 	return g.scoped(def, x)
@@ -146,7 +156,7 @@ func (g *generator) prefer(columns []ast.ColumnDef, wanted []string) ast.ColumnD
 
 func (g *generator) newPart(c ast.ColumnDef, kind ast.IndexKind) ast.IndexPart {
 	switch e := g.newExpr(c); {
-	case c.Type.Kind == ast.JSON:
+	case c.Type.Kind.Family() == ast.Documents:
 		return ast.IndexPart{Expr: ast.CastArray{X: ast.Col(c.Name)}}
 	case e != nil && kind != ast.PrimaryKey && g.on.Has(feature.ExpressionIndex) && g.chance(60):
 		return ast.IndexPart{Expr: e}
@@ -162,9 +172,9 @@ func (g *generator) scoped(def *ast.CreateTable, x ast.IndexDef) ast.IndexDef {
 	if p == nil {
 		return x
 	}
-	local := !isUnique(x) || hasPart(x, p.Column)
+	local := !x.Unique() || x.HoldsWhole(p.Column)
 	switch {
-	case g.on.Has(feature.GlobalIndex) && isUnique(x) && !isHandle(x) && (!local || g.chance(30)):
+	case g.on.Has(feature.GlobalIndex) && x.Unique() && !isHandle(x) && (!local || g.chance(30)):
 		x.Global = true
 	case local:
 	case g.able.Has(feature.CompositeIndex):
@@ -186,7 +196,7 @@ func (g *generator) seedRows(t *table, count int) *ast.Insert {
 		values := make([]ast.Expr, len(columns))
 		for i, c := range columns {
 			v := g.cased(c, g.nth(c.Type, n+offset*(i%2)))
-			if c.Type.Kind == ast.JSON {
+			if c.Type.Kind.Family() == ast.Documents {
 				v = g.nth(c.Type, 2*n)
 			}
 			if i > 0 && count < smallestBatch && g.chance(8+g.nulls) {
@@ -195,7 +205,7 @@ func (g *generator) seedRows(t *table, count int) *ast.Insert {
 			values[i], r = v, r.with(c.Name, v)
 		}
 		if home(t.def, r) >= 0 && !slices.ContainsFunc(rows, func(other row) bool {
-			return slices.ContainsFunc(t.def.Indexes, func(x ast.IndexDef) bool { return isUnique(x) && collide(t.def, x, r, other) })
+			return slices.ContainsFunc(t.def.Indexes, func(x ast.IndexDef) bool { return x.Unique() && collide(t.def, x, r, other) })
 		}) {
 			rows, insert.Rows = append(rows, r), append(insert.Rows, values)
 		}

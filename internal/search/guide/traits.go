@@ -95,7 +95,7 @@ func tableTraits(table *ast.CreateTable) (list []uint64) {
 	if table == nil {
 		return nil
 	}
-	for _, f := range feature.OfStatement(table).Without(feature.CreateTable, feature.Decimal, feature.Datetime, feature.JSON).List() {
+	for _, f := range feature.OfStatement(table).Without(feature.CreateTable).Minus(feature.Types()).List() {
 		list = append(list, mix(5, named(f)))
 	}
 	var handle uint64

@@ -43,7 +43,7 @@ func withoutSecondaryIndexes(s *script.Script) *script.Script {
 	return mapSQL(s, func(st ast.Statement) ast.Statement {
 		if create, ok := st.(*ast.CreateTable); ok {
 			return edited(create, func(c *ast.CreateTable) {
-				c.Indexes = kept(c.Indexes, func(x ast.IndexDef) bool { return x.Kind == ast.PrimaryKey })
+				c.Indexes = kept(c.Indexes, ast.IndexDef.Primary)
 			})
 		}
 		return st
@@ -53,17 +53,15 @@ func withoutSecondaryIndexes(s *script.Script) *script.Script {
 // withoutBystanderColumns drops the columns that no index, job, condition or assignment names.
 func withoutBystanderColumns(s *script.Script) *script.Script {
 	var used []string
-	note := ofLiterals(func(l ast.Literal) ast.Literal { return l })
-	note.column = func(name string) string { used = append(used, name); return name }
 	mapSQL(s, func(statement ast.Statement) ast.Statement {
 		switch st := statement.(type) {
 		case *ast.CreateTable:
-			note.statement(edited(st, func(c *ast.CreateTable) { c.Columns = nil }))
+			statement = edited(st, func(c *ast.CreateTable) { c.Columns = nil })
 		case *ast.Insert:
-			note.statement(edited(st, func(c *ast.Insert) { c.Columns = nil }))
-		default:
-			note.statement(st)
+			statement = edited(st, func(c *ast.Insert) { c.Columns = nil })
 		}
+		names, _ := ast.Names(statement)
+		used = append(used, names...)
 		return statement
 	})
 	columns, _ := defined(s)
@@ -77,17 +75,14 @@ func withoutBystanderColumns(s *script.Script) *script.Script {
 
 // withoutOrnaments leaves plain columns on one node, and plain transactions.
 func withoutOrnaments(s *script.Script) *script.Script {
-	s = mapSQL(s, definitions{column: func(c ast.ColumnDef) ast.ColumnDef {
+	s = rewritten(s, ast.Rewriter{ColumnDef: func(c ast.ColumnDef) ast.ColumnDef {
 		c.NotNull, c.Default = false, nil
 		return c
-	}}.apply)
-	return mapOps(s, func(op script.Op) script.Op {
-		if _, begins := op.SQL.(*ast.Begin); begins {
-			op.SQL = &ast.Begin{}
+	}})
+	return onOneNode(mapSQL(s, func(st ast.Statement) ast.Statement {
+		if _, begins := st.(*ast.Begin); begins {
+			return &ast.Begin{}
 		}
-		if op.Verb == script.Submit || op.Verb == script.Exec {
-			op.Node = 0
-		}
-		return op
-	})
+		return st
+	}))
 }

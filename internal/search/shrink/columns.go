@@ -88,41 +88,28 @@ func (e erasure) table(st *ast.CreateTable) ast.Statement {
 }
 
 func (e erasure) index(x ast.IndexDef) ast.IndexDef {
-	x.Parts = kept(x.Parts, func(part ast.IndexPart) bool { return e.other(part.Column) && !e.in(part.Expr) })
+	x.Parts = kept(x.Parts, func(part ast.IndexPart) bool { return !slices.Contains(part.Columns(), e.column) })
 	return x
 }
 
 func (e erasure) change(change ast.Change) ast.Change {
-	var name string
-	switch c := change.(type) {
-	case ast.AddIndex:
-		if c.Index = e.index(c.Index); c.Index.Parts == nil {
+	if add, ok := change.(ast.AddIndex); ok {
+		if add.Index = e.index(add.Index); add.Index.Parts == nil {
 			return nil
 		}
-		return c
-	case ast.AddColumn:
-		name = c.Column.Name
-	case ast.ModifyColumn:
-		name = c.Name
-	case ast.DropColumn:
-		name = c.Name
-	case ast.RenameColumn:
-		name = c.Name
+		return add
 	}
-	if name == e.column {
+	// A change to a column names that one first.
+	if columns, _ := ast.NamesIn(change); columns != nil && columns[0] == e.column && !ast.ChangesPartitions(change) {
 		return nil
 	}
 	return change
 }
 
 func (e erasure) insert(st *ast.Insert) ast.Statement {
-	names := st.Columns
-	if table := created(e.from, st.Table); names == nil && table != nil {
-		names = columnNames(table)
-	}
 	in := *st
 	in.Columns, in.OnDuplicate = kept(st.Columns, e.other), e.assignments(st.OnDuplicate)
-	if n := slices.Index(names, e.column); n >= 0 {
+	if n := slices.Index(insertColumns(e.from, st), e.column); n >= 0 {
 		if slices.ContainsFunc(st.Rows, func(row []ast.Expr) bool { return len(row) <= max(n, 1) }) {
 			return nil
 		}

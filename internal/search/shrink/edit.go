@@ -82,51 +82,14 @@ func eachSQL(s *script.Script, variants func(ast.Statement) []ast.Statement) (ou
 	return out
 }
 
-// definitions rewrites every column and index that a scenario defines. A nil function changes nothing.
-type definitions struct {
-	column func(ast.ColumnDef) ast.ColumnDef
-	index  func(ast.IndexDef) ast.IndexDef
-}
-
-func (d definitions) apply(st ast.Statement) ast.Statement {
-	if d.column == nil {
-		d.column = func(c ast.ColumnDef) ast.ColumnDef { return c }
-	}
-	if d.index == nil {
-		d.index = func(x ast.IndexDef) ast.IndexDef { return x }
-	}
-	switch st := st.(type) {
-	case *ast.CreateTable:
-		return edited(st, func(c *ast.CreateTable) {
-			c.Columns, c.Indexes = mapped(st.Columns, d.column), mapped(st.Indexes, d.index)
-		})
-	case *ast.AlterTable:
-		return edited(st, func(c *ast.AlterTable) { c.Changes = mapped(st.Changes, d.change) })
-	}
-	return st
-}
-
-func (d definitions) change(change ast.Change) ast.Change {
-	switch c := change.(type) {
-	case ast.AddIndex:
-		c.Index = d.index(c.Index)
-		return c
-	case ast.AddColumn:
-		c.Column = d.column(c.Column)
-		return c
-	case ast.ModifyColumn:
-		c.Column = d.column(c.Column)
-		return c
-	}
-	return change
-}
+func rewritten(s *script.Script, r ast.Rewriter) *script.Script { return mapSQL(s, r.Statement) }
 
 // defined returns every column and index that s defines.
 func defined(s *script.Script) (columns []ast.ColumnDef, indexes []ast.IndexDef) {
-	mapSQL(s, definitions{
-		column: func(c ast.ColumnDef) ast.ColumnDef { columns = append(columns, c); return c },
-		index:  func(x ast.IndexDef) ast.IndexDef { indexes = append(indexes, x); return x },
-	}.apply)
+	rewritten(s, ast.Rewriter{
+		ColumnDef: func(c ast.ColumnDef) ast.ColumnDef { columns = append(columns, c); return c },
+		IndexDef:  func(x ast.IndexDef) ast.IndexDef { indexes = append(indexes, x); return x },
+	})
 	return columns, indexes
 }
 

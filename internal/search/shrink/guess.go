@@ -2,12 +2,12 @@ package shrink
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 )
 
 // Guesses reads a history of s in which step last showed what is of interest, and
@@ -168,29 +168,15 @@ func (h hindsight) rolledBack(i int) bool {
 
 func filling(table *ast.CreateTable, rows []model.RowChange) *ast.Insert {
 	columns := kept(table.Columns, func(c ast.ColumnDef) bool { return c.Generated == nil })
-	insert := &ast.Insert{Table: table.Table, Columns: mapped(columns, func(c ast.ColumnDef) string { return c.Name })}
+	insert := &ast.Insert{Table: table.Table, Columns: ast.ColumnNames(columns)}
 	for _, row := range kept(rows, func(r model.RowChange) bool { return r.Table == table.Table }) {
 		insert.Rows = append(insert.Rows, mapped(columns, func(c ast.ColumnDef) ast.Expr {
 			n := slices.Index(row.Columns, c.Name)
 			if n < 0 || n >= len(row.After) {
 				return ast.Default{}
 			}
-			return constant(row.After[n], c.Type)
+			return eval.Read(row.After[n], c.Type).Literal()
 		}))
 	}
 	return insert
-}
-
-func constant(cell trace.Cell, t ast.Type) ast.Literal {
-	n, notWhole := strconv.ParseInt(cell.Text, 10, 64)
-	_, notNumber := strconv.ParseFloat(cell.Text, 64)
-	switch {
-	case cell.Null:
-		return ast.Literal{}
-	case notWhole == nil && !t.Kind.IsString():
-		return ast.Int(n)
-	case notNumber == nil && t.Kind == ast.Decimal:
-		return ast.Dec(cell.Text)
-	}
-	return ast.Str(cell.Text)
 }

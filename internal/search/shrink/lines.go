@@ -149,15 +149,19 @@ func earlierPhases(s *script.Script) (out []*script.Script) {
 	return out
 }
 
+func onOneNode(s *script.Script) *script.Script {
+	return mapOps(s, func(op script.Op) script.Op {
+		if op.Verb == script.Submit || op.Verb == script.Exec {
+			op.Node = 0
+		}
+		return op
+	})
+}
+
 // plainActors prefers one node, few clients, and a cancel to a kill.
 func plainActors(s *script.Script) []*script.Script {
 	out := []*script.Script{
-		mapOps(s, func(op script.Op) script.Op {
-			if op.Verb == script.Submit || op.Verb == script.Exec {
-				op.Node = 0
-			}
-			return op
-		}),
+		onOneNode(s),
 		mapOps(s, func(op script.Op) script.Op {
 			if op.Verb == script.Kill {
 				op.Verb = script.Cancel
@@ -256,12 +260,8 @@ func foldAlter(s *script.Script, alter *ast.AlterTable) *script.Script {
 func nameInsertColumns(s *script.Script, table *ast.CreateTable) *script.Script {
 	return mapSQL(s, func(st ast.Statement) ast.Statement {
 		if in, ok := st.(*ast.Insert); ok && in.Table == table.Table && in.Columns == nil && len(in.Rows[0]) == len(table.Columns) {
-			return edited(in, func(c *ast.Insert) { c.Columns = columnNames(table) })
+			return edited(in, func(c *ast.Insert) { c.Columns = ast.ColumnNames(table.Columns) })
 		}
 		return st
 	})
-}
-
-func columnNames(table *ast.CreateTable) []string {
-	return mapped(table.Columns, func(c ast.ColumnDef) string { return c.Name })
 }

@@ -54,10 +54,7 @@ func plainStatements(s *script.Script) []*script.Script {
 
 // asDeletes keeps only the half of a REPLACE that deletes, by one of its values.
 func asDeletes(s *script.Script, i int, replace *ast.Insert) (out []*script.Script) {
-	columns := replace.Columns
-	if table := created(s, replace.Table); columns == nil && table != nil {
-		columns = columnNames(table)
-	}
+	columns := insertColumns(s, replace)
 	if len(replace.Rows) != 1 || len(columns) != len(replace.Rows[0]) {
 		return nil
 	}
@@ -68,6 +65,14 @@ func asDeletes(s *script.Script, i int, replace *ast.Insert) (out []*script.Scri
 		}
 	}
 	return out
+}
+
+// insertColumns returns the columns that an INSERT fills, or nil if it names none and s does not create its table.
+func insertColumns(s *script.Script, in *ast.Insert) []string {
+	if table := created(s, in.Table); in.Columns == nil && table != nil {
+		return ast.ColumnNames(table.Columns)
+	}
+	return in.Columns
 }
 
 func created(s *script.Script, table string) *ast.CreateTable {

@@ -9,12 +9,12 @@ import (
 
 // dropTableParts removes partitioning, indexes, and single partitions.
 func dropTableParts(s *script.Script) []*script.Script {
-	local := definitions{index: func(x ast.IndexDef) ast.IndexDef { x.Global = false; return x }}
+	local := ast.Rewriter{IndexDef: func(x ast.IndexDef) ast.IndexDef { x.Global = false; return x }}
 	unpartitioned := mapSQL(s, func(st ast.Statement) ast.Statement {
 		if create, ok := st.(*ast.CreateTable); ok {
 			st = edited(create, func(c *ast.CreateTable) { c.Partitioning = nil })
 		}
-		return local.apply(st)
+		return local.Statement(st)
 	})
 	out := []*script.Script{unpartitioned}
 	// Tables that are exchanged must stay alike, so an index goes from all of them at once.
@@ -114,12 +114,12 @@ func plainDefinitions(s *script.Script) (out []*script.Script) {
 			})
 		}
 		for _, edit := range edits {
-			out = append(out, mapSQL(s, definitions{index: func(def ast.IndexDef) ast.IndexDef {
+			out = append(out, rewritten(s, ast.Rewriter{IndexDef: func(def ast.IndexDef) ast.IndexDef {
 				if def.Name == x.Name {
 					edit(&def)
 				}
 				return def
-			}}.apply))
+			}}))
 		}
 	}
 	for _, column := range columns {
@@ -131,48 +131,39 @@ func plainDefinitions(s *script.Script) (out []*script.Script) {
 			func(c *ast.ColumnDef) { c.Stored = false },
 			func(c *ast.ColumnDef) { c.Type.Collation = ast.DefaultCollation },
 			func(c *ast.ColumnDef) {
-				if c.Type.Kind.IsInteger() && c.Type == column.Type {
-					c.Type = ast.Type{Kind: ast.Integer}
+				if simpler := c.Type.Kind.Info().Simpler; simpler != ast.OtherType && c.Type == column.Type {
+					c.Type = ast.Type{Kind: simpler}
 				}
 			},
 		} {
-			out = append(out, mapSQL(s, definitions{column: func(def ast.ColumnDef) ast.ColumnDef {
+			out = append(out, rewritten(s, ast.Rewriter{ColumnDef: func(def ast.ColumnDef) ast.ColumnDef {
 				if def.Name == column.Name {
 					edit(&def)
 				}
 				return def
-			}}.apply))
+			}}))
 		}
 	}
 	return append(out, columnsInPlaceOfGenerated(s, columns)...)
 }
 
 func wholeColumn(part ast.IndexPart) ast.IndexPart {
-	if _, array := part.Expr.(ast.CastArray); array {
+	if _, array := part.Expr.(ast.CastArray); array || part.Columns() == nil {
 		return part
 	}
-	if read := ast.Columns(part.Expr); len(read) > 0 {
-		part.Column = read[0]
-	}
-	if part.Column == "" {
-		return part
-	}
-	return ast.IndexPart{Column: part.Column}
+	return ast.IndexPart{Column: part.Columns()[0]}
 }
 
 // columnsInPlaceOfGenerated indexes what a generated column reads, so that the column can go.
 func columnsInPlaceOfGenerated(s *script.Script, columns []ast.ColumnDef) (out []*script.Script) {
 	for _, c := range columns {
 		for _, source := range ast.Columns(c.Generated) {
-			out = append(out, mapSQL(s, definitions{index: func(x ast.IndexDef) ast.IndexDef {
-				x.Parts = mapped(x.Parts, func(part ast.IndexPart) ast.IndexPart {
-					if part.Column == c.Name {
-						part.Column = source
-					}
-					return part
-				})
-				return x
-			}}.apply))
+			out = append(out, rewritten(s, ast.Rewriter{IndexPart: func(part ast.IndexPart) ast.IndexPart {
+				if part.Column == c.Name {
+					part.Column = source
+				}
+				return part
+			}}))
 		}
 	}
 	return out

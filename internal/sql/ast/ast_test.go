@@ -1,6 +1,7 @@
 package ast_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -64,4 +65,35 @@ func TestBindFollowsTheTextAndLeavesTheBodyAlone(t *testing.T) {
 	assert.Equal(t, text, body.String())
 	_, ok = ast.Bind(body, []ast.Expr{ast.Int(1)})
 	assert.False(t, ok)
+}
+
+func TestTheRewriterMeetsEachNameAndConstant(t *testing.T) {
+	marked := func(mark string) func(string) string { return func(name string) string { return mark + name } }
+	r := ast.Rewriter{Table: marked("t"), Column: marked("c"), Index: marked("i"), Literal: func(l ast.Literal) ast.Literal { return ast.Int(l.Int + 1) }}
+	// In each text, the marks and the numbers are those that the rewriter is to give.
+	for _, want := range []string{
+		"CREATE TABLE tx (cx INT DEFAULT 2, cy INT AS (cx + 2), KEY ix (cx, (ABS(cy)))) PARTITION BY LIST (cx) (PARTITION p VALUES IN (2))",
+		"DROP TABLE tx", "TRUNCATE TABLE tx", "RENAME TABLE tx TO ty", "REINDEX INDEX ix ON tx", "VACUUM tx",
+		"ALTER TABLE tx ADD INDEX ix (cx), DROP INDEX ix, RENAME INDEX ix TO iy, ALTER INDEX ix INVISIBLE",
+		"ALTER TABLE tx ADD COLUMN cx INT AFTER cy, DROP COLUMN cx, RENAME COLUMN cx TO cy, CHANGE COLUMN cx cy INT DEFAULT 2 AFTER cx",
+		"ALTER TABLE tx ADD PARTITION (PARTITION p VALUES LESS THAN (2))",
+		"ALTER TABLE tx REORGANIZE PARTITION p INTO (PARTITION p VALUES IN (2))",
+		"ALTER TABLE tx EXCHANGE PARTITION p WITH TABLE ty",
+		"ALTER TABLE tx PARTITION BY HASH (cx) PARTITIONS 3 UPDATE INDEXES (ix GLOBAL)",
+		"INSERT INTO tx (cx, cy) VALUES (2, DEFAULT) ON DUPLICATE KEY UPDATE cx = VALUES(cy)",
+		"UPDATE tx FORCE INDEX (ix) SET cx = 2 WHERE cy IN (2, cx)",
+		"SELECT cx FROM tx FORCE INDEX (ix) WHERE 2 MEMBER OF (cy) ORDER BY cy",
+		"PREPARE p FROM 'DELETE FROM tx WHERE cx IS NULL OR cy = ?'", "EXECUTE p USING 2, @v", "SET @v = 2",
+	} {
+		text := strings.NewReplacer("tx", "x", "ty", "y", "cx", "x", "cy", "y", "ix", "x", "iy", "y", "2", "1").Replace(want)
+		s := sqlparse.Statement(text)
+		assert.Equal(t, want, r.Statement(s).String())
+		assert.Equal(t, text, s.String(), "the original must not change")
+	}
+}
+
+func TestHistoriesKeepTheirTypeNumbers(t *testing.T) {
+	for n, name := range []string{"OTHER", "TINYINT", "SMALLINT", "INT", "BIGINT", "CHAR", "VARCHAR", "DECIMAL", "DATETIME", "JSON"} {
+		assert.EqualValues(t, n, ast.KindNamed(name))
+	}
 }

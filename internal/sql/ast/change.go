@@ -1,10 +1,44 @@
 package ast
 
-// Change is one clause of an ALTER TABLE. All are used by value.
+// Change is one clause of an ALTER TABLE. All are used by value. Those in this
+// file, to indexes and columns, may share one ALTER.
 type Change interface {
-	write(p *printer)
-	change()
+	text() string
+	rewrite(r *Rewriter) Change
 }
+
+// AddIndex adds an index or a primary key.
+type AddIndex struct{ Index IndexDef }
+
+func (c AddIndex) text() string               { return "ADD " + c.Index.text("INDEX") }
+func (c AddIndex) rewrite(r *Rewriter) Change { return AddIndex{r.indexDef(c.Index)} }
+
+// DropIndex drops an index, or the primary key if Name is PrimaryName.
+type DropIndex struct{ Name string }
+
+func (c DropIndex) text() string {
+	return either(c.Name == PrimaryName, "DROP PRIMARY KEY", "DROP INDEX "+Ident(c.Name))
+}
+
+func (c DropIndex) rewrite(r *Rewriter) Change { return DropIndex{r.index(c.Name)} }
+
+// RenameIndex is RENAME INDEX.
+type RenameIndex struct{ Name, To string }
+
+func (c RenameIndex) text() string               { return "RENAME INDEX " + Ident(c.Name) + " TO " + Ident(c.To) }
+func (c RenameIndex) rewrite(r *Rewriter) Change { return RenameIndex{r.index(c.Name), r.index(c.To)} }
+
+// HideIndex is ALTER INDEX … INVISIBLE or VISIBLE.
+type HideIndex struct {
+	Name      string
+	Invisible bool
+}
+
+func (c HideIndex) text() string {
+	return "ALTER INDEX " + Ident(c.Name) + either(c.Invisible, " INVISIBLE", " VISIBLE")
+}
+
+func (c HideIndex) rewrite(r *Rewriter) Change { return HideIndex{r.index(c.Name), c.Invisible} }
 
 // Position places a column. The zero value leaves it where it is, or puts a new one last.
 type Position struct {
@@ -12,87 +46,57 @@ type Position struct {
 	After string
 }
 
-// The changes to indexes and columns, which may share one ALTER.
-type (
-	// AddIndex adds an index or a primary key.
-	AddIndex struct{ Index IndexDef }
-	// DropIndex drops an index, or the primary key if Name is PrimaryName.
-	DropIndex struct{ Name string }
-	// RenameIndex is RENAME INDEX.
-	RenameIndex struct{ Name, To string }
-	// HideIndex is ALTER INDEX … INVISIBLE or VISIBLE.
-	HideIndex struct {
-		Name      string
-		Invisible bool
-	}
-	// AddColumn is ADD COLUMN.
-	AddColumn struct {
-		Column   ColumnDef
-		Position Position
-	}
-	// DropColumn is DROP COLUMN.
-	DropColumn struct{ Name string }
-	// RenameColumn is RENAME COLUMN.
-	RenameColumn struct{ Name, To string }
-	// ModifyColumn is MODIFY COLUMN, or CHANGE COLUMN if Column.Name differs from Name.
-	ModifyColumn struct {
-		Name     string
-		Column   ColumnDef
-		Position Position
-	}
-	// Convert is CONVERT TO CHARACTER SET utf8mb4 COLLATE Collation.
-	Convert struct{ Collation Collation }
-)
-
-// IndexScope says whether an index is global after a Repartition.
-type IndexScope struct {
-	Name   string
-	Global bool
+func (p Position) text() string {
+	return when(p.First, " FIRST") + when(p.After != "", " AFTER "+Ident(p.After))
 }
 
-// The changes to partitions, each alone in its ALTER.
-type (
-	// AddPartition adds Defs, or Count more hash partitions.
-	AddPartition struct {
-		Defs  []PartitionDef
-		Count int
-	}
-	// CoalescePartition takes away Count hash partitions.
-	CoalescePartition struct{ Count int }
-	// DropPartition is DROP PARTITION.
-	DropPartition struct{ Names []string }
-	// TruncatePartition is TRUNCATE PARTITION.
-	TruncatePartition struct{ Names []string }
-	// ReorganizePartition is REORGANIZE PARTITION Names INTO (Into).
-	ReorganizePartition struct {
-		Names []string
-		Into  []PartitionDef
-	}
-	// ExchangePartition is EXCHANGE PARTITION Name WITH TABLE With.
-	ExchangePartition struct{ Name, With string }
-	// Repartition is PARTITION BY … [UPDATE INDEXES (…)].
-	Repartition struct {
-		Partitioning Partitioning
-		Indexes      []IndexScope
-	}
-	// RemovePartitioning is REMOVE PARTITIONING.
-	RemovePartitioning struct{}
-)
+func (r *Rewriter) position(p Position) Position { return Position{p.First, r.column(p.After)} }
 
-func (AddIndex) change()            {}
-func (DropIndex) change()           {}
-func (RenameIndex) change()         {}
-func (HideIndex) change()           {}
-func (AddColumn) change()           {}
-func (DropColumn) change()          {}
-func (RenameColumn) change()        {}
-func (ModifyColumn) change()        {}
-func (Convert) change()             {}
-func (AddPartition) change()        {}
-func (CoalescePartition) change()   {}
-func (DropPartition) change()       {}
-func (TruncatePartition) change()   {}
-func (ReorganizePartition) change() {}
-func (ExchangePartition) change()   {}
-func (Repartition) change()         {}
-func (RemovePartitioning) change()  {}
+// AddColumn is ADD COLUMN.
+type AddColumn struct {
+	Column   ColumnDef
+	Position Position
+}
+
+func (c AddColumn) text() string { return "ADD COLUMN " + c.Column.text() + c.Position.text() }
+
+func (c AddColumn) rewrite(r *Rewriter) Change {
+	return AddColumn{r.columnDef(c.Column), r.position(c.Position)}
+}
+
+// DropColumn is DROP COLUMN.
+type DropColumn struct{ Name string }
+
+func (c DropColumn) text() string               { return "DROP COLUMN " + Ident(c.Name) }
+func (c DropColumn) rewrite(r *Rewriter) Change { return DropColumn{r.column(c.Name)} }
+
+// RenameColumn is RENAME COLUMN.
+type RenameColumn struct{ Name, To string }
+
+func (c RenameColumn) text() string { return "RENAME COLUMN " + Ident(c.Name) + " TO " + Ident(c.To) }
+
+func (c RenameColumn) rewrite(r *Rewriter) Change {
+	return RenameColumn{r.column(c.Name), r.column(c.To)}
+}
+
+// ModifyColumn is MODIFY COLUMN, or CHANGE COLUMN if Column.Name differs from Name.
+type ModifyColumn struct {
+	Name     string
+	Column   ColumnDef
+	Position Position
+}
+
+func (c ModifyColumn) text() string {
+	verb := either(c.Name == c.Column.Name, "MODIFY COLUMN ", "CHANGE COLUMN "+Ident(c.Name)+" ")
+	return verb + c.Column.text() + c.Position.text()
+}
+
+func (c ModifyColumn) rewrite(r *Rewriter) Change {
+	return ModifyColumn{r.column(c.Name), r.columnDef(c.Column), r.position(c.Position)}
+}
+
+// Convert is CONVERT TO CHARACTER SET utf8mb4 COLLATE Collation.
+type Convert struct{ Collation Collation }
+
+func (c Convert) text() string             { return "CONVERT TO CHARACTER SET utf8mb4" + c.Collation.clause() }
+func (c Convert) rewrite(*Rewriter) Change { return c }

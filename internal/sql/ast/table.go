@@ -1,50 +1,9 @@
 package ast
 
-// TypeKind is the family of a column's type.
-type TypeKind uint8
-
-// The type families. OtherType stands for whatever a server has beyond the subset.
-const (
-	OtherType TypeKind = iota
-	TinyInt
-	SmallInt
-	Integer
-	BigInt
-	Char
-	Varchar
-	Decimal
-	Datetime
-	JSON
+import (
+	"slices"
+	"strconv"
 )
-
-// IsInteger reports whether k is one of the integer types.
-func (k TypeKind) IsInteger() bool { return k >= TinyInt && k <= BigInt }
-
-// IsString reports whether k is CHAR or VARCHAR.
-func (k TypeKind) IsString() bool { return k == Char || k == Varchar }
-
-// Collation is a collation of utf8mb4.
-type Collation uint8
-
-// The collations. A column with DefaultCollation takes its table's, and a table takes Bin.
-const (
-	DefaultCollation Collation = iota
-	Bin
-	GeneralCI
-)
-
-func (c Collation) String() string {
-	return [...]string{"", "utf8mb4_bin", "utf8mb4_general_ci"}[c]
-}
-
-// Type is a column's type. Fields that do not apply to the kind are zero.
-type Type struct {
-	Kind      TypeKind  `json:"kind"`
-	Unsigned  bool      `json:"unsigned,omitempty"`  // integers
-	Length    int       `json:"length,omitempty"`    // characters of a string, digits of a DECIMAL
-	Scale     int       `json:"scale,omitempty"`     // DECIMAL
-	Collation Collation `json:"collation,omitempty"` // strings
-}
 
 // ColumnDef defines a column. An inline PRIMARY KEY or UNIQUE becomes an IndexDef.
 type ColumnDef struct {
@@ -54,6 +13,28 @@ type ColumnDef struct {
 	Default   *Literal
 	Generated Expr // nil for an ordinary column
 	Stored    bool // of a generated column
+}
+
+func (c ColumnDef) text() string {
+	text := Ident(c.Name) + " " + c.Type.String()
+	if c.Generated != nil {
+		text += " AS (" + ExprString(c.Generated) + ")" + when(c.Stored, " STORED")
+	}
+	text += when(c.NotNull, " NOT NULL")
+	if c.Default != nil {
+		text += " DEFAULT " + c.Default.String()
+	}
+	return text
+}
+
+func (r *Rewriter) columnDef(c ColumnDef) ColumnDef {
+	c.Name, c.Generated, c.Default = r.column(c.Name), r.expr(c.Generated), r.optional(c.Default)
+	return apply(r.ColumnDef, c)
+}
+
+// ColumnNames returns the name of each column.
+func ColumnNames(columns []ColumnDef) []string {
+	return each(columns, func(c ColumnDef) string { return c.Name })
 }
 
 // IndexKind tells what an index enforces.
@@ -86,6 +67,25 @@ type IndexPart struct {
 	Expr   Expr
 }
 
+// Columns returns the columns that p reads.
+func (p IndexPart) Columns() []string {
+	if p.Expr != nil {
+		return Columns(p.Expr)
+	}
+	return []string{p.Column}
+}
+
+func (p IndexPart) text() string {
+	if p.Expr != nil {
+		return "(" + ExprString(p.Expr) + ")"
+	}
+	return Ident(p.Column) + when(p.Prefix > 0, "("+strconv.Itoa(p.Prefix)+")")
+}
+
+func (r *Rewriter) part(p IndexPart) IndexPart {
+	return apply(r.IndexPart, IndexPart{r.column(p.Column), p.Prefix, r.expr(p.Expr)})
+}
+
 // IndexDef defines an index.
 type IndexDef struct {
 	Name       string // PrimaryName for a primary key; empty if the server is to choose
@@ -96,32 +96,36 @@ type IndexDef struct {
 	Invisible  bool
 }
 
-// PartitionKind is a way to assign rows to partitions.
-type PartitionKind uint8
+// Unique reports whether x refuses duplicates.
+func (x IndexDef) Unique() bool { return x.Kind != PlainIndex }
 
-// The ways to partition.
-const (
-	ByHash PartitionKind = iota
-	ByRange
-	ByRangeColumns
-	ByList
-	ByListColumns
-)
+// Primary reports whether x is the primary key.
+func (x IndexDef) Primary() bool { return x.Kind == PrimaryKey }
 
-// IsRange reports whether k is RANGE or RANGE COLUMNS.
-func (k PartitionKind) IsRange() bool { return k == ByRange || k == ByRangeColumns }
-
-// PartitionDef is one range or list partition. With neither LessThan nor In it ends at MAXVALUE.
-type PartitionDef struct {
-	Name     string
-	LessThan *Literal
-	In       []Literal
+// Uses reports whether x reads the column, directly or in an expression.
+func (x IndexDef) Uses(column string) bool {
+	return slices.ContainsFunc(x.Parts, func(p IndexPart) bool { return slices.Contains(p.Columns(), column) })
 }
 
-// Partitioning is a PARTITION BY clause on one column.
-type Partitioning struct {
-	Kind   PartitionKind
-	Column string
-	Count  int            // ByHash: the partitions are p0, p1, …
-	Defs   []PartitionDef // the other kinds
+// HoldsWhole reports whether a part of x is the column itself, with no prefix.
+func (x IndexDef) HoldsWhole(column string) bool {
+	return slices.ContainsFunc(x.Parts, func(p IndexPart) bool { return p.Column == column && p.Prefix == 0 })
+}
+
+func (x IndexDef) text(noun string) string {
+	if x.Primary() {
+		return "PRIMARY KEY " + x.body()
+	}
+	return when(x.Unique(), "UNIQUE ") + noun + " " + when(x.Name != "", Ident(x.Name)+" ") + x.body()
+}
+
+func (x IndexDef) body() string { return tuple(x.Parts, IndexPart.text) + x.options() }
+
+func (x IndexDef) options() string {
+	return [...]string{"", " CLUSTERED", " NONCLUSTERED"}[x.Clustering] + when(x.Global, " GLOBAL") + when(x.Invisible, " INVISIBLE")
+}
+
+func (r *Rewriter) indexDef(x IndexDef) IndexDef {
+	x.Name, x.Parts = r.index(x.Name), each(x.Parts, r.part)
+	return apply(r.IndexDef, x)
 }

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -38,7 +39,7 @@ func Apply(db Database, s ast.Statement) (Database, *Refusal) {
 			return nil, &Refusal{Why: "table " + s.To + " exists", Certain: s.To != name}
 		}
 		delete(next, name)
-		next[s.To] = t.clone()
+		next[s.To] = t.Clone()
 		next[s.To].Name = s.To
 	case *ast.Reindex:
 		if t.IndexAt(s.Index) < 0 {
@@ -59,7 +60,7 @@ func Apply(db Database, s ast.Statement) (Database, *Refusal) {
 
 // Alter returns t after the changes of one ALTER TABLE, other than an exchange.
 func (t *Table) Alter(changes ...ast.Change) (*Table, *Refusal) {
-	next := t.clone()
+	next := t.Clone()
 	// Indexes go first, since dropping a column takes its own indexes with it.
 	for _, drops := range [...]bool{true, false} {
 		for _, c := range changes {
@@ -72,12 +73,50 @@ func (t *Table) Alter(changes ...ast.Change) (*Table, *Refusal) {
 			}
 			if r := next.change(c); r != nil {
 				// The clauses act at once, so one that only another clause hinders may be fine.
-				r.Certain = r.Certain && t.clone().change(c) != nil
+				r.Certain = r.Certain && t.Clone().change(c) != nil
 				return nil, r
 			}
 		}
 	}
 	return next, nil
+}
+
+// Clash reports whether one clause of an ALTER names a column or an index that another changes. TiDB refuses that.
+func (t *Table) Clash(changes []ast.Change) bool {
+	changer := map[string]int{}
+	for i, c := range changes {
+		changed, _ := t.subjects(c)
+		for _, s := range changed {
+			changer[s] = i
+		}
+	}
+	for i, c := range changes {
+		for _, s := range slices.Concat(t.subjects(c)) {
+			if other, taken := changer[s]; taken && other != i {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// subjects returns what a clause changes, and the columns that it names. An index is marked, as it may have a column's name.
+func (t *Table) subjects(c ast.Change) (changed, columns []string) {
+	columns, indexes := ast.NamesIn(c)
+	changed = columns
+	switch c := c.(type) {
+	case ast.AddIndex:
+		// The server numbers an unnamed index after its first column, with no look at the other clauses.
+		changed, indexes = nil, []string{cmp.Or(c.Index.Name, t.freeIndexName(c.Index, nil))}
+	case ast.AddColumn:
+		changed = []string{c.Column.Name}
+	case ast.ModifyColumn:
+		changed = []string{c.Name, c.Column.Name}
+	}
+	for _, name := range indexes {
+		changed = append(changed, "\x00"+name)
+	}
+	return changed, columns
 }
 
 func (t *Table) change(c ast.Change) *Refusal {

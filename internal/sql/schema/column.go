@@ -15,9 +15,7 @@ func (t *Table) addColumn(c ast.ColumnDef, at ast.Position) *Refusal {
 
 // place inserts c at the given position, or else at i.
 func (t *Table) place(c Column, at ast.Position, i int) *Refusal {
-	if c.Type.Kind.IsString() && c.Type.Collation == ast.DefaultCollation {
-		c.Type.Collation = t.Collation
-	}
+	c.Type = c.Type.Under(t.Collation)
 	switch {
 	case at.First:
 		i = 0

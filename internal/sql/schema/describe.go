@@ -12,7 +12,7 @@ import (
 func (t *Table) Describe() *trace.Table {
 	out := &trace.Table{Name: t.Name, Detailed: true}
 	for _, c := range t.Columns {
-		column := trace.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull, Generated: exprText(c.Generated), Stored: c.Stored}
+		column := trace.Column{Name: c.Name, Type: c.Type, NotNull: c.NotNull, Generated: ast.ExprString(c.Generated), Stored: c.Stored}
 		if c.Default != nil && c.Default.Kind != ast.NullLiteral {
 			column.HasDefault, column.Default = true, c.Default.Plain()
 		}
@@ -21,7 +21,7 @@ func (t *Table) Describe() *trace.Table {
 	for _, x := range t.Indexes {
 		index := trace.Index{Name: x.Name, Unique: x.Unique(), Invisible: x.Invisible}
 		for _, p := range x.Parts {
-			index.Parts = append(index.Parts, trace.Part{Column: p.Column, Prefix: p.Prefix, Expr: exprText(p.Expr)})
+			index.Parts = append(index.Parts, trace.Part{Column: p.Column, Prefix: p.Prefix, Expr: ast.ExprString(p.Expr)})
 		}
 		out.Indexes = append(out.Indexes, index)
 	}
@@ -90,13 +90,6 @@ func kindOf(p *ast.Partitioning) trace.PartitionKind {
 		ast.ByHash: trace.ByHash, ast.ByRange: trace.ByRange, ast.ByRangeColumns: trace.ByRangeColumns,
 		ast.ByList: trace.ByList, ast.ByListColumns: trace.ByListColumns,
 	}[p.Kind]
-}
-
-func exprText(e ast.Expr) string {
-	if e == nil {
-		return ""
-	}
-	return ast.ExprString(e)
 }
 
 func valuesText(kind ast.PartitionKind, d ast.PartitionDef) string {

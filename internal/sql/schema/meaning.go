@@ -3,13 +3,10 @@ package schema
 import (
 	"slices"
 	"strings"
-	"time"
-	"unicode/utf8"
-
-	"github.com/shopspring/decimal"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
@@ -63,8 +60,8 @@ func canonical(e ast.Expr) string {
 		}
 		return "(" + strings.Join(texts, " "+e.Op.String()+" ") + ")"
 	case ast.Literal:
-		if n, err := decimal.NewFromString(e.Text); err == nil && e.Kind == ast.DecimalLiteral {
-			return n.StringFixed(max(-n.Exponent(), 0))
+		if e.Kind == ast.DecimalLiteral {
+			return eval.Digits(e)
 		}
 	}
 	return ast.ExprString(e)
@@ -81,7 +78,7 @@ func sameDefault(want ast.ColumnDef, got *trace.Column) bool {
 	if want.Default == nil || want.Default.Kind == ast.NullLiteral {
 		return !got.HasDefault
 	}
-	return got.HasDefault && sameValue(*want.Default, ast.Str(got.Default), want.Type)
+	return got.HasDefault && eval.Same(*want.Default, ast.Str(got.Default), want.Type)
 }
 
 func sameBounds(want ast.PartitionDef, text string, t ast.Type) bool {
@@ -97,53 +94,11 @@ func sameBounds(want ast.PartitionDef, text string, t ast.Type) bool {
 		return true
 	}
 	for _, v := range values {
-		if !slices.ContainsFunc(rows[0], func(got ast.Literal) bool { return sameValue(v, got, t) }) {
+		if !slices.ContainsFunc(rows[0], func(got ast.Literal) bool { return eval.Same(v, got, t) }) {
 			return false
 		}
 	}
 	return !slices.ContainsFunc(rows[0], func(got ast.Literal) bool {
-		return !slices.ContainsFunc(values, func(v ast.Literal) bool { return sameValue(v, got, t) })
+		return !slices.ContainsFunc(values, func(v ast.Literal) bool { return eval.Same(v, got, t) })
 	})
-}
-
-// sameValue reports whether a column of type t makes one value of both.
-func sameValue(want, got ast.Literal, t ast.Type) bool {
-	a, b := want.Plain(), got.Plain()
-	switch {
-	case want.Kind == ast.NullLiteral || got.Kind == ast.NullLiteral:
-		return want.Kind == got.Kind
-	case a == b || t.Kind == ast.JSON:
-		return true
-	case t.Kind == ast.Datetime:
-		x, okX := moment(a)
-		y, okY := moment(b)
-		return !okX || okY && x.Equal(y)
-	case t.Kind.IsString() && want.Kind == ast.StringLiteral:
-		trimmed := t.Kind == ast.Char || utf8.RuneCountInString(a) > t.Length
-		return trimmed && strings.TrimRight(a, " ") == strings.TrimRight(b, " ")
-	}
-	x, okX := number(a)
-	y, okY := number(b)
-	if !t.Kind.IsString() {
-		x, y = x.Round(int32(t.Scale)), y.Round(int32(t.Scale))
-	}
-	return !okX || okY && x.Equal(y)
-}
-
-// number refuses an exponent, which could make a short text a vast number.
-func number(text string) (decimal.Decimal, bool) {
-	n, err := decimal.NewFromString(strings.TrimSpace(text))
-	if err != nil || strings.ContainsAny(text, "eE") {
-		return decimal.Zero, false
-	}
-	return n, true
-}
-
-func moment(text string) (time.Time, bool) {
-	for _, layout := range [...]string{time.DateTime, time.DateOnly} {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t.Round(time.Second), true
-		}
-	}
-	return time.Time{}, false
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 )
 
 func FuzzSpellingsOfACatalog(f *testing.F) {
@@ -17,8 +18,8 @@ func FuzzSpellingsOfACatalog(f *testing.F) {
 			require.True(t, sameExpr(e, text))
 			require.True(t, sameExpr(e, ast.ExprString(e)))
 		}
-		for kind := ast.TinyInt; kind <= ast.JSON; kind++ {
-			require.True(t, sameValue(ast.Str(text), ast.Str(text), ast.Type{Kind: kind}))
+		for _, kind := range ast.TypeKinds() {
+			require.True(t, eval.Same(ast.Str(text), ast.Str(text), ast.Type{Kind: kind}))
 			sameBounds(ast.PartitionDef{In: []ast.Literal{ast.Int(1)}}, text, ast.Type{Kind: kind})
 		}
 	})

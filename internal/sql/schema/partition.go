@@ -7,16 +7,16 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// maxPartitions is TiDB's limit.
-const maxPartitions = 8192
+// MaxPartitions is TiDB's limit.
+const MaxPartitions = 8192
 
 func (t *Table) partition(p ast.Partitioning) *Refusal {
 	if t.ColumnAt(p.Column) < 0 {
 		return impossible("there is no column %s", p.Column)
 	}
 	if p.Kind == ast.ByHash {
-		if p.Count < 1 || p.Count > maxPartitions {
-			return unsupported("a table cannot have %s partitions", strconv.Itoa(p.Count))
+		if p.Count < 1 || p.Count > MaxPartitions {
+			return unsupported("a table cannot have %d partitions", p.Count)
 		}
 		p.Defs = make([]ast.PartitionDef, p.Count)
 		for i := range p.Defs {

@@ -9,7 +9,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/eval"
 )
 
 // Table is a table's definition. It is immutable: a change makes a new one.
@@ -37,16 +39,6 @@ type Index struct {
 	ast.IndexDef
 }
 
-// Unique reports whether x refuses duplicates.
-func (x Index) Unique() bool { return x.Kind != ast.PlainIndex }
-
-// Uses reports whether x reads the column, directly or in an expression.
-func (x Index) Uses(column string) bool {
-	return slices.ContainsFunc(x.Parts, func(p ast.IndexPart) bool {
-		return p.Column == column || slices.Contains(ast.Columns(p.Expr), column)
-	})
-}
-
 // Refusal says why a statement cannot be applied.
 type Refusal struct {
 	Why string
@@ -55,17 +47,11 @@ type Refusal struct {
 	Certain bool
 }
 
-func impossible(format string, names ...string) *Refusal {
-	r := unsupported(format, names...)
-	r.Certain = true
-	return r
+func impossible(format string, args ...any) *Refusal {
+	return &Refusal{Why: fmt.Sprintf(format, args...), Certain: true}
 }
 
-func unsupported(format string, names ...string) *Refusal {
-	args := make([]any, len(names))
-	for i, n := range names {
-		args[i] = n
-	}
+func unsupported(format string, args ...any) *Refusal {
 	return &Refusal{Why: fmt.Sprintf(format, args...)}
 }
 
@@ -77,6 +63,22 @@ func (t *Table) ColumnAt(name string) int {
 		}
 	}
 	return -1
+}
+
+// Row lets an expression read a row of t. With no cells, its values are unknown.
+func (t *Table) Row(cells trace.Row) eval.Row {
+	return func(name string) eval.Value {
+		i := t.ColumnAt(name)
+		if i < 0 || cells == nil {
+			return eval.Unknown()
+		}
+		return eval.Read(cells[i], t.Columns[i].Type)
+	}
+}
+
+// ColumnWithID returns the position of a column that may have had another name, or -1.
+func (t *Table) ColumnWithID(id int) int {
+	return slices.IndexFunc(t.Columns, func(c Column) bool { return c.ID == id })
 }
 
 // IndexAt returns the position of an index, or -1.
@@ -137,7 +139,8 @@ func Shown(s *ast.CreateTable) (*Table, *Refusal) {
 	return t, nil
 }
 
-func (t *Table) clone() *Table {
+// Clone returns a copy whose columns and indexes may be replaced.
+func (t *Table) Clone() *Table {
 	c := *t
 	c.Columns, c.Indexes = slices.Clone(t.Columns), slices.Clone(t.Indexes)
 	return &c
@@ -163,7 +166,7 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 	}
 	x.Parts = slices.Clone(x.Parts)
 	for n, part := range x.Parts {
-		for _, name := range ast.Columns(part.Expr) {
+		for _, name := range part.Columns() {
 			if t.ColumnAt(name) < 0 {
 				return impossible("there is no column %s", name)
 			}
@@ -172,12 +175,9 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 			continue
 		}
 		i := t.ColumnAt(part.Column)
-		if i < 0 {
-			return impossible("there is no column %s", part.Column)
-		}
 		typ := t.Columns[i].Type
 		twice := slices.ContainsFunc(x.Parts[:n], func(p ast.IndexPart) bool { return p.Column == part.Column })
-		if twice || typ.Kind == ast.JSON || part.Prefix > 0 && (!typ.Kind.IsString() || part.Prefix > typ.Length) {
+		if twice || typ.Kind.Info().Large || part.Prefix > 0 && (!typ.Kind.IsString() || part.Prefix > typ.Length) {
 			return unsupported("column %s cannot be indexed in that way", part.Column)
 		}
 		if part.Prefix == typ.Length {
@@ -190,9 +190,6 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 }
 
 func baseName(x ast.IndexDef) string { return cmp.Or(x.Parts[0].Column, "expression_index") }
-
-// FreeIndexName returns the name that x would get in t, if it has none.
-func (t *Table) FreeIndexName(x ast.IndexDef) string { return t.freeIndexName(x, nil) }
 
 // freeIndexName names x, avoiding the names that the table has and that others ask for.
 func (t *Table) freeIndexName(x ast.IndexDef, others []ast.IndexDef) string {

@@ -2,6 +2,7 @@ package sqlparse
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
@@ -47,10 +48,10 @@ type (
 func (n *alterTable) tree(b *builder) ast.Statement {
 	s := &ast.AlterTable{Table: string(n.Table)}
 	for _, c := range n.Changes {
-		if _, alone := c.(partitionChange); alone && len(n.Changes) > 1 {
-			b.refuse("a change to partitions is in the subset only alone in its ALTER")
-		}
 		s.Changes = append(s.Changes, c.trees(b)...)
+	}
+	if len(s.Changes) > 1 && slices.ContainsFunc(s.Changes, ast.ChangesPartitions) {
+		b.refuse("a change to partitions is in the subset only alone in its ALTER")
 	}
 	return s
 }

@@ -1,6 +1,7 @@
 package sqlparse
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
@@ -13,7 +14,7 @@ type (
 		Options []*columnOption `parser:"@@*"`
 	}
 	columnType struct {
-		Name    string   `parser:"@(Name | 'TINYINT' | 'SMALLINT' | 'INT' | 'INTEGER' | 'BIGINT' | 'CHAR' | 'VARCHAR' | 'DECIMAL' | 'NUMERIC')"`
+		Name    string   `parser:"@(Name | Type)"`
 		Sizes   []string `parser:"('(' @Number (',' @Number)? ')')?"`
 		Sign    string   `parser:"@('UNSIGNED' | 'SIGNED')?"`
 		Charset *charset `parser:"@@?"`
@@ -88,40 +89,29 @@ func (n *column) altered(b *builder) ast.ColumnDef {
 }
 
 func (n *column) saysNull() bool {
-	for _, o := range n.Options {
-		if len(o.Null) == 1 {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(n.Options, func(o *columnOption) bool { return len(o.Null) == 1 })
 }
 
 func (n *columnType) tree(b *builder) ast.Type {
-	kind := map[string]ast.TypeKind{
-		"TINYINT": ast.TinyInt, "BOOL": ast.TinyInt, "BOOLEAN": ast.TinyInt, "SMALLINT": ast.SmallInt,
-		"INT": ast.Integer, "INTEGER": ast.Integer, "BIGINT": ast.BigInt, "CHAR": ast.Char, "VARCHAR": ast.Varchar,
-		"DECIMAL": ast.Decimal, "NUMERIC": ast.Decimal, "DATETIME": ast.Datetime, "JSON": ast.JSON,
-	}[n.Name]
+	kind := ast.KindNamed(n.Name)
 	t := ast.Type{Kind: kind, Unsigned: n.Sign == "UNSIGNED"}
 	var sizes [2]string
 	copy(sizes[:], n.Sizes)
 	fits := len(n.Sizes) <= 1
-	switch kind {
-	case ast.OtherType:
-		fits = false
-	case ast.Char:
-		t.Length = b.count(sizes[0], 1)
-	case ast.Varchar:
-		t.Length, fits = b.count(sizes[0], 0), len(n.Sizes) == 1
-	case ast.Decimal:
-		t.Length, t.Scale, fits = b.count(sizes[0], 10), b.count(sizes[1], 0), true
-	case ast.Datetime:
-		fits = fits && b.count(sizes[0], 0) == 0
-	case ast.JSON:
-		fits = n.Sizes == nil
-	default:
-		const widest = 255 // a display width changes no value, but a wider one is an error
+	switch kind.Info().Sizes {
+	case ast.NoSizes:
+		fits = n.Sizes == nil && kind != ast.OtherType
+	case ast.DisplayWidth:
+		const widest = 255 // a wider one is an error
 		fits = fits && b.count(sizes[0], 0) <= widest
+	case ast.NoFraction:
+		fits = fits && b.count(sizes[0], 0) == 0
+	case ast.OptionalLength:
+		t.Length = b.count(sizes[0], 1)
+	case ast.RequiredLength:
+		t.Length, fits = b.count(sizes[0], 0), len(n.Sizes) == 1
+	case ast.DigitsAndScale:
+		t.Length, t.Scale, fits = b.count(sizes[0], 10), b.count(sizes[1], 0), true
 	}
 	if !fits || n.Sign != "" && !kind.IsInteger() {
 		written := n.Name

@@ -50,17 +50,6 @@ type (
 	}
 )
 
-// partitionChange marks the changes that cannot share an ALTER.
-type partitionChange interface{ alone() }
-
-func (*addPartition) alone()        {}
-func (*coalescePartition) alone()   {}
-func (*dropPartition) alone()       {}
-func (*reorganizePartition) alone() {}
-func (*exchangePartition) alone()   {}
-func (*repartition) alone()         {}
-func (*removePartitioning) alone()  {}
-
 func (n *partitioning) tree(b *builder) ast.Partitioning {
 	p := ast.Partitioning{Column: b.column(n.Column), Defs: n.Defs.tree(b), Kind: map[string]ast.PartitionKind{
 		"HASH": ast.ByHash, "RANGE": ast.ByRange, "RANGECOLUMNS": ast.ByRangeColumns, "LIST": ast.ByList, "LISTCOLUMNS": ast.ByListColumns,
@@ -97,15 +86,15 @@ func (n *coalescePartition) trees(b *builder) []ast.Change {
 	return []ast.Change{ast.CoalescePartition{Count: b.count(n.Count, 0)}}
 }
 
-func (n *dropPartition) trees(*builder) []ast.Change {
+func (n *dropPartition) trees(b *builder) []ast.Change {
 	if n.Truncate {
-		return []ast.Change{ast.TruncatePartition{Names: names(n.Names)}}
+		return []ast.Change{ast.TruncatePartition{Names: b.names(n.Names)}}
 	}
-	return []ast.Change{ast.DropPartition{Names: names(n.Names)}}
+	return []ast.Change{ast.DropPartition{Names: b.names(n.Names)}}
 }
 
 func (n *reorganizePartition) trees(b *builder) []ast.Change {
-	return []ast.Change{ast.ReorganizePartition{Names: names(n.Names), Into: n.Into.tree(b)}}
+	return []ast.Change{ast.ReorganizePartition{Names: b.names(n.Names), Into: n.Into.tree(b)}}
 }
 
 func (n *exchangePartition) trees(*builder) []ast.Change {
@@ -121,4 +110,8 @@ func (n *repartition) trees(b *builder) []ast.Change {
 
 func (*removePartitioning) trees(*builder) []ast.Change {
 	return []ast.Change{ast.RemovePartitioning{}}
+}
+
+func (b *builder) names(list []name) []string {
+	return build(b, list, func(n name, _ *builder) string { return string(n) })
 }

@@ -111,9 +111,9 @@ func (n *prepare) tree(b *builder) ast.Statement {
 		return nil
 	}
 	body, err := (&builder{prepared: true}).statement(oneLine(unquote(n.Body)))
-	if _, reads := body.(*ast.Select); err != nil {
+	if err != nil {
 		b.refuse("in the prepared text, %w", err)
-	} else if !reads && !ast.IsWrite(body) {
+	} else if !ast.IsDML(body) {
 		b.refuse("the subset prepares only INSERT, REPLACE, UPDATE, DELETE and SELECT")
 	}
 	return &ast.Prepare{Name: string(n.Name), Binary: n.Binary, Body: body}

@@ -24,6 +24,7 @@ const maxDepth = 256
 // quoted keeps its quotes, so that it never equals a keyword.
 const (
 	nameToken lexer.TokenType = iota + 1
+	typeToken                 // the name of a type that is a reserved word
 	textToken
 	numberToken
 	userToken
@@ -47,7 +48,7 @@ type vocabulary struct{}
 
 func (vocabulary) Symbols() map[string]lexer.TokenType {
 	return map[string]lexer.TokenType{
-		"EOF": lexer.EOF, "Name": nameToken, "Text": textToken, "Number": numberToken, "User": userToken, "System": systemToken,
+		"EOF": lexer.EOF, "Name": nameToken, "Type": typeToken, "Text": textToken, "Number": numberToken, "User": userToken, "System": systemToken,
 	}
 }
 
@@ -103,6 +104,8 @@ func tokenize(text string) (*tokens, error) {
 			token.Value = upper(piece)
 			if !ast.Reserved(strings.ToLower(piece)) {
 				token.Type = nameToken
+			} else if ast.KindNamed(token.Value) != ast.OtherType {
+				token.Type = typeToken
 			}
 		case Backquoted:
 			if piece == "``" || strings.ContainsFunc(piece, unicode.IsControl) {
@@ -156,14 +159,6 @@ func (n *name) Capture(values []string) error {
 	}
 	*n = name(strings.ToLower(text))
 	return nil
-}
-
-func names(list []name) []string {
-	var out []string
-	for _, n := range list {
-		out = append(out, string(n))
-	}
-	return out
 }
 
 // count reads a length or a number of things. It is fallback if none was written.

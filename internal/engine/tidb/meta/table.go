@@ -293,34 +293,26 @@ func (t *Table) unfinished() []string {
 
 // Type returns the field as a type of the subset, or ast.OtherType.
 func (f Field) Type() ast.Type {
-	integer := func(kind ast.TypeKind) ast.Type { return ast.Type{Kind: kind, Unsigned: f.Flags&unsignedFlag != 0} }
-	text := func(kind ast.TypeKind) ast.Type {
+	kind, unsigned := ast.KindOfCode(int(f.Code)), f.Flags&unsignedFlag != 0
+	switch kind.Info().Sizes {
+	case ast.NoSizes:
+		return ast.Type{Kind: kind}
+	case ast.DisplayWidth:
+		return ast.Type{Kind: kind, Unsigned: unsigned}
+	case ast.NoFraction:
+		if f.Scale <= 0 {
+			return ast.Type{Kind: kind}
+		}
+	case ast.OptionalLength, ast.RequiredLength:
 		for _, c := range []ast.Collation{ast.Bin, ast.GeneralCI} {
 			if f.Collation == c.String() {
 				return ast.Type{Kind: kind, Length: int(f.Length), Collation: c}
 			}
 		}
-		return ast.Type{}
-	}
-	switch {
-	case f.Code == 1:
-		return integer(ast.TinyInt)
-	case f.Code == 2:
-		return integer(ast.SmallInt)
-	case f.Code == 3:
-		return integer(ast.Integer)
-	case f.Code == 8:
-		return integer(ast.BigInt)
-	case f.Code == 12 && f.Scale <= 0:
-		return ast.Type{Kind: ast.Datetime}
-	case f.Code == 15 || f.Code == 253:
-		return text(ast.Varchar)
-	case f.Code == 245:
-		return ast.Type{Kind: ast.JSON}
-	case f.Code == 246 && f.Flags&unsignedFlag == 0:
-		return ast.Type{Kind: ast.Decimal, Length: int(f.Length), Scale: f.Scale}
-	case f.Code == 254:
-		return text(ast.Char)
+	case ast.DigitsAndScale:
+		if !unsigned {
+			return ast.Type{Kind: kind, Length: int(f.Length), Scale: f.Scale}
+		}
 	}
 	return ast.Type{}
 }

@@ -240,9 +240,9 @@ func (p part) tests(cell trace.Cell) []string {
 		return tests
 	case cell.Null:
 		return []string{p.term + " IS NULL"}
-	case p.kind.IsInteger() || p.kind == ast.Decimal:
+	case p.kind.IsNumber():
 		return []string{p.term + " = " + cell.Text}
-	case p.kind.IsString() || p.kind == ast.Datetime:
+	case p.kind.IsString() || p.kind.Family() == ast.Times:
 		return []string{p.term + " = " + ast.Quote(cell.Text)}
 	}
 	return nil

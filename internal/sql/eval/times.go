@@ -1,0 +1,53 @@
+package eval
+
+import (
+	"strings"
+	"time"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+)
+
+// times holds the types of dates and times.
+type times struct{}
+
+func (times) zero() Value { return Unknown() }
+
+func (times) read(cell string, _ ast.Type) Value { return Value{kind: moment, s: cell} }
+
+func (times) store(v Value, _ ast.Type) (string, Fit) {
+	// Only IGNORE stores a date with a zero part, and strict mode may refuse to store it again.
+	s, ok := v.datetime()
+	if !ok || strings.Contains(s, "-00") {
+		return "", Unsure
+	}
+	return s, Exact
+}
+
+func (times) nth(t ast.Type, n int) ast.Literal {
+	first, info := time.Date(2024, time.January, 1, 0, 0, 0, 0, time.UTC), t.Kind.Info()
+	return ast.Str(first.Add(time.Duration(n) * info.Use.Step).Format(info.Layout))
+}
+
+func (times) same(written ast.Literal, shown string, _ ast.Type) bool {
+	x, okX := parseTime(written.Plain())
+	y, okY := parseTime(shown)
+	return !okX || okY && x.Equal(y)
+}
+
+func parseTime(s string) (time.Time, bool) {
+	for _, layout := range [...]string{time.DateTime, time.DateOnly} {
+		if t, err := time.Parse(layout, s); err == nil {
+			return t.Round(time.Second), true
+		}
+	}
+	return time.Time{}, false
+}
+
+// datetime returns v as a DATETIME column shows it. A string must spell a date, or a date and a time, in full.
+func (v Value) datetime() (string, bool) {
+	if v.kind != text {
+		return v.s, v.kind == moment
+	}
+	t, ok := parseTime(v.s)
+	return t.Format(time.DateTime), ok && t.Year() >= 1000 && (len(v.s) == len(time.DateTime) || len(v.s) == len(time.DateOnly))
+}
