@@ -90,29 +90,35 @@ func columnDef(table *ast.CreateTable, c ast.ColumnDef) string {
 }
 
 func typeName(t ast.Type) string {
-	switch {
-	case t.Kind.IsString():
+	bits := t.Kind.Info().Bits
+	if t.Unsigned {
+		bits++ // PostgreSQL's integers all have a sign
+	}
+	switch family := t.Kind.Family(); {
+	case family == ast.Strings:
 		// Like MySQL's strings, bpchar with no length keeps trailing spaces and compares without them.
 		return "bpchar"
-	case t.Kind == ast.Decimal:
+	case family == ast.Decimals:
 		return fmt.Sprintf("numeric(%d,%d)", t.Length, t.Scale)
-	case t.Kind == ast.Datetime:
+	case family == ast.Times:
 		return "timestamp(0)"
+	case bits <= 16:
+		return "smallint"
+	case bits <= 32:
+		return "integer"
+	case bits <= 64:
+		return "bigint"
 	}
-	size := t.Kind - ast.TinyInt
-	if t.Unsigned {
-		size++
-	}
-	return [...]string{"smallint", "smallint", "integer", "bigint", "numeric(20,0)"}[size]
+	return "numeric(20,0)"
 }
 
 // bounds returns the range of an integer type that PostgreSQL lacks, or "".
 func bounds(t ast.Type) string {
-	switch {
-	case t.Kind.IsInteger() && t.Unsigned:
-		return "0 AND " + [...]string{"255", "65535", "4294967295", "18446744073709551615"}[t.Kind-ast.TinyInt]
-	case t.Kind == ast.TinyInt:
-		return "-128 AND 127"
+	switch bits := t.Kind.Info().Bits; {
+	case t.Unsigned:
+		return fmt.Sprintf("0 AND %d", uint64(1)<<bits-1)
+	case bits%16 != 0:
+		return fmt.Sprintf("%d AND %d", -1<<(bits-1), 1<<(bits-1)-1)
 	}
 	return ""
 }

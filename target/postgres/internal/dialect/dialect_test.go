@@ -113,3 +113,18 @@ func TestOutcome(t *testing.T) {
 		require.ErrorIs(t, err, trouble)
 	}
 }
+
+func TestEachIntegerTypeHasItsRange(t *testing.T) {
+	for typ, want := range map[ast.Type][2]string{
+		{Kind: ast.TinyInt}:                  {"smallint", "-128 AND 127"},
+		{Kind: ast.TinyInt, Unsigned: true}:  {"smallint", "0 AND 255"},
+		{Kind: ast.SmallInt}:                 {"smallint", ""},
+		{Kind: ast.SmallInt, Unsigned: true}: {"integer", "0 AND 65535"},
+		{Kind: ast.Integer}:                  {"integer", ""},
+		{Kind: ast.Integer, Unsigned: true}:  {"bigint", "0 AND 4294967295"},
+		{Kind: ast.BigInt}:                   {"bigint", ""},
+		{Kind: ast.BigInt, Unsigned: true}:   {"numeric(20,0)", "0 AND 18446744073709551615"},
+	} {
+		require.Equal(t, want, [2]string{typeName(typ), bounds(typ)}, typ)
+	}
+}

@@ -121,9 +121,7 @@ func Columns(table *ast.CreateTable) string { return (&writer{table: table}).nam
 
 func (w *writer) orAll(names []string) []string {
 	if names == nil {
-		for _, c := range w.table.Columns {
-			names = append(names, c.Name)
-		}
+		return ast.ColumnNames(w.table.Columns)
 	}
 	return names
 }

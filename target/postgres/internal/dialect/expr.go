@@ -40,12 +40,11 @@ func (w *writer) fail(err error) {
 func (w *writer) query(sql string) (Query, error) { return Query{SQL: sql, Args: w.sent}, w.err }
 
 func (w *writer) column(name string) ast.ColumnDef {
-	i := slices.IndexFunc(w.table.Columns, func(c ast.ColumnDef) bool { return c.Name == name })
-	if i < 0 {
-		w.fail(refuse(trace.UnknownColumn, "table %s has no column %s", w.table.Table, name))
-		return ast.ColumnDef{Name: name, Type: ast.Type{Kind: ast.Integer}}
+	if c := w.table.Column(name); c != nil {
+		return *c
 	}
-	return w.table.Columns[i]
+	w.fail(refuse(trace.UnknownColumn, "table %s has no column %s", w.table.Table, name))
+	return ast.ColumnDef{Name: name, Type: ast.Type{Kind: ast.Integer}}
 }
 
 func (w *writer) expr(e ast.Expr) string {
@@ -141,7 +140,7 @@ func (w *writer) wide(e ast.Expr) string {
 	return w.expr(e)
 }
 
-func isNarrow(t ast.Type) bool { return t.Kind.IsInteger() && t.Kind != ast.BigInt }
+func isNarrow(t ast.Type) bool { return t.Kind.IsInteger() && t.Kind.Info().Bits < 64 }
 
 // stored writes e as column c will hold it. A nil e is the column's default.
 func (w *writer) stored(c ast.ColumnDef, e ast.Expr) string { return w.convert(c, e, "%s") }
@@ -159,7 +158,7 @@ func (w *writer) convert(c ast.ColumnDef, e ast.Expr, wrap string) string {
 	defer func(was bool) { w.storing = was }(w.storing)
 	w.storing = true
 	sql := fmt.Sprintf(wrap, w.expr(e))
-	if c.Type.Kind == ast.Char {
+	if c.Type.Kind.Info().Padded {
 		sql = "rtrim(CAST(" + sql + " AS text))"
 	}
 	return "CAST(" + sql + " AS " + typeName(c.Type) + ")"
@@ -167,7 +166,5 @@ func (w *writer) convert(c ast.ColumnDef, e ast.Expr, wrap string) string {
 
 // Required reports whether c refuses NULL, as each column of a primary key does.
 func Required(table *ast.CreateTable, c ast.ColumnDef) bool {
-	return c.NotNull || slices.ContainsFunc(table.Indexes, func(x ast.IndexDef) bool {
-		return x.Kind == ast.PrimaryKey && slices.ContainsFunc(x.Parts, func(p ast.IndexPart) bool { return p.Column == c.Name })
-	})
+	return c.NotNull || slices.ContainsFunc(table.Indexes, func(x ast.IndexDef) bool { return x.Primary() && x.Uses(c.Name) })
 }
