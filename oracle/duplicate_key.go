@@ -24,7 +24,7 @@ func duplicateKey(e evidence) []Finding {
 		}
 		for _, x := range seen.Indexes {
 			// A local index keeps keys apart only within a partition.
-			if !x.Unique || len(x.Parts) == 0 || !x.Global && e.MayHoldStrays(seen, step) {
+			if !x.Unique || len(x.Parts) == 0 || !x.Global && e.MayHoldMisplaced(seen, step) {
 				continue
 			}
 			rows := t.Scan.Rows
@@ -34,7 +34,7 @@ func duplicateKey(e evidence) []Finding {
 			if len(rows) > 0 && len(rows[0]) != len(seen.Columns) {
 				continue
 			}
-			if twins, _ := model.Twins(def, e.keyOf(step, t.Name, x), rows); twins != nil {
+			if twins, _ := model.DuplicatePair(def, e.keyOf(step, t.Name, x), rows); twins != nil {
 				f := found(DuplicateKey, step, "two rows share a key of "+e.origin(seen, x.Name)+" index",
 					fmt.Sprintf("Two rows of table %s share a key of unique index %s", t.Name, x.Name))
 				f.Detail = fmt.Sprintf("rows %s and %s", twins[0], twins[1])
@@ -60,7 +60,7 @@ func (e evidence) keyOf(step int, table string, x trace.Index) *schema.Index {
 }
 
 func (e evidence) modelledExpr(step int, table, index string, part int) ast.Expr {
-	for _, s := range e.Sightings {
+	for _, s := range e.CatalogChecks {
 		for _, t := range s.Tables {
 			if s.Step != step || t.Name != table || t.Want == nil {
 				continue

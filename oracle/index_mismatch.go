@@ -68,7 +68,7 @@ func (e evidence) judgeProbe(step int, view *trace.View, table string, p trace.P
 
 // prunedAway reports whether a lookup only lacks rows that it may have sought in another partition than the one they were put in.
 func (e evidence) prunedAway(step int, t *trace.Table, p trace.Probe) bool {
-	if p.Kind != trace.Lookup || p.ViaIndex.Err != nil || !e.MayHoldStrays(t, step) || t.Index(p.Index) == nil {
+	if p.Kind != trace.Lookup || p.ViaIndex.Err != nil || !e.MayHoldMisplaced(t, step) || t.Index(p.Index) == nil {
 		return false
 	}
 	prunes := t.Partitioning == nil || slices.ContainsFunc(t.Index(p.Index).Parts, func(part trace.Part) bool {

@@ -16,7 +16,7 @@ func indexVanished(e evidence) []Finding {
 	}
 	var findings []Finding
 	ids, gone := map[key]int64{}, map[key]bool{}
-	for _, s := range e.Sightings {
+	for _, s := range e.CatalogChecks {
 		for _, t := range s.Tables {
 			if t.Want == nil || t.Got == nil {
 				continue
@@ -27,7 +27,7 @@ func indexVanished(e evidence) []Finding {
 				id, seen := ids[k]
 				what := ""
 				switch {
-				case slices.ContainsFunc(t.Jobs, func(j model.JobSighting) bool { return mayRemove(j, x, got != nil) }):
+				case slices.ContainsFunc(t.Jobs, func(j model.JobCheck) bool { return mayRemove(j, x, got != nil) }):
 					delete(ids, k)
 				case got == nil:
 					what = "is gone"
@@ -46,7 +46,7 @@ func indexVanished(e evidence) []Finding {
 	return findings
 }
 
-func vanished(s model.Sighting, t model.TableSighting, index, what string) Finding {
+func vanished(s model.CatalogCheck, t model.TableCheck, index, what string) Finding {
 	f := found(IndexVanished, s.Step, "index "+what+afterJob(t.Jobs),
 		fmt.Sprintf("Index %s of table %s %s%s", index, t.Name, what, afterJob(t.Jobs)))
 	f.Detail = fmt.Sprintf("no job that succeeded removes or rebuilds index %s, and on %s it %s", index, s.Node, what)
@@ -55,7 +55,7 @@ func vanished(s model.Sighting, t model.TableSighting, index, what string) Findi
 
 // mayRemove reports whether a job's own effect takes x away or rebuilds it. Once
 // the job has ended, the index must be public again, though with any id.
-func mayRemove(j model.JobSighting, x schema.Index, present bool) bool {
+func mayRemove(j model.JobCheck, x schema.Index, present bool) bool {
 	if !j.Running && !present {
 		return false
 	}
@@ -81,7 +81,7 @@ func mayRemove(j model.JobSighting, x schema.Index, present bool) bool {
 }
 
 // afterJob names the job that was at work on a table, whether it was still running or had just ended.
-func afterJob(jobs []model.JobSighting) string {
+func afterJob(jobs []model.JobCheck) string {
 	if len(jobs) == 0 {
 		return ""
 	}

@@ -19,7 +19,7 @@ var removing = regexp.MustCompile(`(?i)\b(DROP|MODIFY|CHANGE|RENAME|PARTITION|PA
 func unmodelledIndexVanished(e evidence) []Finding {
 	var findings []Finding
 	public, since := map[int64][]trace.Index{}, 0 // by table id
-	for _, s := range e.Sightings {
+	for _, s := range e.CatalogChecks {
 		if len(public) > 0 && slices.ContainsFunc(e.Steps[since:s.Step+1], removesDirectly) {
 			clear(public)
 		}
@@ -28,7 +28,7 @@ func unmodelledIndexVanished(e evidence) []Finding {
 		for _, t := range s.Unmodelled {
 			for _, x := range public[t.Got.ID] {
 				switch got := t.Got.Index(x.Name); {
-				case slices.ContainsFunc(t.Jobs, func(j model.JobSighting) bool { return mayRemoveUnmodelled(j, x) }):
+				case slices.ContainsFunc(t.Jobs, func(j model.JobCheck) bool { return mayRemoveUnmodelled(j, x) }):
 				case got == nil:
 					findings = append(findings, vanished(s, t, x.Name, "is gone"))
 				case got.ID != x.ID:
@@ -46,8 +46,8 @@ func unmodelledIndexVanished(e evidence) []Finding {
 	return findings
 }
 
-func hasRunningJob(t model.TableSighting) bool {
-	return slices.ContainsFunc(t.Jobs, func(j model.JobSighting) bool { return j.Running })
+func hasRunningJob(t model.TableCheck) bool {
+	return slices.ContainsFunc(t.Jobs, func(j model.JobCheck) bool { return j.Running })
 }
 
 // removesDirectly reports whether a step may have changed an index with no job.
@@ -61,7 +61,7 @@ func removesDirectly(step trace.Step) bool {
 	return step.Op.Verb == script.Setup
 }
 
-func mayRemoveUnmodelled(j model.JobSighting, x trace.Index) bool {
+func mayRemoveUnmodelled(j model.JobCheck, x trace.Index) bool {
 	if raw, ok := j.SQL.(*ast.Raw); ok {
 		return removing.MatchString(raw.Text)
 	}
@@ -74,7 +74,7 @@ func mayRemoveUnmodelled(j model.JobSighting, x trace.Index) bool {
 }
 
 func unmodelledLeftovers(e evidence) []Finding {
-	for _, s := range e.Sightings {
+	for _, s := range e.CatalogChecks {
 		for _, t := range s.Unmodelled {
 			if fault, name := unfinished(t); fault != "" && !hasRunningJob(t) {
 				return []Finding{schemaFinding(s, t, fault, name)}

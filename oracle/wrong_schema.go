@@ -13,7 +13,7 @@ import (
 func wrongSchema(e evidence) []Finding {
 	var findings []Finding
 	reported := map[string]bool{}
-	for _, s := range e.Sightings {
+	for _, s := range e.CatalogChecks {
 		for _, t := range s.Tables {
 			// A running job may show its changes one by one.
 			if reported[t.Name] || hasRunningJob(t) {
@@ -31,7 +31,7 @@ func wrongSchema(e evidence) []Finding {
 	return findings
 }
 
-func schemaFinding(s model.Sighting, t model.TableSighting, fault, name string) Finding {
+func schemaFinding(s model.CatalogCheck, t model.TableCheck, fault, name string) Finding {
 	when := afterJob(t.Jobs)
 	if len(t.Jobs) > 0 && t.Jobs[len(t.Jobs)-1].Err != nil {
 		when = strings.Replace(when, "after", "after failed", 1)
@@ -39,7 +39,7 @@ func schemaFinding(s model.Sighting, t model.TableSighting, fault, name string) 
 	return found(WrongSchema, s.Step, fault+when, fmt.Sprintf("Table %s on %s: %s (%s)%s", t.Name, s.Node, fault, name, when))
 }
 
-func schemaFault(t model.TableSighting) (fault, name string) {
+func schemaFault(t model.TableCheck) (fault, name string) {
 	for _, d := range schema.Diff(t.Want, t.Got) {
 		if d.Fault != schema.IndexMissing { // that is index-vanished
 			return d.Fault.String(), d.Name
@@ -49,7 +49,7 @@ func schemaFault(t model.TableSighting) (fault, name string) {
 }
 
 // unfinished is the fault of a table with an index or a column that is not public, if it has one.
-func unfinished(t model.TableSighting) (fault, name string) {
+func unfinished(t model.TableCheck) (fault, name string) {
 	if t.Got != nil && len(t.Got.Unfinished) > 0 && !t.Remains {
 		kind, _, _ := strings.Cut(t.Got.Unfinished[0], " ")
 		return "unfinished " + kind + " left", t.Got.Unfinished[0]

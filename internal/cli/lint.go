@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
@@ -47,8 +47,7 @@ It exits with 2 for a malformed file, and otherwise with 0.`,
 }
 
 func lint(w io.Writer, s *script.Script, simulated feature.Set) {
-	unmodelled := model.Unmodelled(s)
-	var statements int
+	var statements, unmodelled int
 	var needs []string
 	var seen feature.Set
 	for i, op := range s.Ops {
@@ -56,15 +55,16 @@ func lint(w io.Writer, s *script.Script, simulated feature.Set) {
 		if op.SQL != nil {
 			statements++
 		}
-		if why, ok := unmodelled[i]; ok {
-			fmt.Fprintf(w, "%s:%d: not modelled: %s\n%s", s.Name, line, printable.Text(why), printable.Indent(op.String()))
+		if raw, ok := op.SQL.(*ast.Raw); ok {
+			unmodelled++
+			fmt.Fprintf(w, "%s:%d: not modelled: %s\n%s", s.Name, line, printable.Text(raw.Why), printable.Indent(op.String()))
 		}
 		for _, f := range op.Needs().Minus(seen).List() {
 			needs = append(needs, fmt.Sprintf("%s (line %d)", f, line))
 		}
 		seen = seen.Union(op.Needs())
 	}
-	fmt.Fprintf(w, "%s: %d of %s modelled\n", s.Name, statements-len(unmodelled), printable.Plural(statements, "statement"))
+	fmt.Fprintf(w, "%s: %d of %s modelled\n", s.Name, statements-unmodelled, printable.Plural(statements, "statement"))
 	fmt.Fprintf(w, "%s: needs %s\n", s.Name, cmp.Or(strings.Join(needs, ", "), "nothing"))
 	if missing := seen.Minus(simulated); !missing.Empty() {
 		fmt.Fprintf(w, "%s: the simulator lacks %s\n", s.Name, missing)

@@ -10,15 +10,15 @@ import (
 
 type client struct {
 	name      string
-	seat      int
+	index     int // in a state's clients
 	isolation ast.Isolation
 	prepared  map[string]ast.Statement // a nil body is one that the model does not know
 	// waiting is its blocked statement.
 	waiting *call
 	// lastLock is the last step in which it may have held a lock.
 	lastLock int
-	// wild: it has run raw SQL that may have changed how its statements behave.
-	wild bool
+	// untracked: it has run raw SQL that may have changed how its statements behave.
+	untracked bool
 }
 
 // call is a statement of a client, with the result that it had in the end.
@@ -54,10 +54,10 @@ func (m *model) anyBlocked() bool {
 	return slices.ContainsFunc(m.clients, func(c *client) bool { return c.waiting != nil })
 }
 
-// rivalSince reports whether a client other than self has held a lock since that step.
-func (m *model) rivalSince(step int, self *client) bool {
+// lockedByOtherSince reports whether a client other than self has held a lock since that step.
+func (m *model) lockedByOtherSince(step int, self *client) bool {
 	return slices.ContainsFunc(m.clients, func(c *client) bool {
-		return c != self && (c.lastLock >= step || c.waiting != nil || m.worlds[0].clients[c.seat].txn != nil)
+		return c != self && (c.lastLock >= step || c.waiting != nil || m.states[0].clients[c.index].txn != nil)
 	})
 }
 
@@ -72,7 +72,7 @@ func (m *model) exec(step *trace.Step) {
 		result = ArrivalOf(m.trace, m.at)
 	}
 	if result == nil || c.client.waiting != nil {
-		m.goWild(c.client) // the history ends before the statement does
+		m.stopTracking(c.client) // the history ends before the statement does
 		return
 	}
 	c.result = *result
@@ -88,7 +88,7 @@ func (m *model) exec(step *trace.Step) {
 		c.unsure = m.adrift(g.slot) && slices.ContainsFunc(step.Updates, func(u trace.Update) bool { return u.Jobs != nil })
 	}
 	_, begins := c.sql.(*ast.Begin)
-	c.autocommit = !begins && m.worlds[0].clients[c.client.seat].txn == nil
+	c.autocommit = !begins && m.states[0].clients[c.client.index].txn == nil
 	if c.blocked {
 		c.client.waiting = c
 		return
@@ -118,7 +118,7 @@ func (m *model) onConnection(c *call) bool {
 		m.unparsed(c)
 		return true
 	}
-	if c.client.wild {
+	if c.client.untracked {
 		m.raw(c)
 		return true
 	}
@@ -148,7 +148,7 @@ func (m *model) onConnection(c *call) bool {
 		}
 	case *ast.PrepareTxn:
 		if err != nil {
-			m.each(func(w *world) *world { return w.withTxn(c.client.seat, nil) })
+			m.each(func(w *state) *state { return w.withTxn(c.client.index, nil) })
 		}
 	case *ast.SetVar, *ast.SetGlobal, *ast.Vacuum:
 	default:
@@ -167,18 +167,18 @@ func (m *model) prepare(c *call, s *ast.Prepare) {
 	} else if _, had := c.client.prepared[s.Name]; had {
 		c.client.prepared[s.Name] = nil
 	}
-	if err := c.result.Err; err != nil && grave(err) {
+	if err := c.result.Err; err != nil && serverFault(err) {
 		m.deviate(c.unexpected())
 	}
 	// Preparing in a transaction may or may not take the metadata lock.
 	name := ast.Table(s)
-	for _, w := range slices.Clone(m.worlds) {
-		x := w.clients[c.client.seat].txn
+	for _, w := range slices.Clone(m.states) {
+		x := w.clients[c.client.index].txn
 		if x == nil || c.names[name] == nil {
 			continue
 		}
 		if _, bound := x.part(name); !bound {
-			m.worlds = append(m.worlds, w.withTxn(c.client.seat, x.withPart(part{name: name, gen: c.names[name]})))
+			m.states = append(m.states, w.withTxn(c.client.index, x.withPart(part{name: name, gen: c.names[name]})))
 		}
 	}
 }

@@ -84,8 +84,8 @@ func causeOf(err *trace.Error) causes {
 	return 0
 }
 
-// grave reports whether an error is the server's own fault, whatever the statement was.
-func grave(e *trace.Error) bool {
+// serverFault reports whether an error is the server's own fault, whatever the statement was.
+func serverFault(e *trace.Error) bool {
 	switch e.Code {
 	case trace.AssertionFailed, 8003, 8039, 8133, 8134, 8138, 8139, 8140, 8223: // the data and an index disagree
 		return true

@@ -12,20 +12,20 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
-// sight sets an observed catalog beside the model's schema.
-func (m *model) sight(node script.Node, catalog *trace.Catalog, ended []*job) {
-	s := Sighting{Step: m.at, Node: node}
+// checkCatalog sets an observed catalog beside the model's schema.
+func (m *model) checkCatalog(node script.Node, catalog *trace.Catalog, ended []*job) {
+	s := CatalogCheck{Step: m.at, Node: node}
 	for _, j := range ended {
-		s.Ended = append(s.Ended, j.sighting())
+		s.Ended = append(s.Ended, j.summary())
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.names)) {
 		if g := m.names[name]; g.def != nil {
-			t := m.sightTable(name, g.slot, ended)
+			t := m.checkTable(name, g.slot, ended)
 			t.Want, t.Got = g.def, catalog.Table(name)
 			s.Tables = append(s.Tables, t)
 			diffs := schema.Diff(t.Want, t.Got)
-			m.inFlux[g.slot] = diffs != nil && diffs[0].Fault != schema.NullabilityDiffers ||
-				slices.ContainsFunc(t.Jobs, func(j JobSighting) bool { return j.Running && j.Before == nil && j.After == nil })
+			m.midChange[g.slot] = diffs != nil && diffs[0].Fault != schema.NullabilityDiffers ||
+				slices.ContainsFunc(t.Jobs, func(j JobCheck) bool { return j.Running && j.Before == nil && j.After == nil })
 		}
 	}
 	for i, got := range catalog.Tables {
@@ -37,31 +37,31 @@ func (m *model) sight(node script.Node, catalog *trace.Catalog, ended []*job) {
 		if g != nil {
 			slot = g.slot
 		}
-		t := m.sightTable(got.Name, slot, ended)
-		if t.Got = &catalog.Tables[i]; g == nil && !m.strayTables {
+		t := m.checkTable(got.Name, slot, ended)
+		if t.Got = &catalog.Tables[i]; g == nil && !m.unknownTables {
 			s.Tables = append(s.Tables, t)
 		} else {
 			s.Unmodelled = append(s.Unmodelled, t)
 		}
 	}
-	m.report.Sightings = append(m.report.Sightings, s)
+	m.report.CatalogChecks = append(m.report.CatalogChecks, s)
 }
 
-func (m *model) sightTable(name string, slot int, ended []*job) TableSighting {
-	t := TableSighting{Name: name, Slot: slot}
+func (m *model) checkTable(name string, slot int, ended []*job) TableCheck {
+	t := TableCheck{Name: name, Slot: slot}
 	for _, j := range m.jobs {
 		if ast.IsDDL(j.sql) && !slices.Contains(j.slots, slot) && !slices.Contains(ast.Tables(j.sql), name) {
 			continue
 		}
 		if t.Remains = t.Remains || m.leftRemains(j); j.running() || slices.Contains(ended, j) {
-			t.Jobs = append(t.Jobs, j.sighting())
+			t.Jobs = append(t.Jobs, j.summary())
 		}
 	}
 	return t
 }
 
-func (j *job) sighting() JobSighting {
-	return JobSighting{SQL: j.sql, Before: j.before, After: j.after, Running: j.running(), Err: j.Err}
+func (j *job) summary() JobCheck {
+	return JobCheck{SQL: j.sql, Before: j.before, After: j.after, Running: j.running(), Err: j.Err}
 }
 
 // check compares each table scan with the model's rows, and takes up those that it had lost.
@@ -71,7 +71,7 @@ func (m *model) check(views []trace.View) {
 		_, lags := m.lagging[view.Node]
 		if !lags {
 			m.adopt(view)
-			m.sight(view.Node, &view.Catalog, nil)
+			m.checkCatalog(view.Node, &view.Catalog, nil)
 		}
 		for _, t := range view.Tables {
 			g := m.namesOn(view.Node)[t.Name]
@@ -92,7 +92,7 @@ func (m *model) mayNotCompute(g *generation, create string) bool {
 		return strings.Contains(create, ") VIRTUAL")
 	}
 	return slices.ContainsFunc(g.def.Columns, func(c schema.Column) bool { return c.Generated != nil }) &&
-		slices.ContainsFunc(m.worlds, func(w *world) bool { return !w.tables[g.slot].known })
+		slices.ContainsFunc(m.states, func(w *state) bool { return !w.tables[g.slot].known })
 }
 
 // readable reports whether scanned rows are rows of def.
@@ -105,7 +105,7 @@ func readable(def *schema.Table, seen *trace.Table, rows []trace.Row) bool {
 func (m *model) scan(g *generation, got []trace.Row) {
 	m.interleave()
 	var want []trace.Row
-	explained := m.keep(func(w *world) bool {
+	explained := m.keep(func(w *state) bool {
 		rows, known := w.tables[g.slot].as(g)
 		want = cellsOf(rows)
 		return !known || SameRows(want, got)
@@ -114,10 +114,10 @@ func (m *model) scan(g *generation, got []trace.Row) {
 		m.deviate(&Deviation{Kind: WrongScan, Step: m.at, Table: g.def.Name, Want: want, Got: got})
 		m.giveUp()
 	}
-	if m.anyBlocked() || m.names[g.def.Name] != g || slices.ContainsFunc(m.clients, func(c *client) bool { return c.wild }) {
+	if m.anyBlocked() || m.names[g.def.Name] != g || slices.ContainsFunc(m.clients, func(c *client) bool { return c.untracked }) {
 		return
 	}
-	m.each(func(w *world) *world {
+	m.each(func(w *state) *state {
 		if w.tables[g.slot].known {
 			return w
 		}
@@ -126,14 +126,14 @@ func (m *model) scan(g *generation, got []trace.Row) {
 			id := m.rev() + (g.slot+1)*revsPerStep/64 + i
 			rows[i] = &row{id, id, cells}
 		}
-		for seat, s := range w.clients {
+		for at, s := range w.clients {
 			// Its writes, or the snapshot that it will write on, refer to rows that the model no longer has.
 			switch x := s.txn; {
 			case x == nil:
 			case slices.ContainsFunc(x.parts, func(p part) bool { return p.gen.slot == g.slot && p.writes != nil }):
-				w = w.withTxn(seat, x.lost())
+				w = w.withTxn(at, x.lost())
 			case x.optimistic || m.rules.SnapshotWrites && !x.readCommitted:
-				w = w.withTxn(seat, x.blindTo(g.slot))
+				w = w.withTxn(at, x.forgetting(g.slot))
 			}
 		}
 		return w.withTable(&table{gen: g, rows: rows, known: true, rev: m.rev()})
@@ -147,14 +147,14 @@ func (m *model) adopt(view *trace.View) {
 	}
 	for _, t := range view.Tables {
 		g := m.names[t.Name]
-		if t.Create == "" || g != nil && g.def != nil || g == nil && !m.strayTables {
+		if t.Create == "" || g != nil && g.def != nil || g == nil && !m.unknownTables {
 			continue
 		}
-		if referenced(view, t.Name) || m.report.MayHoldStrays(view.Catalog.Table(t.Name), m.at) || strings.Contains(t.Create, "/* CACHED ON */") {
+		if referenced(view, t.Name) || m.report.MayHoldMisplaced(view.Catalog.Table(t.Name), m.at) || strings.Contains(t.Create, "/* CACHED ON */") {
 			continue
 		}
 		// An open transaction may have written to a table that the model did not know.
-		if g == nil && slices.ContainsFunc(m.worlds[0].clients, func(s seat) bool { return s.txn != nil }) {
+		if g == nil && slices.ContainsFunc(m.states[0].clients, func(s clientState) bool { return s.txn != nil }) {
 			continue
 		}
 		create, ok := sqlparse.Statement(t.Create).(*ast.CreateTable)
@@ -169,7 +169,7 @@ func (m *model) adopt(view *trace.View) {
 		if g == nil {
 			m.newTable(t.Name, def, false)
 		} else {
-			m.names[t.Name] = m.renew(g, def, true, func(*world) ([]*row, bool) { return nil, false })
+			m.names[t.Name] = m.renew(g, def, true, func(*state) ([]*row, bool) { return nil, false })
 		}
 		m.replan()
 	}

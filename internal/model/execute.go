@@ -13,12 +13,12 @@ import (
 // execution works out what one statement does to the rows that it sees. After a
 // row that must be refused it goes on, to gather every cause the server might name.
 type execution struct {
-	trouble
-	def    *schema.Table
-	ghosts []ghost
-	choose *chooser
-	rev    int
-	rows   []*row
+	problems
+	def     *schema.Table
+	pending []pendingDef
+	choose  *chooser
+	rev     int
+	rows    []*row
 	// outdated holds the rows of the snapshot that others have changed since. Their keys are free.
 	outdated []*row
 
@@ -35,13 +35,13 @@ func (e *execution) run(s ast.Statement) {
 	}
 	switch s := s.(type) {
 	case *ast.Insert:
-		for _, values := range affordable(e, s.Rows) {
+		for _, values := range withinBudget(e, s.Rows) {
 			e.insert(s, values)
 		}
 	case *ast.Update:
 		e.update(s)
 	case *ast.Delete:
-		for _, r := range affordable(e, e.matching(s.Where)) {
+		for _, r := range withinBudget(e, e.matching(s.Where)) {
 			e.remove(r)
 		}
 	case *ast.Select:
@@ -52,8 +52,8 @@ func (e *execution) run(s ast.Statement) {
 // maxPairs bounds the work of one statement, since each row that it writes is set against each other row.
 const maxPairs = 1 << 22
 
-// affordable returns the rows to be written, or none if they are too many to follow.
-func affordable[T any](e *execution, rows []T) []T {
+// withinBudget returns the rows to be written, or none if they are too many to follow.
+func withinBudget[T any](e *execution, rows []T) []T {
 	if len(rows)*max(len(rows), len(e.rows)) > maxPairs {
 		e.unsure = true
 		return nil
@@ -146,35 +146,35 @@ func (e *execution) record(before *row, cells trace.Row) {
 }
 
 func (e *execution) remove(r *row) {
-	e.may |= e.misfit(r.cells)
+	e.may |= e.changeRisks(r.cells)
 	e.record(r, nil)
 	e.affected++
 }
 
-// objections returns the causes for which running jobs may refuse a row.
-func (e *execution) objections(cells trace.Row) (t trouble) {
-	for _, g := range e.ghosts {
-		t.add(g.objects(e.def, cells))
+// pendingRisks returns the causes for which running jobs may refuse a row.
+func (e *execution) pendingRisks(cells trace.Row) (t problems) {
+	for _, g := range e.pending {
+		t.add(g.risksFor(e.def, cells))
 	}
 	e.unsure = e.unsure || t.unsure
 	return t
 }
 
-// misfit returns the causes for which a change to a stored row may be refused. The writer seeks
+// changeRisks returns the causes for which a change to a stored row may be refused. The writer seeks
 // it under the definitions of running jobs too, by its new type and in its new partition.
-func (e *execution) misfit(cells trace.Row) causes {
-	return e.objections(cells).may&(badValue|noPartition) | unsound(e.def, cells)
+func (e *execution) changeRisks(cells trace.Row) causes {
+	return e.pendingRisks(cells).may&(badValue|noPartition) | recomputeRisks(e.def, cells)
 }
 
-// unsound returns the causes for which computing a stored row's generated values again may fail.
+// recomputeRisks returns the causes for which computing a stored row's generated values again may fail.
 // IGNORE lets in a row that breaks its definition, and so does adding a virtual column.
-func unsound(def *schema.Table, cells trace.Row) (may causes) {
+func recomputeRisks(def *schema.Table, cells trace.Row) (may causes) {
 	for _, c := range def.Columns {
 		if c.Generated == nil {
 			continue
 		}
 		cell, t := store(def.Row(cells).Eval(c.Generated), c.Type)
-		if t != (trouble{}) {
+		if t != (problems{}) {
 			may |= badValue
 		}
 		if cell.Null && c.NotNull {
@@ -184,10 +184,10 @@ func unsound(def *schema.Table, cells trace.Row) (may causes) {
 	return may
 }
 
-// rivals returns the rows, but for self, that share a key with cells: those that the
-// write must see, and those that it may see or miss. lingering is true if it may
+// conflicts returns the rows, but for self, that share a key with cells: those that the
+// write must see, and those that it may see or miss. leftover is true if it may
 // meet the key of a row that is gone.
-func (e *execution) rivals(cells trace.Row, among []*row, self *row) (certain, possible []*row, lingering bool) {
+func (e *execution) conflicts(cells trace.Row, among []*row, self *row) (certain, possible []*row, leftover bool) {
 	if e.outdated != nil {
 		among = slices.DeleteFunc(slices.Clone(among), func(r *row) bool {
 			return slices.ContainsFunc(e.outdated, r.sameVersion)
@@ -204,7 +204,7 @@ func (e *execution) rivals(cells trace.Row, among []*row, self *row) (certain, p
 			}
 		}
 	}
-	for _, g := range e.ghosts {
+	for _, g := range e.pending {
 		keys := g.keys(e.def)
 		if keys == nil {
 			continue
@@ -221,9 +221,9 @@ func (e *execution) rivals(cells trace.Row, among []*row, self *row) (certain, p
 				possible = append(possible, r)
 			}
 		}
-		lingering = lingering || slices.ContainsFunc(g.gone, func(r *row) bool { return shares(r.cells) })
+		leftover = leftover || slices.ContainsFunc(g.gone, func(r *row) bool { return shares(r.cells) })
 	}
-	return certain, possible, lingering
+	return certain, possible, leftover
 }
 
 func (e *execution) collide(def *schema.Table, x *schema.Index, a, b trace.Row) bool {
@@ -233,35 +233,35 @@ func (e *execution) collide(def *schema.Table, x *schema.Index, a, b trace.Row) 
 }
 
 // unique notes whether cells is, or may be taken for, a duplicate of one of the rows.
-func (e *execution) unique(cells trace.Row, among []*row, self *row) (t trouble) {
-	certain, possible, lingering := e.rivals(cells, among, self)
+func (e *execution) unique(cells trace.Row, among []*row, self *row) (t problems) {
+	certain, possible, leftover := e.conflicts(cells, among, self)
 	if certain != nil {
 		t.must = duplicate
 	}
-	if possible != nil || lingering {
+	if possible != nil || leftover {
 		t.may = duplicate
 	}
 	return t
 }
 
 // assign returns a row after the assignments of an UPDATE or an upsert.
-func (e *execution) assign(old, inserted trace.Row, set []ast.Assignment) (trace.Row, trouble) {
+func (e *execution) assign(old, inserted trace.Row, set []ast.Assignment) (trace.Row, problems) {
 	cells := slices.Clone(old)
 	in := old
-	var t trouble
+	var t problems
 	for n, a := range set {
 		// Engines differ on whether an assignment sees those before it.
 		if n > 0 && readsAssigned(a.Value, set[:n]) && e.choose.pick(2) == 1 {
 			in = cells
 		}
 		i := e.def.ColumnAt(a.Column)
-		var u trouble
+		var u problems
 		cells[i], u = e.cell(i, a.Value, in, inserted)
 		t.add(u)
 	}
 	t.add(complete(e.def, cells))
-	t.add(e.objections(cells))
-	t.may |= e.misfit(old)
+	t.add(e.pendingRisks(cells))
+	t.may |= e.changeRisks(old)
 	return cells, t
 }
 
@@ -271,22 +271,22 @@ func readsAssigned(v ast.Expr, earlier []ast.Assignment) bool {
 }
 
 // cell returns what the i-th column holds when it is given v, which may read either row.
-func (e *execution) cell(i int, v ast.Expr, in, inserted trace.Row) (trace.Cell, trouble) {
+func (e *execution) cell(i int, v ast.Expr, in, inserted trace.Row) (trace.Cell, problems) {
 	c := &e.def.Columns[i]
 	if _, byDefault := v.(ast.Default); !byDefault {
 		return store(e.def.Row(in).EvalUpsert(v, e.def.Row(inserted)), c.Type)
 	}
 	if c.Default == nil && c.NotNull && c.Generated == nil || c.DefaultDropped {
-		return nullCell, trouble{may: nullValue} // even if a later assignment overwrites it
+		return nullCell, problems{may: nullValue} // even if a later assignment overwrites it
 	}
 	if c.Default == nil {
-		return nullCell, trouble{}
+		return nullCell, problems{}
 	}
 	return store(eval.Of(*c.Default), c.Type)
 }
 
 func (e *execution) update(s *ast.Update) {
-	found, before := affordable(e, e.matching(s.Where)), e.rows
+	found, before := withinBudget(e, e.matching(s.Where)), e.rows
 	for _, r := range found {
 		cells, t := e.assign(r.cells, nil, s.Set)
 		if e.add(t); t.must == 0 && !slices.Equal(cells, r.cells) {
@@ -301,7 +301,7 @@ func (e *execution) update(s *ast.Update) {
 	for _, w := range e.writes {
 		e.add(e.unique(w.after.cells, e.rows, w.after))
 		if len(e.writes) > 1 {
-			if t := e.unique(w.after.cells, before, w.after); t != (trouble{}) {
+			if t := e.unique(w.after.cells, before, w.after); t != (problems{}) {
 				e.may |= duplicate
 			}
 		}

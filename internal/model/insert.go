@@ -21,7 +21,7 @@ func insertColumns(def *schema.Table, s *ast.Insert) []string {
 
 // insert runs one row of an INSERT or a REPLACE.
 func (e *execution) insert(s *ast.Insert, values []ast.Expr) {
-	var t trouble
+	var t problems
 	cells := make(trace.Row, len(e.def.Columns))
 	for i := range cells {
 		var v ast.Expr = ast.Default{}
@@ -30,12 +30,12 @@ func (e *execution) insert(s *ast.Insert, values []ast.Expr) {
 		} else if n := slices.Index(s.Columns, e.def.Columns[i].Name); n >= 0 {
 			v = values[n]
 		}
-		var u trouble
+		var u problems
 		cells[i], u = e.cell(i, v, nil, nil)
 		t.add(u)
 	}
 	t.add(complete(e.def, cells))
-	t.add(e.objections(cells))
+	t.add(e.pendingRisks(cells))
 	if s.Mode == ast.InsertIgnore {
 		e.insertIgnore(cells, t)
 		return
@@ -57,7 +57,7 @@ func (e *execution) put(cells trace.Row) {
 	e.affected++
 }
 
-func (e *execution) insertIgnore(cells trace.Row, t trouble) {
+func (e *execution) insertIgnore(cells trace.Row, t problems) {
 	// IGNORE stores some other value in place of a bad one.
 	if t.unsure || (t.must|t.may)&(badValue|nullValue) != 0 {
 		e.unsure = true
@@ -71,8 +71,8 @@ func (e *execution) insertIgnore(cells trace.Row, t trouble) {
 }
 
 func (e *execution) replace(cells trace.Row) {
-	seen, possible, lingering := e.rivals(cells, e.rows, nil)
-	e.unsure = e.unsure || lingering // the row that is gone may be replaced, and counted
+	seen, possible, leftover := e.conflicts(cells, e.rows, nil)
+	e.unsure = e.unsure || leftover // the row that is gone may be replaced, and counted
 	for _, r := range possible {
 		if e.choose.pick(2) == 0 {
 			seen = append(seen, r)
@@ -96,8 +96,8 @@ func (e *execution) replace(cells trace.Row) {
 }
 
 func (e *execution) upsert(cells trace.Row, set []ast.Assignment) {
-	certain, possible, lingering := e.rivals(cells, e.rows, nil)
-	e.unsure = e.unsure || lingering // the row that is gone may be the one that is updated
+	certain, possible, leftover := e.conflicts(cells, e.rows, nil)
+	e.unsure = e.unsure || leftover // the row that is gone may be the one that is updated
 	options := slices.Concat(certain, possible)
 	if certain == nil {
 		options = append(options, nil)

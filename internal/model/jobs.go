@@ -17,8 +17,8 @@ type job struct {
 	// step and node are those of its submit.
 	step int
 	node script.Node
-	// fate is the error with which the history will show it to end.
-	fate *trace.Error
+	// finalErr is the error with which the history will show it to end.
+	finalErr *trace.Error
 	// slots, before and after are what the job means under the present schema. They stay once it is published.
 	slots         []int
 	before, after *schema.Table
@@ -30,18 +30,18 @@ type job struct {
 	began int
 	// risks are the causes that it has had to fail, at any time so far.
 	risks causes
-	// limit is the reason for its fate, if that is a limit of the server.
+	// limit is the reason for its final error, if that is a limit of the server.
 	limit string
 	// refused: the model saw a fault in its statement. unfollowed: it could not tell what the statement does.
 	refused, unfollowed bool
 	// unparsed: the server could not read the statement, so there never was a job.
 	unparsed bool
-	// strays: it may leave rows in a partition that is not theirs.
-	strays bool
-	// unseen: it was let go, and has shown no new phase since.
-	unseen bool
-	// lingers: after its change was published, the table still had the old column or index.
-	lingers bool
+	// misplaced: it may leave rows in a partition that is not theirs.
+	misplaced bool
+	// released: it was let go, and has shown no new phase since.
+	released bool
+	// oldRemains: after its change was published, the table still had the old column or index.
+	oldRemains bool
 }
 
 func (j *job) running() bool {
@@ -108,9 +108,9 @@ func Ending(t *trace.Trace, name string) (trace.Job, int) {
 
 func (m *model) submit(op script.Op) {
 	end, when := Ending(m.trace, op.Job)
-	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, step: m.at, node: op.Node, fate: end.Err, submitted: m.database()}
-	j.unparsed = j.fate.Unparsed() && parseError(m.trace, m.at) != nil
-	j.strays = j.fate == nil && m.mayStray(op.SQL, when)
+	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, step: m.at, node: op.Node, finalErr: end.Err, submitted: m.database()}
+	j.unparsed = j.finalErr.Unparsed() && parseError(m.trace, m.at) != nil
+	j.misplaced = j.finalErr == nil && m.mayMisplace(op.SQL, when)
 	tables := ast.Tables(op.SQL)
 	for _, other := range m.jobs {
 		shared := slices.ContainsFunc(ast.Tables(other.sql), func(t string) bool { return slices.Contains(tables, t) })
@@ -146,7 +146,7 @@ func (m *model) plan(j *job) {
 	}
 	j.slots = slots
 	j.before, j.after = nil, nil
-	m.seekLimit(j)
+	m.findLimit(j)
 	if !m.follows(j.sql) {
 		j.unfollowed = true
 		return
@@ -188,61 +188,61 @@ func (m *model) tablesOf(j *job) []string {
 func (m *model) follows(s ast.Statement) bool {
 	return ast.IsDDL(s) && !slices.ContainsFunc(ast.Tables(s), func(name string) bool {
 		g := m.names[name]
-		return g == nil && m.strayTables || g != nil && g.def == nil
+		return g == nil && m.unknownTables || g != nil && g.def == nil
 	})
 }
 
-// noteLetGo marks the jobs that a step left free to work, with something in the way of their next phase.
+// noteReleased marks the jobs that a step left free to work, with something in the way of their next phase.
 // To move one job the runner first moves those ahead of it, so any of them may be the one that is blocked.
-func (m *model) noteLetGo(step *trace.Step) {
+func (m *model) noteReleased(step *trace.Step) {
 	moves := step.Op.Verb == script.Step || step.Op.Verb == script.Advance
 	j := m.job(step.Op.Job)
 	if j == nil || step.Outcome == trace.Skipped || step.Op.Verb != script.Hold && (!moves || step.Outcome != trace.Blocked) {
 		return
 	}
-	j.unseen = true
+	j.released = true
 	if j.Phase == script.Queued {
 		for _, ahead := range m.jobs[:slices.Index(m.jobs, j)] {
-			ahead.unseen = true
+			ahead.released = true
 		}
 	}
 }
 
-// worksUnseenUnder reports whether a job may be writing rows or entries of a table of x, though it cannot show its next phase yet.
-func (m *model) worksUnseenUnder(x *txn) bool {
+// mayWriteUnder reports whether a job may be writing rows or entries of a table of x, though it cannot show its next phase yet.
+func (m *model) mayWriteUnder(x *txn) bool {
 	return slices.ContainsFunc(m.jobs, func(j *job) bool {
-		return (j.unseen || j.WaitsForLock) && j.Phase >= script.Backfill && j.Phase < script.Public &&
+		return (j.released || j.WaitsForLock) && j.Phase >= script.Backfill && j.Phase < script.Public &&
 			slices.ContainsFunc(x.parts, func(p part) bool { return slices.Contains(j.slots, p.gen.slot) })
 	})
 }
 
 const dataCauses = duplicate | nullValue | badValue | noPartition
 
-// wantsCause reports whether the job will fail over its rows, for a cause not yet seen.
-func (j *job) wantsCause() bool {
-	return j.fate != nil && !j.Ended() && causeOf(j.fate)&dataCauses != 0 && causeOf(j.fate)&j.risks == 0
+// needsCause reports whether the job will fail over its rows, for a cause not yet seen.
+func (j *job) needsCause() bool {
+	return j.finalErr != nil && !j.Ended() && causeOf(j.finalErr)&dataCauses != 0 && causeOf(j.finalErr)&j.risks == 0
 }
 
-// noteRows lets the jobs see the committed rows of every world.
+// noteRows lets the jobs see the committed rows of every state.
 func (m *model) noteRows() {
-	if !slices.ContainsFunc(m.jobs, (*job).wantsCause) {
+	if !slices.ContainsFunc(m.jobs, (*job).needsCause) {
 		return
 	}
-	for _, w := range m.worlds {
+	for _, w := range m.states {
 		for slot, t := range w.tables {
 			if t.known {
-				m.showJobs(t.gen, t.rows, 0)
+				m.noteObstacles(t.gen, t.rows, 0)
 			} else {
-				m.blindJobs(slot)
+				m.excuseJobs(slot)
 			}
 		}
 	}
 }
 
-// showJobs notes the causes that these rows of g give a job to fail.
-func (m *model) showJobs(g *generation, rows []*row, passing causes) {
+// noteObstacles notes the causes that these rows of g give a job to fail.
+func (m *model) noteObstacles(g *generation, rows []*row, passing causes) {
 	for _, j := range m.jobs {
-		if !j.wantsCause() || !slices.Contains(j.slots, g.slot) {
+		if !j.needsCause() || !slices.Contains(j.slots, g.slot) {
 			continue
 		}
 		t := j.obstacles(g, rows)
@@ -252,8 +252,8 @@ func (m *model) showJobs(g *generation, rows []*row, passing causes) {
 	}
 }
 
-// blindJobs gives the jobs on a table the benefit of the doubt about its rows.
-func (m *model) blindJobs(slot int) {
+// excuseJobs gives the jobs on a table every cause to fail over its rows, which are unknown.
+func (m *model) excuseJobs(slot int) {
 	for _, j := range m.jobs {
 		if !j.Ended() && slices.Contains(j.slots, slot) {
 			j.risks |= dataCauses
@@ -262,7 +262,7 @@ func (m *model) blindJobs(slot int) {
 }
 
 // obstacles returns what in these rows of g stands against the job.
-func (j *job) obstacles(g *generation, rows []*row) (t trouble) {
+func (j *job) obstacles(g *generation, rows []*row) (t problems) {
 	if j.after == nil || g.def == nil {
 		return t
 	}
@@ -272,10 +272,10 @@ func (j *job) obstacles(g *generation, rows []*row) (t trouble) {
 	for _, r := range rows {
 		switch {
 		case exchange && g.slot != j.slots[0]:
-			u := ghost{def: j.before, partition: j.before.PartitionAt(x.Name)}.objects(g.def, r.cells)
-			t.add(trouble{must: u.may, unsure: u.unsure})
+			u := pendingDef{def: j.before, partition: j.before.PartitionAt(x.Name)}.risksFor(g.def, r.cells)
+			t.add(problems{must: u.may, unsure: u.unsure})
 		case !exchange && closed == nil:
-			cells, u := admit(r.cells, g.def, j.after)
+			cells, u := convertAndCheck(r.cells, g.def, j.after)
 			if t.add(u); u.must&badValue == 0 {
 				converted = append(converted, cells)
 			}
@@ -289,25 +289,25 @@ func (j *job) obstacles(g *generation, rows []*row) (t trouble) {
 }
 
 // followJobs takes in the jobs' new states, and the catalog that was seen with them.
-func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
+func (m *model) followJobs(jobs []trace.Job, catalog *trace.Catalog) {
 	var ended []*job
-	for _, state := range states {
-		if j := m.job(state.Name); j != nil && !j.Ended() {
-			if j.WaitsForLock || state.WaitsForLock {
+	for _, now := range jobs {
+		if j := m.job(now.Name); j != nil && !j.Ended() {
+			if j.WaitsForLock || now.WaitsForLock {
 				j.risks |= lockWait | conflict
 			}
-			if state.Ended() {
+			if now.Ended() {
 				ended = append(ended, j)
 			}
-			if state.Ended() && j.Phase == script.Queued {
+			if now.Ended() && j.Phase == script.Queued {
 				j.risks |= schemaChange // TiDB reports any early refusal so, if some schema has changed meanwhile
 			}
 			if j.Phase == script.Queued {
 				j.began = m.rev()
 			}
 			// An owed step is one change, so a job that shows it has no other to make.
-			j.unseen = j.unseen && j.Phase == state.Phase
-			j.Job, m.lastJobStep = state, m.at
+			j.released = j.released && j.Phase == now.Phase
+			j.Job, m.lastJobStep = now, m.at
 		}
 	}
 	for _, j := range m.jobs {
@@ -316,7 +316,7 @@ func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
 			m.consider(j, catalog)
 		}
 		if t := catalog.Table(ast.Table(j.sql)); j.published && j.running() && t != nil && t.Unfinished != nil {
-			j.lingers = true
+			j.oldRemains = true
 		}
 		switch {
 		case !justEnded || j.Err == nil:
@@ -327,5 +327,5 @@ func (m *model) followJobs(states []trace.Job, catalog *trace.Catalog) {
 		}
 	}
 	m.catalog = catalog
-	m.sight(0, catalog, ended)
+	m.checkCatalog(0, catalog, ended)
 }

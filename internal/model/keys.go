@@ -6,8 +6,8 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
-// Twins returns two rows that share a key of x, or nil. It reports false if it cannot tell.
-func Twins(def *schema.Table, x *schema.Index, rows []trace.Row) ([]trace.Row, bool) {
+// DuplicatePair returns two rows that share a key of x, or nil. It reports false if it cannot tell.
+func DuplicatePair(def *schema.Table, x *schema.Index, rows []trace.Row) ([]trace.Row, bool) {
 	seen := make(map[string]int, len(rows))
 	sure := true
 	for i, cells := range rows {
@@ -26,11 +26,11 @@ func Twins(def *schema.Table, x *schema.Index, rows []trace.Row) ([]trace.Row, b
 }
 
 // duplicates checks rows against every unique index of def.
-func duplicates(def *schema.Table, rows []trace.Row) (t trouble) {
+func duplicates(def *schema.Table, rows []trace.Row) (t problems) {
 	for i := range def.Indexes {
 		if x := &def.Indexes[i]; x.Unique() {
-			twins, sure := Twins(def, x, rows)
-			if t.unsure = t.unsure || !sure; twins != nil {
+			pair, sure := DuplicatePair(def, x, rows)
+			if t.unsure = t.unsure || !sure; pair != nil {
 				t.must |= duplicate
 			}
 		}

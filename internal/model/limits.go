@@ -233,7 +233,7 @@ func (l *limits) column(t *schema.Table, c ast.ColumnDef) {
 	if c.Default != nil {
 		const reason = "a default that the column cannot hold"
 		cell, problem := store(eval.Of(*c.Default), typ)
-		l.note(problem != trouble{} || cell.Null && c.NotNull, reason, trace.BadDefault)
+		l.note(problem != problems{} || cell.Null && c.NotNull, reason, trace.BadDefault)
 		l.note(cell.Null && anyIndex(t, c.Name, schema.Index.Primary), reason, trace.BadDefault, trace.NullInPrimaryKey)
 		l.note(typ.Kind.Info().Large, reason, defaultOnJSON, trace.BadDefault)
 		l.note(c.Generated != nil, "a default for a generated column", wrongUsage)

@@ -169,7 +169,7 @@ func (l *limits) definitions(t *schema.Table, p ast.Partitioning) {
 // bound checks a value of a partition, and returns it as the column compares it.
 func (l *limits) bound(v ast.Literal, typ ast.Type) (key trace.Cell, sure bool) {
 	key, problem := store(eval.Of(v), typ)
-	fits := problem == trouble{} && (key.Null || typ.Kind.IsInteger() == (v.Kind == ast.IntLiteral) && v.Kind != ast.DecimalLiteral)
+	fits := problem == problems{} && (key.Null || typ.Kind.IsInteger() == (v.Kind == ast.IntLiteral) && v.Kind != ast.DecimalLiteral)
 	l.note(!fits, "a bound that its column cannot hold", wrongBoundType, boundNotInteger, outsideDomain)
 	key.Text, sure = eval.SortKey(key.Text, typ.Collation)
 	return key, sure && fits
@@ -183,7 +183,7 @@ func (l *limits) increases(low, high *ast.Literal, typ ast.Type) {
 	}
 	a, problem := store(eval.Of(*low), typ)
 	order, ok := eval.Compare(eval.Read(a, typ), eval.Of(*high))
-	l.note(problem != trouble{} || !ok || order >= 0, reason, notIncreasing)
+	l.note(problem != problems{} || !ok || order >= 0, reason, notIncreasing)
 }
 
 func (l *limits) exchange(whole, plain *schema.Table) {

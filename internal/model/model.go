@@ -24,34 +24,34 @@ type model struct {
 	at     int // the step
 	report *Report
 
-	worlds  []*world
+	states  []*state
 	clients []*client
 	jobs    []*job
 
 	names   names
 	lagging map[script.Node]names
 	catalog *trace.Catalog // the last one observed
-	// inFlux holds the slots of tables that a running job shows neither as before nor
+	// midChange holds the slots of tables that a running job shows neither as before nor
 	// as after, or is changing in a way that the model expected to be refused.
-	inFlux map[int]bool
-	// strayTables: raw SQL may have made tables that names lacks.
-	strayTables bool
-	lastJobStep int
+	midChange map[int]bool
+	// unknownTables: raw SQL may have made tables that names lacks.
+	unknownTables bool
+	lastJobStep   int
 }
 
 // Follow runs the model over a history.
 func Follow(t *trace.Trace) *Report {
 	m := &model{
-		trace: t, rules: t.Engine.Rules, report: &Report{Facts: make([]StepFacts, len(t.Steps)), strays: map[int64]int{}},
-		names: names{}, lagging: map[script.Node]names{}, catalog: &trace.Catalog{}, inFlux: map[int]bool{}, lastJobStep: -1,
+		trace: t, rules: t.Engine.Rules, report: &Report{Facts: make([]StepFacts, len(t.Steps)), misplaced: map[int64]int{}},
+		names: names{}, lagging: map[script.Node]names{}, catalog: &trace.Catalog{}, midChange: map[int]bool{}, lastJobStep: -1,
 	}
 	for i := range t.Steps {
 		op := &t.Steps[i].Op
 		if (op.Verb == script.Exec || op.Verb == script.Setup) && !slices.ContainsFunc(m.clients, func(c *client) bool { return c.name == op.Client }) {
-			m.clients = append(m.clients, &client{name: op.Client, seat: len(m.clients), prepared: map[string]ast.Statement{}, lastLock: -1})
+			m.clients = append(m.clients, &client{name: op.Client, index: len(m.clients), prepared: map[string]ast.Statement{}, lastLock: -1})
 		}
 	}
-	m.worlds = []*world{{clients: make([]seat, len(m.clients))}}
+	m.states = []*state{{clients: make([]clientState, len(m.clients))}}
 	for m.at = range t.Steps {
 		step := &t.Steps[m.at]
 		if step.Outcome != trace.Skipped {
@@ -60,7 +60,7 @@ func Follow(t *trace.Trace) *Report {
 		for i := range step.Updates {
 			m.update(&step.Updates[i])
 		}
-		m.noteLetGo(step)
+		m.noteReleased(step)
 	}
 	return m.report
 }

@@ -14,24 +14,24 @@ const (
 
 // Past these bounds the model gives up the rows until the next check.
 const (
-	maxWorlds  = 128
+	maxStates  = 128
 	maxChoices = 512
-	maxBlocked = 16 // far fewer have more orders than maxWorlds
+	maxBlocked = 16 // far fewer have more orders than maxStates
 )
 
-// advance returns the worlds in which c has gone one stage further than in w.
+// advance returns the states in which c has gone one stage further than in w.
 // If there are none, the deviation says why.
-func (m *model) advance(w *world, c *call) ([]*world, *Deviation) {
-	at := c.client.seat
+func (m *model) advance(w *state, c *call) ([]*state, *Deviation) {
+	at := c.client.index
 	if w.clients[at].stage == evaluated {
 		next, deviation := m.conclude(w, c)
 		if deviation != nil {
 			return nil, deviation
 		}
-		return []*world{next.withSeat(at, seat{next.clients[at].txn, concluded})}, nil
+		return []*state{next.withClient(at, clientState{next.clients[at].txn, concluded})}, nil
 	}
 	var (
-		worlds []*world
+		states []*state
 		why    *Deviation
 		choose chooser
 	)
@@ -42,22 +42,22 @@ func (m *model) advance(w *world, c *call) ([]*world, *Deviation) {
 		}
 		next, deviation := m.attempt(w, c, &choose)
 		if deviation == nil {
-			worlds = append(worlds, next.withSeat(at, seat{next.clients[at].txn, evaluated}))
+			states = append(states, next.withClient(at, clientState{next.clients[at].txn, evaluated}))
 		}
-		why = nearer(why, deviation)
+		why = closer(why, deviation)
 	}
-	return worlds, why
+	return states, why
 }
 
-// nearer prefers the explanation in which the model agrees that the statement succeeds.
-func nearer(a, b *Deviation) *Deviation {
+// closer prefers the explanation in which the model agrees that the statement succeeds.
+func closer(a, b *Deviation) *Deviation {
 	if a == nil || b != nil && a.Kind == MissingError && b.Kind != MissingError {
 		return b
 	}
 	return a
 }
 
-// interleave adds the worlds in which blocked statements have got further by now.
+// interleave adds the states in which blocked statements have got further by now.
 func (m *model) interleave() {
 	blocked := 0
 	for _, c := range m.clients {
@@ -72,19 +72,19 @@ func (m *model) interleave() {
 		return
 	}
 	seen := map[string]bool{}
-	for _, w := range m.worlds {
+	for _, w := range m.states {
 		seen[string(w.fingerprint(nil))] = true
 	}
-	for i := 0; i < len(m.worlds) && len(m.worlds) <= maxWorlds; i++ {
+	for i := 0; i < len(m.states) && len(m.states) <= maxStates; i++ {
 		for _, c := range m.clients {
-			if c.waiting == nil || m.worlds[i].clients[c.seat].stage == concluded {
+			if c.waiting == nil || m.states[i].clients[c.index].stage == concluded {
 				continue
 			}
-			further, _ := m.advance(m.worlds[i], c.waiting)
+			further, _ := m.advance(m.states[i], c.waiting)
 			for _, w := range further {
 				if key := string(w.fingerprint(nil)); !seen[key] {
 					seen[key] = true
-					m.worlds = append(m.worlds, w)
+					m.states = append(m.states, w)
 				}
 			}
 		}
@@ -92,89 +92,89 @@ func (m *model) interleave() {
 	m.bound()
 }
 
-// settle takes c to its end in every world, and keeps those that explain its result.
+// settle takes c to its end in every state, and keeps those that explain its result.
 func (m *model) settle(c *call) {
 	m.interleave()
 	c.client.waiting = nil
-	worlds, why := m.finish(m.worlds, c)
-	if len(worlds) == 0 {
+	states, why := m.finish(m.states, c)
+	if len(states) == 0 {
 		m.deviate(why)
-		worlds = m.recover(c, why)
+		states = m.recover(c, why)
 	}
-	m.worlds = distinct(worlds)
+	m.states = distinct(states)
 	m.bound()
 	m.noteRows()
 }
 
-func (m *model) finish(from []*world, c *call) (worlds []*world, why *Deviation) {
-	at := c.client.seat
+func (m *model) finish(from []*state, c *call) (states []*state, why *Deviation) {
+	at := c.client.index
 	for _, w := range from {
 		if w.clients[at].stage == concluded {
-			worlds = append(worlds, w.withSeat(at, seat{txn: w.clients[at].txn}))
+			states = append(states, w.withClient(at, clientState{txn: w.clients[at].txn}))
 			continue
 		}
 		further, deviation := m.advance(w, c)
 		if len(further) > 0 {
 			further, deviation = m.finish(further, c)
 		}
-		worlds, why = append(worlds, further...), nearer(why, deviation)
+		states, why = append(states, further...), closer(why, deviation)
 	}
-	return worlds, why
+	return states, why
 }
 
 // recover goes on after a deviation. A statement that failed has changed nothing.
 // After any other the model knows nothing of the rows, so that one fault is reported once.
-func (m *model) recover(c *call, why *Deviation) []*world {
+func (m *model) recover(c *call, why *Deviation) []*state {
 	failed := why.Kind == UnexpectedError
 	c.unsure = c.unsure || !failed
-	m.each(func(w *world) *world {
+	m.each(func(w *state) *state {
 		next, _ := m.attempt(w, c, &chooser{})
 		if next == nil || c.autocommit {
-			return w.withSeat(c.client.seat, seat{})
+			return w.withClient(c.client.index, clientState{})
 		}
-		return next.withSeat(c.client.seat, seat{txn: next.clients[c.client.seat].txn})
+		return next.withClient(c.client.index, clientState{txn: next.clients[c.client.index].txn})
 	})
 	if !failed {
 		m.giveUp()
 	}
-	return m.worlds
+	return m.states
 }
 
 func (m *model) bound() {
-	if len(m.worlds) > maxWorlds {
+	if len(m.states) > maxStates {
 		m.giveUp()
 	}
 }
 
-// giveUp keeps one world that claims nothing about any row.
+// giveUp keeps one state that claims nothing about any row.
 func (m *model) giveUp() {
-	m.worlds = m.worlds[:1]
+	m.states = m.states[:1]
 	m.forgetRows()
-	w := &world{m.worlds[0].tables, slices.Clone(m.worlds[0].clients)}
+	w := &state{m.states[0].tables, slices.Clone(m.states[0].clients)}
 	for _, c := range m.clients {
-		if x := w.clients[c.seat].txn; x != nil {
-			w.clients[c.seat].txn = x.lost()
+		if x := w.clients[c.index].txn; x != nil {
+			w.clients[c.index].txn = x.lost()
 		}
 		if c.waiting != nil {
 			c.waiting.unsure = true
 		}
 	}
-	m.worlds[0] = w
+	m.states[0] = w
 }
 
-func (m *model) each(change func(*world) *world) {
-	for i, w := range m.worlds {
-		m.worlds[i] = change(w)
+func (m *model) each(change func(*state) *state) {
+	for i, w := range m.states {
+		m.states[i] = change(w)
 	}
-	m.worlds = distinct(m.worlds)
+	m.states = distinct(m.states)
 }
 
-// keep drops the worlds that an observation rules out. It reports false, and
+// keep drops the states that an observation rules out. It reports false, and
 // drops none, if that would be all of them.
-func (m *model) keep(possible func(*world) bool) bool {
-	left := slices.DeleteFunc(slices.Clone(m.worlds), func(w *world) bool { return !possible(w) })
+func (m *model) keep(possible func(*state) bool) bool {
+	left := slices.DeleteFunc(slices.Clone(m.states), func(w *state) bool { return !possible(w) })
 	if len(left) > 0 {
-		m.worlds = left
+		m.states = left
 	}
 	return len(left) > 0
 }

@@ -24,7 +24,7 @@ func (m *model) setupDDL(step *trace.Step) {
 	if step.Result == nil || step.Result.Err != nil {
 		return
 	}
-	if m.client("").wild { // its settings may decide what the statement makes
+	if m.client("").untracked { // its settings may decide what the statement makes
 		m.forgetTables(ast.Tables(step.Op.SQL))
 		return
 	}
@@ -33,15 +33,15 @@ func (m *model) setupDDL(step *trace.Step) {
 	m.plan(j)
 	m.consider(j, nil)
 	// The catalog that follows may show the new definition of an index that the setup made.
-	m.report.Sightings = nil
+	m.report.CatalogChecks = nil
 }
 
 // consider publishes a job that has succeeded, or whose effect the catalog now shows.
 func (m *model) consider(j *job, catalog *trace.Catalog) {
 	succeeded := j.Ended() && j.Err == nil
 	if !ast.IsDDL(j.sql) {
-		if j.strays {
-			m.noteStrays(j.sql)
+		if j.misplaced {
+			m.noteMisplaced(j.sql)
 		}
 		m.forgetSchema()
 		return
@@ -50,7 +50,7 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 		m.forgetTables(m.tablesOf(j))
 		return
 	}
-	if j.fate != nil && !m.rules.FailedBuildsRemain {
+	if j.finalErr != nil && !m.rules.FailedBuildsRemain {
 		return
 	}
 	next, refusal := schema.Apply(m.database(), m.withNames(j.sql, catalog))
@@ -58,10 +58,10 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	switch {
 	case shown && (succeeded || j.Phase == script.Public || m.changed(catalog, j.sql)): // the change may be one that does not show
 		if closedBy(j.sql) != nil && !m.changed(catalog, j.sql) {
-			m.blurTruncation(j)
+			m.forgetIfTruncated(j)
 		}
 		m.publish(j, next)
-	case refusal != nil && m.rules.FailedBuildsRemain && j.risks&badName != 0 && revives(catalog, j.sql):
+	case refusal != nil && m.rules.FailedBuildsRemain && j.risks&badName != 0 && validatesIndex(catalog, j.sql):
 		m.forgetTables(ast.Tables(j.sql))
 	case !succeeded:
 	case j.overtaken != nil && m.ranFirst(j, catalog):
@@ -77,11 +77,11 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	}
 }
 
-// blurTruncation gives up a table if j's partitions got rows while it ran. No catalog
+// forgetIfTruncated gives up a table if j's partitions got rows while it ran. No catalog
 // has shown the moment at which they were emptied, so those rows may stay or go.
-func (m *model) blurTruncation(j *job) {
+func (m *model) forgetIfTruncated(j *job) {
 	slot := m.names[ast.Table(j.sql)].slot
-	m.each(func(w *world) *world {
+	m.each(func(w *state) *state {
 		in, _, _ := split(w.tables[slot], closedBy(j.sql))
 		if slices.ContainsFunc(in, func(r *row) bool { return r.rev >= j.began }) {
 			return w.forget(slot, m.rev())
@@ -124,8 +124,8 @@ func (m *model) withNames(s ast.Statement, catalog *trace.Catalog) ast.Statement
 	return &named
 }
 
-// revives reports whether s is a REINDEX that has made public the invalid index of a failed job.
-func revives(catalog *trace.Catalog, s ast.Statement) bool {
+// validatesIndex reports whether s is a REINDEX that has made public the invalid index of a failed job.
+func validatesIndex(catalog *trace.Catalog, s ast.Statement) bool {
 	rebuild, ok := s.(*ast.Reindex)
 	if !ok || catalog == nil {
 		return false
@@ -160,7 +160,7 @@ func (m *model) ranFirst(j *job, catalog *trace.Catalog) bool {
 	// The catalog may also show the jobs that came next.
 	var next []ast.Statement
 	for _, other := range m.jobs {
-		if other != j && !other.published && other.fate == nil && other.Phase != script.Queued {
+		if other != j && !other.published && other.finalErr == nil && other.Phase != script.Queued {
 			next = append(next, other.sql)
 		}
 	}
@@ -188,7 +188,7 @@ func makes(db schema.Database, statements []ast.Statement, catalog *trace.Catalo
 	return touched, !slices.ContainsFunc(touched, func(name string) bool { return schema.Diff(db[name], catalog.Table(name)) != nil })
 }
 
-// publish makes a job's effect part of the schema, and of the rows in every world.
+// publish makes a job's effect part of the schema, and of the rows in every state.
 func (m *model) publish(j *job, db schema.Database) {
 	m.interleave()
 	j.published = true
@@ -200,9 +200,9 @@ func (m *model) publish(j *job, db schema.Database) {
 		j.slots = []int{m.newTable(name, db[name], true)}
 	case *ast.DropTable:
 		delete(m.names, name)
-		m.renew(old[name], nil, true, func(*world) ([]*row, bool) { return nil, false })
+		m.renew(old[name], nil, true, func(*state) ([]*row, bool) { return nil, false })
 	case *ast.TruncateTable:
-		m.names[name] = m.renew(old[name], db[name], true, func(*world) ([]*row, bool) { return nil, true })
+		m.names[name] = m.renew(old[name], db[name], true, func(*state) ([]*row, bool) { return nil, true })
 	case *ast.RenameTable:
 		delete(m.names, name)
 		m.names[s.To] = m.alter(j, old[name], db[s.To])
@@ -235,16 +235,16 @@ func (m *model) replan() {
 
 // newTable adds a table, which is empty if known, and returns its slot.
 func (m *model) newTable(name string, def *schema.Table, known bool) int {
-	g := &generation{slot: len(m.worlds[0].tables), def: def}
+	g := &generation{slot: len(m.states[0].tables), def: def}
 	m.names[name] = g
-	m.each(func(w *world) *world { return w.withTable(&table{gen: g, known: known, rev: m.rev()}) })
+	m.each(func(w *state) *state { return w.withTable(&table{gen: g, known: known, rev: m.rev()}) })
 	return g.slot
 }
 
-// renew gives a table its next generation, with the rows that each world yields.
-func (m *model) renew(old *generation, def *schema.Table, moved bool, rows func(*world) ([]*row, bool)) *generation {
+// renew gives a table its next generation, with the rows that each state yields.
+func (m *model) renew(old *generation, def *schema.Table, moved bool, rows func(*state) ([]*row, bool)) *generation {
 	g := &generation{slot: old.slot, def: def, prev: old, moved: moved}
-	m.each(func(w *world) *world {
+	m.each(func(w *state) *state {
 		was := w.tables[g.slot]
 		t := &table{gen: g, rev: was.rev, old: was}
 		if t.rows, t.known = rows(w); moved || !t.known {
@@ -260,10 +260,10 @@ func (m *model) renew(old *generation, def *schema.Table, moved bool, rows func(
 	return g
 }
 
-// mustPass keeps the worlds in which nothing in g's rows stands against the job.
+// mustPass keeps the states in which nothing in g's rows stands against the job.
 func (m *model) mustPass(j *job, g *generation) {
 	var why causes
-	if !m.keep(func(w *world) bool {
+	if !m.keep(func(w *state) bool {
 		t := w.tables[g.slot]
 		found := j.obstacles(g, t.rows)
 		why |= found.must
@@ -278,7 +278,7 @@ func (m *model) alter(j *job, old *generation, def *schema.Table) *generation {
 	j.before, j.after = old.def, def
 	m.mustPass(j, old)
 	closed := closedBy(j.sql)
-	return m.renew(old, def, closed != nil, func(w *world) ([]*row, bool) {
+	return m.renew(old, def, closed != nil, func(w *state) ([]*row, bool) {
 		t := w.tables[old.slot]
 		if closed != nil {
 			_, rest, ok := split(t, closed)
@@ -305,11 +305,11 @@ func split(t *table, partitions []string) (in, rest []*row, ok bool) {
 
 func (m *model) exchange(j *job, x ast.ExchangePartition, whole, plain *generation) {
 	m.mustPass(j, plain)
-	m.names[whole.def.Name] = m.renew(whole, whole.def, true, func(w *world) ([]*row, bool) {
+	m.names[whole.def.Name] = m.renew(whole, whole.def, true, func(w *state) ([]*row, bool) {
 		_, rest, ok := split(w.tables[whole.slot], []string{x.Name})
 		return slices.Concat(rest, w.tables[plain.slot].rows), ok && w.tables[plain.slot].known
 	})
-	m.names[x.With] = m.renew(plain, plain.def, true, func(w *world) ([]*row, bool) {
+	m.names[x.With] = m.renew(plain, plain.def, true, func(w *state) ([]*row, bool) {
 		in, _, ok := split(w.tables[whole.slot].old, []string{x.Name})
 		return in, ok
 	})
@@ -323,13 +323,13 @@ func (m *model) forgetTables(tables []string) {
 		if g := m.names[name]; g == nil {
 			m.newTable(name, nil, false)
 		} else if g.def != nil {
-			m.names[name] = m.renew(g, nil, true, func(*world) ([]*row, bool) { return nil, false })
+			m.names[name] = m.renew(g, nil, true, func(*state) ([]*row, bool) { return nil, false })
 		}
 	}
 	m.replan()
 }
 
 func (m *model) forgetSchema() {
-	m.strayTables = true
+	m.unknownTables = true
 	m.forgetTables(slices.Sorted(maps.Keys(m.names)))
 }

@@ -8,15 +8,15 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// reach is how much a statement that the model does not follow may change.
-type reach uint8
+// impact is how much a statement that the model does not follow may change.
+type impact uint8
 
 const (
-	reachesNothing reach = iota
-	reachesRows
-	reachesSchema // and commits the open transaction
-	reachesSession
-	reachesAll
+	affectsNothing impact = iota
+	affectsRows
+	affectsSchema // and commits the open transaction
+	affectsSession
+	affectsAll
 )
 
 var (
@@ -25,29 +25,29 @@ var (
 	temporary = regexp.MustCompile(`(?i)^CREATE\s+TEMPORARY\b`)
 )
 
-func reachOf(s ast.Statement) reach {
+func impactOf(s ast.Statement) impact {
 	raw, ok := s.(*ast.Raw)
 	switch {
 	case ast.IsDDL(s):
-		return reachesSchema
+		return affectsSchema
 	case !ok:
-		return reachesSession
+		return affectsSession
 	case toSavepoint.MatchString(raw.Text):
-		return reachesRows
+		return affectsRows
 	case temporary.MatchString(raw.Text):
-		return reachesAll
+		return affectsAll
 	}
 	switch raw.Verb() {
 	case "SELECT", "SHOW", "DESC", "DESCRIBE", "SAVEPOINT", "RELEASE":
-		return reachesNothing
+		return affectsNothing
 	case "INSERT", "REPLACE", "UPDATE", "DELETE", "EXPLAIN", "WITH":
-		return reachesRows
+		return affectsRows
 	case "CREATE", "ALTER", "DROP", "RENAME", "TRUNCATE", "FLASHBACK", "RECOVER":
-		return reachesSchema
+		return affectsSchema
 	case "SET", "BEGIN", "START", "COMMIT", "ROLLBACK", "PREPARE", "EXECUTE", "DEALLOCATE", "ADMIN", "ANALYZE":
-		return reachesSession
+		return affectsSession
 	}
-	return reachesAll
+	return affectsAll
 }
 
 // raw gives up what a statement outside the subset may have changed.
@@ -55,51 +55,51 @@ func (m *model) raw(c *call) {
 	m.report.Facts[c.step].Judged = false
 	switch err := c.result.Err; {
 	case err == nil:
-		if m.mayStray(c.sql, m.at) {
-			m.noteStrays(c.sql)
+		if m.mayMisplace(c.sql, m.at) {
+			m.noteMisplaced(c.sql)
 		}
-	case grave(err) && !m.soughtStray(c):
+	case serverFault(err) && !m.missedMisplacedRow(c):
 		m.deviate(c.unexpected())
-	case isLimit(err) && reachOf(c.sql) == reachesSchema:
+	case isLimit(err) && impactOf(c.sql) == affectsSchema:
 		m.noteRefusal(c.step, err, "")
 	}
 	c.client.lastLock = m.at
-	inTxn := m.worlds[0].clients[c.client.seat].txn != nil
-	far := reachOf(c.sql)
+	inTxn := m.states[0].clients[c.client.index].txn != nil
+	affects := impactOf(c.sql)
 	if raw, ok := c.sql.(*ast.Raw); ok && !inTxn && (raw.Verb() == "ADMIN" || raw.Verb() == "ANALYZE") {
-		far = reachesNothing // all that they may do is end a transaction
+		affects = affectsNothing // all that they may do is end a transaction
 	}
-	if far == reachesSchema || far == reachesAll {
+	if affects == affectsSchema || affects == affectsAll {
 		m.forgetSchema()
 	}
 	switch {
-	case far >= reachesSession && c.client.name == "": // a setup's SET GLOBAL may change what every client's statements mean
+	case affects >= affectsSession && c.client.name == "": // a setup's SET GLOBAL may change what every client's statements mean
 		for _, other := range m.clients {
-			m.goWild(other)
+			m.stopTracking(other)
 		}
-	case c.client.wild || c.blocked || far >= reachesSession || far == reachesSchema && inTxn:
-		m.goWild(c.client)
+	case c.client.untracked || c.blocked || affects >= affectsSession || affects == affectsSchema && inTxn:
+		m.stopTracking(c.client)
 	case inTxn:
-		m.loseTxn(c, far == reachesRows)
-	case far == reachesRows:
+		m.loseTxn(c, affects == affectsRows)
+	case affects == affectsRows:
 		m.forgetRows()
 	}
 }
 
 // loseTxn stops following a client until its transaction ends. If it wrote, that may have been to any table.
 func (m *model) loseTxn(c *call, wrote bool) {
-	m.each(func(w *world) *world {
-		x := w.clients[c.client.seat].txn
+	m.each(func(w *state) *state {
+		x := w.clients[c.client.index].txn
 		if err := c.result.Err; x == nil || err != nil && err.Code == trace.Deadlock {
-			return w.withTxn(c.client.seat, nil)
+			return w.withTxn(c.client.index, nil)
 		}
 		for _, t := range w.tables {
 			if wrote {
 				x = x.withPart(part{name: "\x00" + string(rune(t.gen.slot)), gen: t.gen, locking: true})
-				m.blindJobs(t.gen.slot)
+				m.excuseJobs(t.gen.slot)
 			}
 		}
-		return w.withTxn(c.client.seat, x.lost())
+		return w.withTxn(c.client.index, x.lost())
 	})
 }
 
@@ -111,16 +111,16 @@ func unknownArguments(s *ast.Execute) bool {
 	})
 }
 
-// goWild stops following a client. It may commit at any of its later statements.
-func (m *model) goWild(c *client) {
-	c.wild = true
-	m.each(func(w *world) *world { return w.withTxn(c.seat, nil) })
+// stopTracking stops following a client. It may commit at any of its later statements.
+func (m *model) stopTracking(c *client) {
+	c.untracked = true
+	m.each(func(w *state) *state { return w.withTxn(c.index, nil) })
 	m.forgetRows()
 }
 
 func (m *model) forgetRows() {
-	m.each(func(w *world) *world { return w.forgetAll(m.rev()) })
-	for slot := range m.worlds[0].tables {
-		m.blindJobs(slot)
+	m.each(func(w *state) *state { return w.forgetAll(m.rev()) })
+	for slot := range m.states[0].tables {
+		m.excuseJobs(slot)
 	}
 }

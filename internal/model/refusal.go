@@ -45,7 +45,7 @@ func (m *model) noteRefusal(step int, err *trace.Error, reason string) {
 func (j *job) explains() bool {
 	cause := causeOf(j.Err)
 	switch {
-	case grave(j.Err) || j.Err.Unparsed():
+	case serverFault(j.Err) || j.Err.Unparsed():
 		return j.unparsed
 	case j.unfollowed:
 		return true
@@ -55,12 +55,12 @@ func (j *job) explains() bool {
 	return cause&j.risks != 0
 }
 
-// seekLimit looks for the limit that j will fail over, under each definition that the server may check it against.
-func (m *model) seekLimit(j *job) {
-	if !isLimit(j.fate) || j.limit != "" || !ast.IsDDL(j.sql) {
+// findLimit looks for the limit that j will fail over, under each definition that the server may check it against.
+func (m *model) findLimit(j *job) {
+	if !isLimit(j.finalErr) || j.limit != "" || !ast.IsDDL(j.sql) {
 		return
 	}
-	l := limits{code: j.fate.Code}
+	l := limits{code: j.finalErr.Code}
 	switch s := j.sql.(type) {
 	case *ast.CreateTable:
 		l.create(s)
@@ -69,7 +69,7 @@ func (m *model) seekLimit(j *job) {
 	case *ast.AlterTable:
 		m.alterLimits(&l, j, s)
 	}
-	if j.limit = l.met; l.met != "" || slices.ContainsFunc(m.clients, func(c *client) bool { return c.wild }) {
+	if j.limit = l.met; l.met != "" || slices.ContainsFunc(m.clients, func(c *client) bool { return c.untracked }) {
 		j.risks |= limitation // raw SQL may have set a variable that forbids the change
 	}
 }
@@ -92,7 +92,7 @@ func (m *model) alterLimits(l *limits, j *job, s *ast.AlterTable) {
 		}
 	}
 	altered := func(name string) bool { return m.names[name] != nil && m.names[name].altered() }
-	l.note(exchange && (m.strayTables || altered(s.Table) || altered(x.With) || len(m.overlapping(j)) > 0),
+	l.note(exchange && (m.unknownTables || altered(s.Table) || altered(x.With) || len(m.overlapping(j)) > 0),
 		"an exchange between tables that were altered apart", differentOption, differentTables)
 	l.note(changesPartitions(s) && slices.ContainsFunc(m.overlapping(j), func(other *job) bool { return changesPartitions(other.sql) }),
 		"a change to partitions that another job is changing", trace.Unsupported, notPartitioned, coalesceNeedsHash, needsRangeOrList, partitionNamedTwice)
@@ -122,7 +122,7 @@ func (m *model) versions(j *job, name string) []*schema.Table {
 		}
 	}
 	if len(j.slots) == 1 { // it may follow its table to a new name
-		add(m.worlds[0].tables[j.slots[0]].gen.def)
+		add(m.states[0].tables[j.slots[0]].gen.def)
 	}
 	for _, other := range m.overlapping(j) {
 		if len(j.slots) == 1 || ast.Table(other.sql) == name {

@@ -10,13 +10,13 @@ import (
 // Report is what the model made of a history.
 type Report struct {
 	Deviations []Deviation
-	// Sightings holds each observed catalog beside the model's schema, in order.
-	Sightings []Sighting
-	Facts     []StepFacts // by step
+	// CatalogChecks holds each observed catalog beside the model's schema, in order.
+	CatalogChecks []CatalogCheck
+	Facts         []StepFacts // by step
 
 	unsupported []Refusal
-	// strays holds, by a table's id, the step from which it may have rows in the wrong partition.
-	strays map[int64]int
+	// misplaced holds, by a table's id, the step from which it may have rows in the wrong partition.
+	misplaced map[int64]int
 }
 
 // StepFacts tells what a statement did.
@@ -62,31 +62,31 @@ type Deviation struct {
 	Want, Got           []trace.Row  // WrongRead, WrongScan
 }
 
-// Sighting is an observed catalog, and what the model expected of it.
-type Sighting struct {
+// CatalogCheck is an observed catalog, and what the model expected of it.
+type CatalogCheck struct {
 	Step   int
 	Node   script.Node
-	Tables []TableSighting
+	Tables []TableCheck
 	// Unmodelled holds the tables of the catalog whose definitions the model does not have.
-	Unmodelled []TableSighting
+	Unmodelled []TableCheck
 	// Ended holds the jobs that ended just then.
-	Ended []JobSighting
+	Ended []JobCheck
 }
 
-// TableSighting is one table that the model or the catalog has.
-type TableSighting struct {
+// TableCheck is one table that the model or the catalog has.
+type TableCheck struct {
 	Name string
 	Slot int           // lasts through renames
 	Want *schema.Table // nil if it should not exist
 	Got  *trace.Table  // nil if it does not
 	// Jobs holds the jobs on the table that are running, or that ended just then.
-	Jobs []JobSighting
+	Jobs []JobCheck
 	// Remains is true if, by the engine's rules, a failed job may have left something behind.
 	Remains bool
 }
 
-// JobSighting is a job at the moment of a sighting.
-type JobSighting struct {
+// JobCheck is a job at the moment of a check.
+type JobCheck struct {
 	SQL           ast.Statement
 	Before, After *schema.Table // After is nil if the job drops the table, or cannot succeed
 	Running       bool
@@ -125,7 +125,7 @@ func (c *call) misread(want []trace.Row) *Deviation {
 
 // noteWrites records the first explanation of what a statement wrote, and shows its rows to the jobs.
 func (m *model) noteWrites(c *call, g *generation, e *execution) {
-	m.showJobs(g, e.rows, e.may&duplicate)
+	m.noteObstacles(g, e.rows, e.may&duplicate)
 	facts := &m.report.Facts[c.step]
 	if facts.Changes != nil {
 		return

@@ -7,15 +7,15 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// attempt runs a call in one world, under one combination of choices. It returns
-// the world afterwards, or how the observed result differs from the model's. An
+// attempt runs a call in one state, under one combination of choices. It returns
+// the state afterwards, or how the observed result differs from the model's. An
 // autocommit statement's transaction is left open, for conclude.
-func (m *model) attempt(w *world, c *call, choose *chooser) (*world, *Deviation) {
+func (m *model) attempt(w *state, c *call, choose *chooser) (*state, *Deviation) {
 	switch c.sql.(type) {
 	case *ast.Begin, *ast.Commit, *ast.Rollback:
 		return m.end(w, c)
 	}
-	x := w.clients[c.client.seat].txn
+	x := w.clients[c.client.index].txn
 	if x == nil {
 		x = &txn{began: c.step, readCommitted: true, snapshot: w.tables, names: c.names}
 	}
@@ -23,16 +23,16 @@ func (m *model) attempt(w *world, c *call, choose *chooser) (*world, *Deviation)
 	if err := c.result.Err; err != nil && (err.Code == trace.Deadlock || c.autocommit) {
 		x = nil
 	}
-	return w.withTxn(c.client.seat, x), deviation
+	return w.withTxn(c.client.index, x), deviation
 }
 
 // conclude commits an autocommit statement.
-func (m *model) conclude(w *world, c *call) (*world, *Deviation) {
-	x := w.clients[c.client.seat].txn
+func (m *model) conclude(w *state, c *call) (*state, *Deviation) {
+	x := w.clients[c.client.index].txn
 	if !c.autocommit || x == nil {
 		return w, nil
 	}
-	next, refusal := m.commit(w.withTxn(c.client.seat, nil), x, c.rev())
+	next, refusal := m.commit(w.withTxn(c.client.index, nil), x, c.rev())
 	if refusal != 0 {
 		return nil, c.missing(refusal)
 	}
@@ -40,13 +40,13 @@ func (m *model) conclude(w *world, c *call) (*world, *Deviation) {
 }
 
 // within runs a read or a write in x.
-func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Deviation) {
+func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Deviation) {
 	name := ast.Table(c.sql)
 	p, bound := x.part(name)
 	if !bound {
 		p = part{name: name, gen: c.names[name]}
 	}
-	if !bound && !c.autocommit && p.gen != nil && m.inFlux[p.gen.slot] {
+	if !bound && !c.autocommit && p.gen != nil && m.midChange[p.gen.slot] {
 		x = x.lost() // it keeps a definition that is neither the old one nor the new
 	}
 	if x.wroteUnderOtherName(p.gen) {
@@ -64,7 +64,7 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 	}
 	e := execution{choose: choose, rev: c.rev()}
 	if p.gen == nil {
-		e.must, e.unsure = badName, m.strayTables
+		e.must, e.unsure = badName, m.unknownTables
 	} else {
 		var seen bool
 		e.def = p.gen.def
@@ -72,9 +72,9 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 		if seen && m.rules.SnapshotWrites && !x.readCommitted && ast.IsWrite(c.sql) {
 			e.outdated, seen = outdated(x.snapshot[p.gen.slot], w.tables[p.gen.slot])
 		}
-		if e.unsure = !seen || forcesNewer(p.gen, w.tables[p.gen.slot].gen, c.sql) || x.opaque || c.unsure || m.inFlux[p.gen.slot]; !e.unsure {
+		if e.unsure = !seen || forcesNewer(p.gen, w.tables[p.gen.slot].gen, c.sql) || x.untracked || c.unsure || m.midChange[p.gen.slot]; !e.unsure {
 			if ast.IsWrite(c.sql) {
-				e.ghosts = m.ghosts(w, p.gen)
+				e.pending = m.pending(w, p.gen)
 			}
 			e.run(c.sql)
 			if begun != p.gen || w.tables[p.gen.slot].gen != p.gen && forcedIndex(c.sql) != "" || hidden(p.gen, c.sql) {
@@ -90,7 +90,7 @@ func (m *model) within(w *world, x *txn, c *call, choose *chooser) (*txn, *Devia
 		if p.gen != nil && !bound && !c.autocommit && choose.pick(2) == 0 {
 			x = x.withPart(p)
 		}
-		if causeOf(c.result.Err)&(e.must|e.may|m.ambientRisks(x, c)) == 0 || grave(c.result.Err) {
+		if causeOf(c.result.Err)&(e.must|e.may|m.externalRisks(x, c)) == 0 || serverFault(c.result.Err) {
 			return x, c.unexpected()
 		}
 		return x, nil
@@ -125,7 +125,7 @@ func (m *model) succeed(x *txn, p part, c *call, e *execution) (*txn, *Deviation
 	if e.must == duplicate && x.optimistic {
 		// An optimistic transaction may put the check off until it commits.
 		x = x.lost().withPart(p)
-		x.doomed, x.overwrote = true, true
+		x.mustFail, x.overwrote = true, true
 		return x, nil
 	}
 	if e.must != 0 {
@@ -160,15 +160,15 @@ func (m *model) unjudged(x *txn, p part, c *call) (*txn, *Deviation) {
 		p.locking = p.locking || err == nil && c.locking()
 		if x = x.withPart(p); wrote {
 			x = x.lost()
-			m.blindJobs(p.gen.slot)
+			m.excuseJobs(p.gen.slot)
 		}
 	}
 	const entryWithoutRow = 8133
-	if err != nil && x.overwrote && (err.Code == entryWithoutRow || err.Code == trace.Internal && !grave(err)) {
+	if err != nil && x.overwrote && (err.Code == entryWithoutRow || err.Code == trace.Internal && !serverFault(err)) {
 		return x, nil
 	}
 	// TiDB also has only that code for some fair refusals, such as of a write to a view.
-	if err != nil && (grave(err) && !m.soughtStray(c) || err.Code == trace.Internal && causeOf(err) == 0 && p.gen != nil && p.gen.def != nil) {
+	if err != nil && (serverFault(err) && !m.missedMisplacedRow(c) || err.Code == trace.Internal && causeOf(err) == 0 && p.gen != nil && p.gen.def != nil) {
 		return x, c.unexpected()
 	}
 	return x, nil

@@ -9,36 +9,36 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
-// trouble is what stands in the way of a statement or a job.
-type trouble struct {
+// problems is what stands in the way of a statement or a job.
+type problems struct {
 	must, may causes
 	// unsure: the model cannot tell what happens.
 	unsure bool
 }
 
-var beyondModel = trouble{unsure: true}
+var unknownOutcome = problems{unsure: true}
 
-func (t *trouble) add(u trouble) {
+func (t *problems) add(u problems) {
 	t.must, t.may, t.unsure = t.must|u.must, t.may|u.may, t.unsure || u.unsure
 }
 
 var nullCell = trace.Cell{Null: true}
 
 // store converts v for a column of type t.
-func store(v eval.Value, t ast.Type) (trace.Cell, trouble) {
+func store(v eval.Value, t ast.Type) (trace.Cell, problems) {
 	cell, fit := eval.Store(v, t)
-	return cell, [...]trouble{eval.Exact: {}, eval.Rounded: {may: badValue}, eval.Refused: {must: badValue}, eval.Unsure: beyondModel}[fit]
+	return cell, [...]problems{eval.Exact: {}, eval.Rounded: {may: badValue}, eval.Refused: {must: badValue}, eval.Unsure: unknownOutcome}[fit]
 }
 
 // complete fills in a row's generated columns, and checks it against its table's constraints.
-func complete(def *schema.Table, cells trace.Row) (t trouble) {
+func complete(def *schema.Table, cells trace.Row) (t problems) {
 	for i := range def.Columns {
 		c := &def.Columns[i]
 		if c.Generated != nil {
-			var u trouble
+			var u problems
 			cells[i], u = store(def.Row(cells).Eval(c.Generated), c.Type)
 			// When a virtual column's value is checked depends on its indexes.
-			t.unsure = t.unsure || u != trouble{} || c.NotNull && cells[i].Null
+			t.unsure = t.unsure || u != problems{} || c.NotNull && cells[i].Null
 		}
 		if c.NotNull && cells[i].Null {
 			t.must |= nullValue
@@ -60,11 +60,11 @@ func complete(def *schema.Table, cells trace.Row) (t trouble) {
 }
 
 // convert returns a row of one definition as a row of another.
-func convert(cells trace.Row, from, to *schema.Table) (trace.Row, trouble) {
+func convert(cells trace.Row, from, to *schema.Table) (trace.Row, problems) {
 	if sameLayout(from, to) {
-		return cells, trouble{}
+		return cells, problems{}
 	}
-	var t trouble
+	var t problems
 	out := make(trace.Row, len(to.Columns))
 	for i, c := range to.Columns {
 		old := from.ColumnWithID(c.ID)
@@ -81,7 +81,7 @@ func convert(cells trace.Row, from, to *schema.Table) (trace.Row, trouble) {
 		case c.NotNull:
 			v = eval.Zero(c.Type)
 		}
-		var u trouble
+		var u problems
 		out[i], u = store(v, c.Type)
 		t.add(u)
 	}
@@ -89,8 +89,8 @@ func convert(cells trace.Row, from, to *schema.Table) (trace.Row, trouble) {
 	return out, t
 }
 
-// admit is convert, and then the check of the new definition's constraints.
-func admit(cells trace.Row, from, to *schema.Table) (trace.Row, trouble) {
+// convertAndCheck is convert, and then the check of the new definition's constraints.
+func convertAndCheck(cells trace.Row, from, to *schema.Table) (trace.Row, problems) {
 	out, t := convert(cells, from, to)
 	out = slices.Clone(out)
 	t.add(complete(to, out))

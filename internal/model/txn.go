@@ -15,11 +15,11 @@ type txn struct {
 	snapshot      []*table
 	names         names // the schema when it began
 	parts         []part
-	// opaque: the model has lost track of what the transaction holds.
-	opaque bool
-	// doomed: it wrote a duplicate whose check was put off, so its commit must fail.
-	doomed bool
-	// overwrote: it has been doomed. The duplicate may have taken the place of a row whose index entries it still sees.
+	// untracked: the model has lost track of what the transaction holds.
+	untracked bool
+	// mustFail: it wrote a duplicate whose check was put off, so its commit must fail.
+	mustFail bool
+	// overwrote: it has had mustFail set. The duplicate may have taken the place of a row whose index entries it still sees.
 	overwrote bool
 	// risks are further causes for which its commit may fail.
 	risks causes
@@ -62,12 +62,12 @@ func (x *txn) wroteUnderOtherName(g *generation) bool {
 
 func (x *txn) lost() *txn {
 	next := *x
-	next.opaque, next.doomed = true, false
+	next.untracked, next.mustFail = true, false
 	return &next
 }
 
-// blindTo returns x with the rows of one table of its snapshot unknown.
-func (x *txn) blindTo(slot int) *txn {
+// forgetting returns x with the rows of one table of its snapshot unknown.
+func (x *txn) forgetting(slot int) *txn {
 	if slot >= len(x.snapshot) {
 		return x
 	}
@@ -103,7 +103,7 @@ func overlay(rows []*row, writes []write) ([]*row, bool) {
 }
 
 // visible returns the rows that a statement of x sees in p's table.
-func (m *model) visible(w *world, x *txn, p part, locking bool) ([]*row, bool) {
+func (m *model) visible(w *state, x *txn, p part, locking bool) ([]*row, bool) {
 	base := w.tables[p.gen.slot]
 	if x.optimistic || !x.readCommitted && (!locking || m.rules.SnapshotWrites) {
 		if p.gen.slot >= len(x.snapshot) {
@@ -128,21 +128,21 @@ func (m *model) visible(w *world, x *txn, p part, locking bool) ([]*row, bool) {
 }
 
 // commit returns w with the writes of x in it, or else why that cannot be.
-func (m *model) commit(w *world, x *txn, rev int) (*world, causes) {
-	if x.doomed {
+func (m *model) commit(w *state, x *txn, rev int) (*state, causes) {
+	if x.mustFail {
 		return nil, duplicate
 	}
 	for _, p := range x.parts {
 		now := w.tables[p.gen.slot]
-		if len(p.writes) == 0 && (!x.opaque || !p.locking) {
+		if len(p.writes) == 0 && (!x.untracked || !p.locking) {
 			continue
 		}
 		if p.gen != now.gen && now.gen.moved {
 			w = w.forgetAll(rev) // the writes follow their partition, which may be another table's by now
 			continue
 		}
-		writes, ok := carry(p, now.gen)
-		if x.opaque || !now.known || !ok {
+		writes, ok := convertWrites(p, now.gen)
+		if x.untracked || !now.known || !ok {
 			w = w.forget(p.gen.slot, rev)
 			continue
 		}
@@ -161,8 +161,8 @@ func (m *model) commit(w *world, x *txn, rev int) (*world, causes) {
 	return w, 0
 }
 
-// carry returns p's writes as rows of a generation that may have become public since.
-func carry(p part, to *generation) ([]write, bool) {
+// convertWrites returns p's writes as rows of a generation that may have become public since.
+func convertWrites(p part, to *generation) ([]write, bool) {
 	if p.gen == to {
 		return p.writes, true
 	}
@@ -183,12 +183,12 @@ func carry(p part, to *generation) ([]write, bool) {
 }
 
 // end judges a COMMIT, a ROLLBACK or a BEGIN, which commits what is open.
-func (m *model) end(w *world, c *call) (*world, *Deviation) {
-	x := w.clients[c.client.seat].txn
-	next := w.withTxn(c.client.seat, nil)
+func (m *model) end(w *state, c *call) (*state, *Deviation) {
+	x := w.clients[c.client.index].txn
+	next := w.withTxn(c.client.index, nil)
 	_, rollback := c.sql.(*ast.Rollback)
 	if err := c.result.Err; err != nil {
-		if x != nil && x.opaque && m.soughtStray(c) {
+		if x != nil && x.untracked && m.missedMisplacedRow(c) {
 			return next, nil
 		}
 		if x == nil || rollback || causeOf(err)&m.commitRisks(x, c) == 0 {
@@ -206,7 +206,7 @@ func (m *model) end(w *world, c *call) (*world, *Deviation) {
 		}
 	}
 	if begin, ok := c.sql.(*ast.Begin); ok {
-		next = next.withTxn(c.client.seat, &txn{
+		next = next.withTxn(c.client.index, &txn{
 			began: c.step, optimistic: begin.Mode == ast.Optimistic, snapshot: next.tables, names: c.names,
 			readCommitted: c.client.isolation == ast.ReadCommitted,
 		})
@@ -215,18 +215,18 @@ func (m *model) end(w *world, c *call) (*world, *Deviation) {
 }
 
 func (m *model) commitRisks(x *txn, c *call) causes {
-	risks := x.risks | m.ambientRisks(x, c)
-	if x.optimistic && (x.doomed || x.opaque) {
+	risks := x.risks | m.externalRisks(x, c)
+	if x.optimistic && (x.mustFail || x.untracked) {
 		risks |= duplicate
 	}
-	if x.optimistic && (m.rivalSince(x.began, c.client) || m.lastJobStep >= x.began || m.worksUnseenUnder(x)) {
+	if x.optimistic && (m.lockedByOtherSince(x.began, c.client) || m.lastJobStep >= x.began || m.mayWriteUnder(x)) {
 		risks |= conflict | duplicate
 	}
 	return risks
 }
 
-// ambientRisks are the causes that have nothing to do with what the statement says.
-func (m *model) ambientRisks(x *txn, c *call) causes {
+// externalRisks are the causes that have nothing to do with what the statement says.
+func (m *model) externalRisks(x *txn, c *call) causes {
 	var risks causes
 	if c.blocked || m.anyBlocked() {
 		risks |= lockWait | conflict
@@ -234,14 +234,14 @@ func (m *model) ambientRisks(x *txn, c *call) causes {
 	if m.lastJobStep >= x.began || m.lagging[c.node] != nil {
 		risks |= schemaChange
 	}
-	if m.rules.SnapshotWrites && !x.readCommitted && m.rivalSince(x.began, c.client) {
+	if m.rules.SnapshotWrites && !x.readCommitted && m.lockedByOtherSince(x.began, c.client) {
 		risks |= conflict | duplicate
 	}
 	return risks
 }
 
 func (x *txn) fingerprint(b []byte) []byte {
-	b = strconv.AppendBool(strconv.AppendBool(strconv.AppendBool(b, x.opaque), x.doomed), x.overwrote)
+	b = strconv.AppendBool(strconv.AppendBool(strconv.AppendBool(b, x.untracked), x.mustFail), x.overwrote)
 	b = strconv.AppendInt(b, int64(x.risks), 36)
 	for _, t := range x.snapshot {
 		b = t.fingerprint(b)

@@ -9,8 +9,8 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// crowdedTable is the number of rows past which deletes are preferred, to keep keys contested.
-const crowdedTable = 6
+// manyRows is the number of rows past which deletes are preferred, to keep keys contested.
+const manyRows = 6
 
 func (g *generator) someNode() script.Node {
 	if !g.on.Has(feature.SeveralNodes) {
@@ -50,10 +50,10 @@ func (g *generator) act(c *client, t *table, kinds feature.Set) bool {
 		kinds = kinds.Without(feature.Vacuum)
 	}
 	fewer := kinds.Intersect(feature.Of(feature.Delete, feature.Update))
-	if !fewer.Empty() && len(t.rows) < smallestBatch && (len(g.active(t)) > crowdedTable && g.chance(60) || g.chance(40) && len(g.misfits(t)) > 0) {
+	if !fewer.Empty() && len(t.rows) < smallestBatch && (len(g.active(t)) > manyRows && g.chance(60) || g.chance(40) && len(g.violations(t)) > 0) {
 		kinds = fewer
 	}
-	if more := kinds.Minus(fewer); !more.Empty() && len(g.active(t)) == 0 && len(g.misfits(t)) == 0 {
+	if more := kinds.Minus(fewer); !more.Empty() && len(g.active(t)) == 0 && len(g.violations(t)) == 0 {
 		kinds = more
 	}
 	for range attempts {
@@ -61,14 +61,14 @@ func (g *generator) act(c *client, t *table, kinds feature.Set) bool {
 		if !ok || len(writable(c.sees(t))) == 0 {
 			break
 		}
-		a := g.aimAt(c, t)
+		a := g.writerFor(c, t)
 		var st ast.Statement
 		if own := where(c.statements, func(p *ast.Prepare) bool { return ast.Table(p) == t.def.Table }); len(own) > 0 && g.chance(50) {
-			st = a.execute(oneOf(g.dice, own...))
+			st = a.execute(oneOf(g.random, own...))
 		} else {
 			st = a.statement(kind)
 		}
-		if st != nil && g.worthwhile(c, st) {
+		if st != nil && g.worthRunning(c, st) {
 			g.exec(c, st)
 			return true
 		}
@@ -76,27 +76,27 @@ func (g *generator) act(c *client, t *table, kinds feature.Set) bool {
 	return false
 }
 
-// worthwhile keeps most statements to those that change a row at once.
-func (g *generator) worthwhile(c *client, st ast.Statement) bool {
-	e := g.foresee(c, st)
+// worthRunning keeps most statements to those that change a row at once.
+func (g *generator) worthRunning(c *client, st ast.Statement) bool {
+	e := g.predict(c, st)
 	_, executes := st.(*ast.Execute)
 	switch {
 	case e.waits && (!c.open || !g.chance(g.waits)):
 		return false
-	case e.probes && !e.twins && (e.refusal != 0 || len(e.changes) == 0):
+	case e.probes && !e.duplicates && (e.refusal != 0 || len(e.changes) == 0):
 		return g.chance(g.refusals + 12)
 	case e.refusal != 0:
 		return g.chance(g.refusals / 2)
 	case len(e.changes) == 0 && (executes || ast.IsWrite(st)):
 		return g.chance(g.refusals / 4)
 	}
-	return !e.twins || g.chance(g.twins)
+	return !e.duplicates || g.chance(g.duplicates)
 }
 
 // traffic is what the clients do between two phases.
 func (g *generator) traffic(t *table, count int) {
 	for range count {
-		open := where(g.clients, func(c *client) bool { return c.open && !c.asleep() })
+		open := where(g.clients, func(c *client) bool { return c.open && !c.idle() })
 		if len(open) == 0 || g.chance(40) {
 			if g.on.Has(feature.Transaction) && g.chance(8) {
 				g.begin(t, g.on)
@@ -105,9 +105,9 @@ func (g *generator) traffic(t *table, count int) {
 			}
 			continue
 		}
-		c := oneOf(g.dice, open...)
-		if g.chance(g.crosses) {
-			g.cross(c, t)
+		c := oneOf(g.random, open...)
+		if g.chance(g.conflicts) {
+			g.conflict(c, t)
 			continue
 		}
 		if g.chance(20) || !g.act(c, t, g.on) || g.chance(40) {
@@ -121,9 +121,9 @@ func (g *generator) traffic(t *table, count int) {
 
 func (g *generator) open(c *client) {
 	if g.on.Has(feature.ReadCommitted) && g.chance(70) {
-		g.exec(c, &ast.SetIsolation{Level: oneOf(g.dice, ast.ReadCommitted, ast.ReadCommitted, ast.ReadCommitted, ast.RepeatableRead)})
+		g.exec(c, &ast.SetIsolation{Level: oneOf(g.random, ast.ReadCommitted, ast.ReadCommitted, ast.ReadCommitted, ast.RepeatableRead)})
 	}
-	mode := oneOf(g.dice, ast.DefaultMode, ast.Pessimistic)
+	mode := oneOf(g.random, ast.DefaultMode, ast.Pessimistic)
 	if g.on.Has(feature.Optimistic) && g.chance(70) {
 		mode = ast.Optimistic
 	}
@@ -153,32 +153,32 @@ func (g *generator) begin(t *table, kinds feature.Set) {
 	}
 }
 
-// sleeper is the client whose transaction takes its snapshot, and touches no table for a long time.
+// idleReader is the client whose transaction takes its snapshot, and touches no table for a long time.
 // No job waits for it, so it can be many schema versions behind.
-const sleeper = "c4"
+const idleReader = "c4"
 
-func (g *generator) doze() {
-	if g.sleeps && g.on.Has(feature.Transaction) {
-		if c := g.client(sleeper, g.someNode()); !c.open {
+func (g *generator) beginIdle() {
+	if g.idles && g.on.Has(feature.Transaction) {
+		if c := g.client(idleReader, g.someNode()); !c.open {
 			g.open(c)
 		}
 	}
 }
 
-func (c *client) asleep() bool { return c.name == sleeper && c.open && c.pins == nil }
+func (c *client) idle() bool { return c.name == idleReader && c.open && c.holds == nil }
 
-func (g *generator) wake(t *table) {
+func (g *generator) resumeIdle(t *table) {
 	reads := g.able.Intersect(feature.Of(feature.Select))
-	for _, c := range where(g.clients, (*client).asleep) {
+	for _, c := range where(g.clients, (*client).idle) {
 		for range g.between(1, 3) {
-			g.act(c, t, oneOf(g.dice, g.on, reads, reads))
+			g.act(c, t, oneOf(g.random, g.on, reads, reads))
 		}
 		g.finish(c)
 	}
 }
 
 func (g *generator) finish(c *client) {
-	outlived := len(c.changes) > 0 && slices.ContainsFunc(c.pins, func(held pin) bool { return held.def != held.table.def })
+	outlived := len(c.changes) > 0 && slices.ContainsFunc(c.holds, func(held schemaHold) bool { return held.def != held.table.def })
 	if g.chance(7) {
 		g.exec(c, &ast.Rollback{})
 		return
@@ -192,29 +192,29 @@ func (g *generator) finish(c *client) {
 // prepare has a client prepare statements and run each once, so that their plans outlive a change.
 func (g *generator) prepare(t *table) {
 	for range g.between(1, 3) {
-		c := oneOf(g.dice, g.client("c1", g.someNode()), g.someClient(1))
+		c := oneOf(g.random, g.client("c1", g.someNode()), g.someClient(1))
 		kind, ok := g.draw(statementOdds(), g.on.Without(feature.Vacuum))
 		if !ok || c.prepared || len(writable(c.sees(t))) == 0 {
 			return
 		}
-		a := g.aimAt(c, t)
+		a := g.writerFor(c, t)
 		body := a.statement(kind)
 		if in, ok := body.(*ast.Insert); ok && in.Columns == nil {
 			in.Columns = ast.ColumnNames(a.def.Columns)
 		}
 		st := &ast.Prepare{Name: g.newName("s"), Binary: g.on.Has(feature.BinaryPrepared), Body: parameterized(body)}
 		g.exec(c, st)
-		if run := a.execute(st); run != nil && g.worthwhile(c, run) {
+		if run := a.execute(st); run != nil && g.worthRunning(c, run) {
 			g.exec(c, run)
 		}
 	}
 }
 
-// clearWay ends the transactions that would keep j from its next phase, but for a rare one.
-func (g *generator) clearWay(j *job) {
+// unblock ends the transactions that would keep j from its next phase, but for a rare one.
+func (g *generator) unblock(j *job) {
 	for _, c := range g.clients {
 		for _, t := range j.tables {
-			held := c.pin(t)
+			held := c.schemaHold(t)
 			stalls := j.scans() && !c.optimistic && slices.ContainsFunc(c.changes, func(ch change) bool { return ch.before.exists() })
 			if held == nil || !held.stale && !stalls || g.chance(g.waits/8) {
 				continue
@@ -227,13 +227,13 @@ func (g *generator) clearWay(j *job) {
 	}
 }
 
-// mend mostly changes the misfits before a job would meet them. A job that rightly fails shows little else.
-func (g *generator) mend(j *job) {
+// fixViolations mostly changes the rows that a job would fail over, before it meets them. A job that rightly fails shows little else.
+func (g *generator) fixViolations(j *job) {
 	t := g.tableOf(j)
-	if t == nil || !g.mends || j.phase != script.Backfill && j.phase != script.Merge && (!j.started() || j.nulls() == nil) {
+	if t == nil || !g.fixes || j.phase != script.Backfill && j.phase != script.Merge && (!j.started() || j.nulls() == nil) {
 		return
 	}
-	for n := 0; n < 4 && len(g.misfits(t)) > 0; n++ {
+	for n := 0; n < 4 && len(g.violations(t)) > 0; n++ {
 		c := g.idleClient()
 		if i := slices.IndexFunc(g.clients, func(c *client) bool { return len(c.changes) > 0 }); i >= 0 {
 			c = g.clients[i]

@@ -17,14 +17,14 @@ func (g *generator) newJob(t *table) ast.Statement {
 	ahead := g.pending(t)
 	// The server refuses at once to repeat a job that has begun.
 	if waiting := where(ahead, func(j *job) bool { return !j.started() }); len(waiting) > 0 && g.chance(25) {
-		return oneOf(g.dice, waiting...).sql
+		return oneOf(g.random, waiting...).sql
 	}
 	for n := range 2 * attempts {
 		allowed := g.on
 		if n >= attempts || len(ahead) > 0 && g.chance(50) {
 			allowed = g.able
 		}
-		if len(ahead) > 0 && g.bold && g.chance(50) {
+		if len(ahead) > 0 && g.extreme && g.chance(50) {
 			allowed = g.able.Intersect(combinable()).Without(feature.AddIndex, feature.AddUniqueIndex, feature.AddColumn)
 		}
 		kind, ok := g.draw(changeOdds(), allowed)
@@ -76,9 +76,9 @@ func combinable() feature.Set {
 
 // combine adds clauses to an ALTER. No two may act on one index or column.
 func (g *generator) combine(t *table, alter *ast.AlterTable) {
-	want := oneOf(g.dice, 2, 2, 3)
+	want := oneOf(g.random, 2, 2, 3)
 	for n := 0; n < attempts && len(alter.Changes) < want; n++ {
-		kind, _ := g.draw(changeOdds(), combinable().Intersect(oneOf(g.dice, g.on, g.able)))
+		kind, _ := g.draw(changeOdds(), combinable().Intersect(oneOf(g.random, g.on, g.able)))
 		if !combinable().Has(kind) {
 			continue
 		}
@@ -97,8 +97,8 @@ func (g *generator) newName(prefix string) string {
 // nameFor returns a new name, or now and then one that an earlier job has made or freed.
 func (g *generator) nameFor(t *table, prefix string) string {
 	if len(g.jobs) > 0 && g.chance(25) {
-		if alter, ok := oneOf(g.dice, g.jobs...).sql.(*ast.AlterTable); ok {
-			names, indexes := ast.NamesIn(oneOf(g.dice, alter.Changes...))
+		if alter, ok := oneOf(g.random, g.jobs...).sql.(*ast.AlterTable); ok {
+			names, indexes := ast.NamesIn(oneOf(g.random, alter.Changes...))
 			if prefix == "i" {
 				names = indexes
 			}
@@ -112,8 +112,8 @@ func (g *generator) nameFor(t *table, prefix string) string {
 	return g.newName(prefix)
 }
 
-// inPlay returns the columns that the pending jobs of t are about.
-func (g *generator) inPlay(t *table) (names []string) {
+// jobColumns returns the columns that the pending jobs of t are about.
+func (g *generator) jobColumns(t *table) (names []string) {
 	for _, j := range g.pending(t) {
 		names = append(names, Subjects(j.tables[0].def, j.sql)...)
 	}
@@ -125,7 +125,7 @@ func (g *generator) someIndex(t *table, among func(ast.IndexDef) bool) (ast.Inde
 	if len(candidates) == 0 {
 		return ast.IndexDef{}, false
 	}
-	return oneOf(g.dice, candidates...), true
+	return oneOf(g.random, candidates...), true
 }
 
 func (g *generator) newChange(t *table, kind feature.Feature) ast.Change {
@@ -138,7 +138,7 @@ func (g *generator) newChange(t *table, kind feature.Feature) ast.Change {
 		if !g.able.Has(feature.Collation) {
 			return nil
 		}
-		return ast.Convert{Collation: oneOf(g.dice, ast.Bin, ast.GeneralCI)}
+		return ast.Convert{Collation: oneOf(g.random, ast.Bin, ast.GeneralCI)}
 	}
 	return g.partitionChange(t, kind)
 }
@@ -148,11 +148,11 @@ func (g *generator) indexChange(t *table, kind feature.Feature) ast.Change {
 	x, found := g.someIndex(t, anyIndex)
 	switch {
 	case kind == feature.AddIndex:
-		return ast.AddIndex{Index: g.newIndex(t.def, g.nameFor(t, "i"), ast.PlainIndex, g.inPlay(t))}
+		return ast.AddIndex{Index: g.newIndex(t.def, g.nameFor(t, "i"), ast.PlainIndex, g.jobColumns(t))}
 	case kind == feature.AddUniqueIndex:
-		return ast.AddIndex{Index: g.newIndex(t.def, g.nameFor(t, "i"), ast.UniqueIndex, g.inPlay(t))}
+		return ast.AddIndex{Index: g.newIndex(t.def, g.nameFor(t, "i"), ast.UniqueIndex, g.jobColumns(t))}
 	case kind == feature.AddPrimaryKey && key == nil:
-		return ast.AddIndex{Index: g.newIndex(t.def, "", ast.PrimaryKey, g.inPlay(t))}
+		return ast.AddIndex{Index: g.newIndex(t.def, "", ast.PrimaryKey, g.jobColumns(t))}
 	case kind == feature.DropPrimaryKey && key != nil && !isHandle(*key):
 		return ast.DropIndex{Name: ast.PrimaryName}
 	case kind == feature.DropIndex && found:
@@ -183,7 +183,7 @@ func (g *generator) columnChange(t *table, kind feature.Feature) ast.Change {
 	if len(free) == 0 {
 		return nil
 	}
-	wanted := g.inPlay(t)
+	wanted := g.jobColumns(t)
 	if x, ok := g.someIndex(t, anyIndex); ok && wanted == nil {
 		wanted = sources(def, x)
 	}
@@ -199,7 +199,7 @@ func (g *generator) columnChange(t *table, kind feature.Feature) ast.Change {
 }
 
 func (g *generator) position(def *ast.CreateTable, moved string) ast.Position {
-	switch after := oneOf(g.dice, def.Columns...).Name; {
+	switch after := oneOf(g.random, def.Columns...).Name; {
 	case g.chance(65):
 		return ast.Position{}
 	case after == moved || g.chance(40):
@@ -240,7 +240,7 @@ func (g *generator) modifyColumn(t *table, old ast.ColumnDef) ast.Change {
 	}
 	if !keyed && g.chance(30) {
 		c.NotNull = !c.NotNull
-		c.Type = oneOf(g.dice, c.Type, old.Type)
+		c.Type = oneOf(g.random, c.Type, old.Type)
 	}
 	if c.Default != nil {
 		g.giveDefault(&c)
@@ -264,7 +264,7 @@ func (g *generator) slowestType(t *table, c ast.ColumnDef, types ...ast.Type) as
 func (g *generator) otherType(t *table, c ast.ColumnDef) ast.Type {
 	from := c.Type
 	text := ast.Type{Kind: ast.Varchar, Length: 20}
-	number := ast.Type{Kind: oneOf(g.dice, ast.SmallInt, ast.SmallInt, ast.Integer, ast.BigInt), Unsigned: g.chance(25)}
+	number := ast.Type{Kind: oneOf(g.random, ast.SmallInt, ast.SmallInt, ast.Integer, ast.BigInt), Unsigned: g.chance(25)}
 	allowed := g.on
 	if !feature.OfType(from.Kind).Empty() {
 		allowed = g.able // two rare types would seldom both be on
@@ -272,15 +272,15 @@ func (g *generator) otherType(t *table, c ast.ColumnDef) ast.Type {
 	optional := where(optionalTypes(allowed), func(to ast.Type) bool { return slices.Contains(to.Kind.Info().Use.From, from.Kind.Family()) })
 	switch {
 	case optional != nil && g.chance(40):
-		to := oneOf(g.dice, optional...)
+		to := oneOf(g.random, optional...)
 		if to.Kind == from.Kind && to.Scale > 0 {
 			to.Length, to.Scale = to.Length+2, g.between(to.Scale-1, to.Scale+1)
 		}
 		return to
 	case from.Kind.IsNumber():
-		return oneOf(g.dice, number, number, text)
+		return oneOf(g.random, number, number, text)
 	case !from.Kind.IsString():
-		return oneOf(g.dice, from, text)
+		return oneOf(g.random, from, text)
 	case g.digits && g.chance(50):
 		return number
 	case g.able.Has(feature.Collation) && g.chance(45):
@@ -291,7 +291,7 @@ func (g *generator) otherType(t *table, c ast.ColumnDef) ast.Type {
 	case g.chance(30):
 		from.Kind = ast.Char + ast.Varchar - from.Kind
 	default:
-		from.Length = max(from.Length+oneOf(g.dice, -2, -2, 4), 4)
+		from.Length = max(from.Length+oneOf(g.random, -2, -2, 4), 4)
 	}
 	return from
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// aim is what a client's next statement is written against.
-type aim struct {
+// writer is what a client's next statement is written against.
+type writer struct {
 	*generator
 	table *table
 	def   *ast.CreateTable
@@ -17,10 +17,10 @@ type aim struct {
 	hot []string
 }
 
-func (g *generator) aimAt(c *client, t *table) aim {
-	a := aim{g, t, c.sees(t), g.inPlay(t)}
-	if len(a.def.Indexes) > 0 && (len(a.hot) == 0 || g.chance(15) || g.bold && g.chance(20)) {
-		a.hot = sources(a.def, oneOf(g.dice, a.def.Indexes...))
+func (g *generator) writerFor(c *client, t *table) writer {
+	a := writer{g, t, c.sees(t), g.jobColumns(t)}
+	if len(a.def.Indexes) > 0 && (len(a.hot) == 0 || g.chance(15) || g.extreme && g.chance(20)) {
+		a.hot = sources(a.def, oneOf(g.random, a.def.Indexes...))
 	}
 	if p := a.def.Partitioning; p != nil && g.chance(20) {
 		a.hot = append(a.hot, p.Column)
@@ -29,12 +29,12 @@ func (g *generator) aimAt(c *client, t *table) aim {
 }
 
 // statement returns one of that kind.
-func (a aim) statement(kind feature.Feature) ast.Statement {
+func (a writer) statement(kind feature.Feature) ast.Statement {
 	switch kind {
 	case feature.Update:
-		return a.update(a.victim())
+		return a.update(a.targetRow())
 	case feature.Delete:
-		return &ast.Delete{Table: a.def.Table, Where: a.condition(a.victim())}
+		return &ast.Delete{Table: a.def.Table, Where: a.condition(a.targetRow())}
 	case feature.Select:
 		return a.read()
 	case feature.Vacuum:
@@ -44,15 +44,15 @@ func (a aim) statement(kind feature.Feature) ast.Statement {
 	}
 }
 
-// victim picks a row to change: a misfit if there is any, and often one that was just written.
-func (a aim) victim() row {
+// targetRow picks a row to change: one that a job would fail over if there is any, and often one that was just written.
+func (a writer) targetRow() row {
 	rows := a.table.rows
 	if len(rows) == 0 {
 		return a.newRow(false)
 	}
 	if len(rows) < smallestBatch {
-		if misfits := a.misfits(a.table); len(misfits) > 0 && a.chance(75) {
-			return oneOf(a.dice, misfits...)
+		if violations := a.violations(a.table); len(violations) > 0 && a.chance(75) {
+			return oneOf(a.random, violations...)
 		}
 	} else if a.chance(50) {
 		return rows[min(a.between(1, len(rows)/smallestBatch)*smallestBatch-a.IntN(2), len(rows)-1)]
@@ -61,60 +61,60 @@ func (a aim) victim() row {
 }
 
 // someRow returns the row written last, or one that no client has touched, or any.
-func (a aim) someRow() row {
+func (a writer) someRow() row {
 	rows := a.table.rows
 	if active := a.active(a.table); len(active) > 0 {
 		rows = active
 	}
 	switch n := a.IntN(100); {
-	case a.chasing:
+	case a.onLastRow:
 		return slices.MaxFunc(a.table.rows, func(x, y row) int { return x.written - y.written })
 	case n < 30:
 		return slices.MaxFunc(rows, func(x, y row) int { return x.written - y.written })
-	case n < 60 && slices.ContainsFunc(rows, a.untouched):
-		rows = where(rows, a.untouched)
+	case n < 60 && slices.ContainsFunc(rows, a.fromSetup):
+		rows = where(rows, a.fromSetup)
 	}
-	return oneOf(a.dice, rows...)
+	return oneOf(a.random, rows...)
 }
 
-func (p *picture) untouched(r row) bool { return p.ops[r.written].Verb == script.Setup }
+func (p *prediction) fromSetup(r row) bool { return p.ops[r.written].Verb == script.Setup }
 
 // active returns the rows that statements should aim at. Some of the first rows are
 // kept back, so that late phases too have keys with no past. Some written rows are
-// left alone for good, since one more write could mend the damage before it is seen.
+// left alone for good, since one more write could repair the damage before it is seen.
 func (g *generator) active(t *table) []row {
 	phase := g.phaseOf(t)
 	return where(t.rows, func(r row) bool {
-		if g.untouched(r) {
+		if g.fromSetup(r) {
 			return !g.reserves || phase >= [...]script.Phase{script.Backfill, script.Queued, script.Backfill, script.BeforeMerge}[r.id%4]
 		}
-		return (r.written*37+r.id*11)%100 >= g.retires
+		return (r.written*37+r.id*11)%100 >= g.leavesAlone
 	})
 }
 
-// keyInPlay returns a row, present or lately gone, whose values are worth taking over.
-func (a aim) keyInPlay() (row, bool) {
+// contestedRow returns a row, present or lately gone, whose values are worth taking over.
+func (a writer) contestedRow() (row, bool) {
 	switch gone := a.table.gone; {
-	case len(gone) > 0 && (a.chance(50) || a.chasing && a.chance(50)):
-		if a.chasing {
+	case len(gone) > 0 && (a.chance(50) || a.onLastRow && a.chance(50)):
+		if a.onLastRow {
 			return gone[max(len(gone)-a.between(1, 2), 0)], true
 		}
-		return gone[oneOf(a.dice, len(gone)-1, a.IntN(len(gone)))], true
+		return gone[oneOf(a.random, len(gone)-1, a.IntN(len(gone)))], true
 	case len(a.table.rows) > 0:
 		return a.someRow(), true
 	}
 	return row{}, false
 }
 
-// newRow returns values for every column. The hot ones are mostly those of a key in
-// play. The other keys are free, unless the row is meant to clash with one.
-func (a aim) newRow(clash bool) row {
-	model, found := a.keyInPlay()
+// newRow returns values for every column. The hot ones are mostly those of a contested
+// row. The other keys are free, unless the row is meant to clash with one.
+func (a writer) newRow(clash bool) row {
+	model, found := a.contestedRow()
 	found = found && a.chance(70)
 	whole := found && a.chance(12)
 	var rival []string
 	if keys := where(a.def.Indexes, ast.IndexDef.Unique); clash && len(keys) > 0 && len(a.table.rows) > 0 {
-		rival = sources(a.def, oneOf(a.dice, keys...))
+		rival = sources(a.def, oneOf(a.random, keys...))
 	}
 	other := model
 	if rival != nil {
@@ -140,7 +140,7 @@ func (a aim) newRow(clash bool) row {
 }
 
 // fitted returns v, or another value if v is from before a change of the column.
-func (a aim) fitted(c ast.ColumnDef, v ast.Literal) ast.Literal {
+func (a writer) fitted(c ast.ColumnDef, v ast.Literal) ast.Literal {
 	if v.Kind == ast.NullLiteral && (c.NotNull || a.nulls == 0) || v.Kind != ast.NullLiteral && v.Kind != a.nth(c.Type, 1).Kind {
 		return a.value(c)
 	}
@@ -158,7 +158,7 @@ func columnList(def *ast.CreateTable, columns []ast.ColumnDef, settled bool) []s
 	return ast.ColumnNames(columns)
 }
 
-func (a aim) insert(kind feature.Feature) *ast.Insert {
+func (a writer) insert(kind feature.Feature) *ast.Insert {
 	columns := writable(a.def)
 	if n := a.IntN(len(columns)); n > 0 && (columns[n].Default != nil || !columns[n].NotNull && a.nulls > 0) && a.chance(20) {
 		columns = slices.Delete(columns, n, n+1)
@@ -173,7 +173,7 @@ func (a aim) insert(kind feature.Feature) *ast.Insert {
 		in.OnDuplicate = a.assignments(row{}, columns)
 	default:
 	}
-	for range oneOf(a.dice, 1, 1, 1, 1, 1, 1, 2, 3) {
+	for range oneOf(a.random, 1, 1, 1, 1, 1, 1, 2, 3) {
 		r := a.newRow(kind != feature.Insert && a.chance(40))
 		values := make([]ast.Expr, len(columns))
 		for i, c := range columns {
@@ -184,7 +184,7 @@ func (a aim) insert(kind feature.Feature) *ast.Insert {
 	return in
 }
 
-// reshaped reports whether the list of columns may be other than the picture has it.
+// reshaped reports whether the list of columns may be other than the prediction has it.
 func (g *generator) reshaped() bool {
 	changes := feature.Of(feature.AddColumn, feature.DropColumn, feature.ModifyColumn)
 	return !g.on.Intersect(changes).Empty() || slices.ContainsFunc(g.jobs, func(j *job) bool {
@@ -193,9 +193,9 @@ func (g *generator) reshaped() bool {
 }
 
 // assignments changes a column or two of a row. An upsert, which names its inserted columns, may take their values.
-func (a aim) assignments(old row, inserted []ast.ColumnDef) (set []ast.Assignment) {
+func (a writer) assignments(old row, inserted []ast.ColumnDef) (set []ast.Assignment) {
 	next, columns := a.newRow(false), writable(a.def)
-	chosen := []ast.ColumnDef{oneOf(a.dice, columns...)}
+	chosen := []ast.ColumnDef{oneOf(a.random, columns...)}
 	if a.chance(65) {
 		chosen = []ast.ColumnDef{a.prefer(columns, a.hot)}
 	}
@@ -210,10 +210,10 @@ func (a aim) assignments(old row, inserted []ast.ColumnDef) (set []ast.Assignmen
 		case slices.Contains(ast.ColumnNames(inserted), c.Name) && a.chance(40):
 			value = ast.Inserted{Column: c.Name}
 		case c.Type.Kind.IsInteger() && a.chance(12):
-			value = ast.Binary{Op: ast.Add, Left: ast.Col(c.Name), Right: ast.Int(int64(oneOf(a.dice, 1, 1, 10)))}
+			value = ast.Binary{Op: ast.Add, Left: ast.Col(c.Name), Right: ast.Int(int64(oneOf(a.random, 1, 1, 10)))}
 		case c.Default != nil && a.chance(5):
 			value = ast.Default{}
-		case a.former(old).exists() && (a.chance(30) || a.chasing && a.chance(50)):
+		case a.former(old).exists() && (a.chance(30) || a.onLastRow && a.chance(50)):
 			value = a.fitted(c, a.former(old).get(c.Name))
 		case next.get(c.Name) == old.get(c.Name):
 			value = a.unused(a.table, c)
@@ -224,7 +224,7 @@ func (a aim) assignments(old row, inserted []ast.ColumnDef) (set []ast.Assignmen
 }
 
 // former returns the version of a row before r, if there was one lately.
-func (a aim) former(r row) row {
+func (a writer) former(r row) row {
 	for _, old := range slices.Backward(a.table.gone) {
 		if old.id == r.id {
 			return old
@@ -233,7 +233,7 @@ func (a aim) former(r row) row {
 	return row{}
 }
 
-func (a aim) update(old row) *ast.Update {
+func (a writer) update(old row) *ast.Update {
 	up := &ast.Update{Table: a.def.Table, Set: a.assignments(old, nil), Where: a.condition(old)}
 	if x, ok := a.readable(); ok && a.chance(15) {
 		up.Index, up.Where = x.Name, a.lookup(x, old)
@@ -241,34 +241,34 @@ func (a aim) update(old row) *ast.Update {
 	return up
 }
 
-func (a aim) readable() (ast.IndexDef, bool) {
+func (a writer) readable() (ast.IndexDef, bool) {
 	visible := where(a.def.Indexes, func(x ast.IndexDef) bool { return !x.Invisible && !isHandle(x) })
 	if len(visible) == 0 || !a.on.Has(feature.IndexRead) {
 		return ast.IndexDef{}, false
 	}
 	// The newest index is the likeliest to be wrong.
-	return oneOf(a.dice, visible[len(visible)-1], oneOf(a.dice, visible...)), true
+	return oneOf(a.random, visible[len(visible)-1], oneOf(a.random, visible...)), true
 }
 
-func (a aim) read() *ast.Select {
+func (a writer) read() *ast.Select {
 	read := &ast.Select{Table: a.def.Table, ForUpdate: a.on.Has(feature.ForUpdate) && a.chance(40)}
 	if x, ok := a.readable(); ok && a.chance(75) {
 		read.Index = x.Name
-		if old, ok := a.keyInPlay(); ok && a.chance(60) {
+		if old, ok := a.contestedRow(); ok && a.chance(60) {
 			read.Where = a.lookup(x, old)
 		}
 		if p := x.Parts[0]; p.Expr == nil && a.chance(50) {
 			read.Columns = []string{p.Column}
 		}
 	} else if a.chance(40) {
-		read.Where = a.condition(a.victim())
+		read.Where = a.condition(a.targetRow())
 	}
 	read.Count = read.Columns == nil && !read.ForUpdate && a.chance(10)
 	return read
 }
 
 // lookup finds r in the way that uses the index.
-func (a aim) lookup(x ast.IndexDef, r row) (cond ast.Expr) {
+func (a writer) lookup(x ast.IndexDef, r row) (cond ast.Expr) {
 	for _, p := range x.Parts {
 		var term ast.Expr
 		switch e := p.Expr.(type) {
@@ -276,7 +276,7 @@ func (a aim) lookup(x ast.IndexDef, r row) (cond ast.Expr) {
 			term = a.equals(ast.Col(p.Column), r)
 		case ast.CastArray:
 			members, _ := r.in(a.def).Eval(e.X).Members()
-			term = ast.MemberOf{X: ast.Int(oneOf(a.dice, append(members, 1)...)), Array: e.X}
+			term = ast.MemberOf{X: ast.Int(oneOf(a.random, append(members, 1)...)), Array: e.X}
 		default:
 			term = a.equals(e, r)
 		}
@@ -288,7 +288,7 @@ func (a aim) lookup(x ast.IndexDef, r row) (cond ast.Expr) {
 	return cond
 }
 
-func (a aim) equals(e ast.Expr, r row) ast.Expr {
+func (a writer) equals(e ast.Expr, r row) ast.Expr {
 	v := r.in(a.def).Eval(e).Literal()
 	if v.Kind == ast.NullLiteral {
 		return ast.IsNull{X: e}
@@ -297,27 +297,27 @@ func (a aim) equals(e ast.Expr, r row) ast.Expr {
 }
 
 // condition matches r, and mostly no other row.
-func (a aim) condition(r row) ast.Expr {
+func (a writer) condition(r row) ast.Expr {
 	columns := comparableColumns(a.def)
 	if len(columns) == 0 {
 		return nil
 	}
 	c, key := a.prefer(columns, a.hot), index(a.def, ast.PrimaryName)
 	ref := ast.Col(c.Name)
-	one, other := r.value(a.def, c.Name).Literal(), oneOf(a.dice, append(slices.Clip(a.table.rows), r)...).value(a.def, c.Name).Literal()
+	one, other := r.value(a.def, c.Name).Literal(), oneOf(a.random, append(slices.Clip(a.table.rows), r)...).value(a.def, c.Name).Literal()
 	switch n := a.IntN(100); {
 	case n < 50 && key != nil:
 		return a.lookup(*key, r)
 	case n < 60:
 		return a.equals(ast.Col(columns[0].Name), r)
 	case n < 72 && len(a.def.Indexes) > 0:
-		return a.lookup(oneOf(a.dice, a.def.Indexes...), r)
+		return a.lookup(oneOf(a.random, a.def.Indexes...), r)
 	case n < 88 || one.Kind == ast.NullLiteral || other.Kind == ast.NullLiteral:
 		return a.equals(ref, r)
 	case n < 93 || len(a.table.rows) >= smallestBatch:
 		return ast.In{X: ref, List: []ast.Expr{one, other}}
 	case n < 98:
-		return ast.Binary{Op: oneOf(a.dice, ast.Le, ast.Ge), Left: ref, Right: one}
+		return ast.Binary{Op: oneOf(a.random, ast.Le, ast.Ge), Left: ref, Right: one}
 	}
 	return nil
 }

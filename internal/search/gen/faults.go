@@ -7,7 +7,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
-// fault does something to a job, the owner or a node. What can be undone is undone after an interlude.
+// fault does something to a job, the owner or a node. What can be undone is undone after a few more operations.
 func (g *generator) fault(j *job) {
 	kind, ok := g.draw(faultOdds(), g.on)
 	if !ok {
@@ -26,14 +26,14 @@ func (g *generator) fault(j *job) {
 	case feature.FlipOwner:
 		// Now and then the ownership goes all the way round.
 		op = script.Op{Verb: script.FlipOwner}
-		for range oneOf(g.dice, 0, 0, g.nodes-1) {
+		for range oneOf(g.random, 0, 0, g.nodes-1) {
 			g.add(op)
 		}
 	case feature.Pause:
 		op.Verb, undo.Verb = script.Pause, script.Resume
 	case feature.Hold:
 		op.Verb, undo.Verb = script.Hold, script.Release
-		g.clearWay(j)
+		g.unblock(j)
 	default:
 		op = script.Op{Verb: script.Lag, Node: g.someClient(1).node}
 		undo = script.Op{Verb: script.Sync, Node: op.Node}
@@ -41,7 +41,7 @@ func (g *generator) fault(j *job) {
 	g.add(op)
 	if kind == feature.Pause {
 		// A job is paused, and can be resumed, only once it has tried to move.
-		g.clearWay(j)
+		g.unblock(j)
 		g.add(script.Op{Verb: script.Step, Job: j.name})
 	}
 	if kind == feature.Hold && g.on.Has(feature.FlipOwner) && g.chance(40) {
@@ -49,13 +49,13 @@ func (g *generator) fault(j *job) {
 		g.add(script.Op{Verb: script.FlipOwner})
 	}
 	if undo.Verb != script.Setup {
-		g.interlude(j)
+		g.whileFaulted(j)
 		g.add(undo)
 	}
 }
 
-// interlude is a few acts of any sort, while something is paused, held or lagging.
-func (g *generator) interlude(j *job) {
+// whileFaulted writes a few operations of any sort, while something is paused, held or lagging.
+func (g *generator) whileFaulted(j *job) {
 	for range g.between(2, 6) {
 		switch n := g.IntN(10); {
 		case n < 2 && g.on.Has(feature.FlipOwner):
@@ -63,23 +63,23 @@ func (g *generator) interlude(j *job) {
 		case n == 2 && g.on.Has(feature.Cancel):
 			g.add(script.Op{Verb: script.Cancel, Job: j.name})
 		case n < 4:
-			g.bystander(j)
+			g.unrelatedJob(j)
 		case n < 7:
 			if other := g.runnable(); other != nil {
-				g.clearWay(other)
+				g.unblock(other)
 				g.add(script.Op{Verb: script.Step, Job: other.name})
 			}
 		case j.started() && !j.ended():
-			g.busy(j)
+			g.phaseTraffic(j)
 		}
 	}
 }
 
-// bystander starts a job that does not wait for j, as it is on another table.
-func (g *generator) bystander(j *job) {
+// unrelatedJob starts a job that does not wait for j, as it is on another table.
+func (g *generator) unrelatedJob(j *job) {
 	before := len(g.jobs)
 	if others := where(g.tables, func(t *table) bool { return !slices.Contains(j.tables, t) }); len(others) > 0 {
-		g.submitOn(oneOf(g.dice, others...))
+		g.submitOn(oneOf(g.random, others...))
 	} else if g.on.Has(feature.Hold) && g.able.Has(feature.CreateTable) && before < maxJobs {
 		g.submit(g.newTable(g.newName("t")))
 	}

@@ -11,18 +11,18 @@ import (
 // Forecast guesses at the history of s with no database: the phases of its jobs,
 // the refusals, and the rows that change. It costs far less than a run.
 func Forecast(s *script.Script, courses course.Table) (*trace.Trace, []model.StepFacts) {
-	p := picture{courses: courses, ops: make([]script.Op, 0, len(s.Ops))}
+	p := prediction{courses: courses, ops: make([]script.Op, 0, len(s.Ops))}
 	record := &trace.Trace{Steps: make([]trace.Step, len(s.Ops)), Finished: true}
 	facts := make([]model.StepFacts, len(s.Ops))
 	for i, op := range s.Ops {
 		op.SQL = s.Resolved(i)
-		record.Steps[i], facts[i] = p.foretell(op)
+		record.Steps[i], facts[i] = p.predictStep(op)
 	}
 	return record, facts
 }
 
-// foretell adds an operation, and returns the step that a history is expected to have for it.
-func (p *picture) foretell(op script.Op) (trace.Step, model.StepFacts) {
+// predictStep adds an operation, and returns the step that a history is expected to have for it.
+func (p *prediction) predictStep(op script.Op) (trace.Step, model.StepFacts) {
 	e := p.add(op)
 	step, facts := trace.Step{Op: p.ops[len(p.ops)-1]}, model.StepFacts{Judged: true}
 	if j := p.job(op.Job); e.waits || j != nil && j.owed && moves(op) {

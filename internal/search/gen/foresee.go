@@ -8,8 +8,8 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// rehearsal works a statement out on a copy of its table's rows.
-type rehearsal struct {
+// dryRun works a statement out on a copy of its table's rows.
+type dryRun struct {
 	effect
 	def          *ast.CreateTable
 	rows         []row
@@ -25,8 +25,8 @@ type uniqueKey struct {
 	unfinished bool
 }
 
-// foresee returns what c's statement would do, and changes nothing.
-func (p *picture) foresee(c *client, statement ast.Statement) effect {
+// predict returns what c's statement would do, and changes nothing.
+func (p *prediction) predict(c *client, statement ast.Statement) effect {
 	if run, ok := statement.(*ast.Execute); ok && c.statement(run.Name) != nil {
 		statement, _ = ast.Bind(c.statement(run.Name).Body, run.Args)
 	}
@@ -34,7 +34,7 @@ func (p *picture) foresee(c *client, statement ast.Statement) effect {
 	if t == nil {
 		return effect{}
 	}
-	r := rehearsal{effect: effect{table: t}, def: c.sees(t), rows: slices.Clone(t.rows), keys: p.uniqueKeys(c, t), now: len(p.ops), lastRow: p.lastRow}
+	r := dryRun{effect: effect{table: t}, def: c.sees(t), rows: slices.Clone(t.rows), keys: p.uniqueKeys(c, t), now: len(p.ops), lastRow: p.lastRow}
 	r.shown = func(newest row) row { return p.shown(c, t, newest) }
 	switch st := statement.(type) {
 	case *ast.Insert:
@@ -62,14 +62,14 @@ func (p *picture) foresee(c *client, statement ast.Statement) effect {
 	return r.effect
 }
 
-func (p *picture) uniqueKeys(c *client, t *table) (keys []uniqueKey) {
+func (p *prediction) uniqueKeys(c *client, t *table) (keys []uniqueKey) {
 	for _, x := range c.sees(t).Indexes {
 		if x.Unique() {
 			keys = append(keys, uniqueKey{def: x})
 		}
 	}
 	phase := p.phaseOf(t)
-	if held := c.pin(t); held != nil {
+	if held := c.schemaHold(t); held != nil {
 		phase = held.phase
 	}
 	for _, j := range p.pending(t) {
@@ -86,7 +86,7 @@ func (p *picture) uniqueKeys(c *client, t *table) (keys []uniqueKey) {
 	return keys
 }
 
-func (r *rehearsal) matching(cond ast.Expr) []row {
+func (r *dryRun) matching(cond ast.Expr) []row {
 	return where(r.rows, func(candidate row) bool {
 		if !candidate.matches(r.def, cond) {
 			return false
@@ -96,10 +96,10 @@ func (r *rehearsal) matching(cond ast.Expr) []row {
 	})
 }
 
-func (r *rehearsal) write(before, after row) {
+func (r *dryRun) write(before, after row) {
 	if after.exists() {
 		after.written = r.now
-		if home(r.def, after) < 0 {
+		if partitionOf(r.def, after) < 0 {
 			r.refusal = trace.NoPartition
 		}
 		for _, c := range r.def.Columns {
@@ -112,10 +112,10 @@ func (r *rehearsal) write(before, after row) {
 	r.changes = append(r.changes, change{r.table, before, after})
 }
 
-func (r *rehearsal) lock(old row) { r.locks = append(r.locks, change{r.table, old, old}) }
+func (r *dryRun) lock(old row) { r.locks = append(r.locks, change{r.table, old, old}) }
 
-// rivals returns the other rows that a unique index knows to have a key of this one.
-func (r *rehearsal) rivals(candidate, old row) []row {
+// conflicting returns the other rows that a unique index knows to have a key of this one.
+func (r *dryRun) conflicting(candidate, old row) []row {
 	if len(r.keys) == 0 {
 		return nil
 	}
@@ -128,13 +128,13 @@ func (r *rehearsal) rivals(candidate, old row) []row {
 			}
 			known = known || other.written >= key.since
 			r.probes = r.probes || key.unfinished
-			r.twins = r.twins || other.written < key.since
+			r.duplicates = r.duplicates || other.written < key.since
 		}
 		return known
 	})
 }
 
-func (r *rehearsal) insert(st *ast.Insert) {
+func (r *dryRun) insert(st *ast.Insert) {
 	names := st.Columns
 	if names == nil {
 		names = ast.ColumnNames(r.def.Columns)
@@ -149,17 +149,17 @@ func (r *rehearsal) insert(st *ast.Insert) {
 			}
 			fresh.cells[i] = cell{c.Name, r.assigned(c.Name, value, row{}, row{})}
 		}
-		rivals := r.rivals(fresh, row{})
+		conflicting := r.conflicting(fresh, row{})
 		switch {
-		case len(rivals) == 0 || st.Mode == ast.Replace:
-			for _, rival := range rivals {
+		case len(conflicting) == 0 || st.Mode == ast.Replace:
+			for _, rival := range conflicting {
 				r.write(rival, row{})
 			}
 			r.write(row{}, fresh)
 		case st.OnDuplicate != nil:
-			r.update(rivals[0], st.OnDuplicate, fresh)
+			r.update(conflicting[0], st.OnDuplicate, fresh)
 		default:
-			r.lock(rivals[0])
+			r.lock(conflicting[0])
 			if st.Mode == ast.PlainInsert {
 				r.refusal = trace.DuplicateKey
 			}
@@ -167,27 +167,27 @@ func (r *rehearsal) insert(st *ast.Insert) {
 	}
 }
 
-func (r *rehearsal) assigned(name string, value ast.Expr, old, inserted row) ast.Literal {
+func (r *dryRun) assigned(name string, value ast.Expr, old, inserted row) ast.Literal {
 	if c := r.def.Column(name); value == (ast.Expr(ast.Default{})) && c != nil && c.Default != nil {
 		return *c.Default
 	}
 	return old.in(r.def).EvalUpsert(value, inserted.in(r.def)).Literal()
 }
 
-func (r *rehearsal) updated(next row, set []ast.Assignment, inserted row) row {
+func (r *dryRun) updated(next row, set []ast.Assignment, inserted row) row {
 	for _, a := range set {
 		next = next.with(a.Column, r.assigned(a.Column, a.Value, next, inserted))
 	}
 	return next
 }
 
-func (r *rehearsal) update(old row, set []ast.Assignment, inserted row) {
+func (r *dryRun) update(old row, set []ast.Assignment, inserted row) {
 	next := r.updated(old, set, inserted)
 	if slices.Equal(old.cells, next.cells) {
 		r.lock(old)
 		return
 	}
-	for _, rival := range r.rivals(next, old) {
+	for _, rival := range r.conflicting(next, old) {
 		r.lock(rival)
 		r.refusal = trace.DuplicateKey
 	}
@@ -195,7 +195,7 @@ func (r *rehearsal) update(old row, set []ast.Assignment, inserted row) {
 }
 
 // meets reports whether the statement needs a row or a key that another client has locked.
-func (r *rehearsal) meets(other *client) bool {
+func (r *dryRun) meets(other *client) bool {
 	if other.optimistic || len(other.changes) == 0 {
 		return false
 	}
@@ -213,6 +213,6 @@ func (r *rehearsal) meets(other *client) bool {
 	return false
 }
 
-func (r *rehearsal) clash(a, b row) bool {
+func (r *dryRun) clash(a, b row) bool {
 	return a.exists() && b.exists() && (a.id == b.id || slices.ContainsFunc(r.keys, func(key uniqueKey) bool { return collide(r.def, key.def, a, b) }))
 }

@@ -1,8 +1,8 @@
 // Package gen writes scenarios, and mutates them as structures.
 //
 // Each scenario uses a small random subset of the target's features. While it is
-// written, a rough picture of the schema, the rows, the jobs and the locks is
-// kept, so that its statements are legal and aim at rows and keys in play.
+// written, a prediction of the schema, the rows, the jobs and the locks is
+// kept, so that its statements are legal and aim at rows and keys in use.
 package gen
 
 import (
@@ -42,19 +42,19 @@ func Steered(rng *rand.Rand, info driver.Info, critic Critic) *script.Script {
 }
 
 type generator struct {
-	dice
-	style
-	picture
+	random
+	profile
+	prediction
 	critic Critic // or nil
 	// drafting is set within a part that is being chosen as a whole.
 	drafting bool
-	// chasing is set while statements aim at the row that was written last.
-	chasing bool
-	names   int // the last number given to a job, table, index, column or statement
+	// onLastRow is set while statements aim at the row that was written last.
+	onLastRow bool
+	names     int // the last number given to a job, table, index, column or statement
 }
 
 func newGenerator(rng *rand.Rand, info driver.Info, critic Critic) *generator {
-	return &generator{dice: dice{rng}, style: newStyle(dice{rng}, info), picture: picture{courses: info.Courses, ops: make([]script.Op, 0, MaxOps)}, critic: critic}
+	return &generator{random: random{rng}, profile: newProfile(random{rng}, info), prediction: prediction{courses: info.Courses, ops: make([]script.Op, 0, MaxOps)}, critic: critic}
 }
 
 func (g *generator) script() *script.Script {
@@ -75,7 +75,7 @@ func (g *generator) setUp() {
 	create(def, g.rows)
 	switch {
 	case g.on.Has(feature.ExchangePartition):
-		create(spare(def), g.IntN(2))
+		create(exchangeTable(def), g.IntN(2))
 	case g.chance(4):
 		create(g.newTable(spareTable), 2)
 	}
@@ -83,11 +83,11 @@ func (g *generator) setUp() {
 		return
 	}
 	if g.rows < smallestBatch || g.chance(40) {
-		setup(&ast.SetGlobal{Setting: ast.FastReorg, Value: oneOf(g.dice, 0, 0, 0, 1)})
+		setup(&ast.SetGlobal{Setting: ast.FastReorg, Value: oneOf(g.random, 0, 0, 0, 1)})
 	}
 	if g.rows > smallestBatch {
 		setup(&ast.SetGlobal{Setting: ast.ReorgBatchSize, Value: smallestBatch})
-		setup(&ast.SetGlobal{Setting: ast.ReorgWorkers, Value: oneOf(g.dice, 1, 2, 4)})
+		setup(&ast.SetGlobal{Setting: ast.ReorgWorkers, Value: oneOf(g.random, 1, 2, 4)})
 	}
 }
 
@@ -105,7 +105,7 @@ func (g *generator) submitFirst() {
 	if g.on.Has(feature.Prepared) {
 		g.prepare(t)
 	}
-	g.doze()
+	g.beginIdle()
 	g.submitOn(t)
 }
 
@@ -119,9 +119,9 @@ func (g *generator) proceed() {
 		if len(g.tables) > 0 && g.chance(g.queues) {
 			g.submitOn(g.someTable(g.tables[0]))
 		}
-		// What befalls two queued jobs is chosen with the second of them.
+		// The faults of two queued jobs are chosen with the second of them.
 		if j := g.runnable(); j != nil && g.critic != nil && g.chance(50) {
-			g.disturb(j)
+			g.maybeFault(j)
 		}
 	})
 	g.walk()
@@ -130,7 +130,7 @@ func (g *generator) proceed() {
 // someTable returns t, or now and then another table.
 func (g *generator) someTable(t *table) *table {
 	if len(g.tables) > 0 && (t == nil || !slices.Contains(g.tables, t) || g.chance(40)) {
-		return oneOf(g.dice, g.tables...)
+		return oneOf(g.random, g.tables...)
 	}
 	return t
 }
@@ -156,7 +156,7 @@ func (g *generator) runnable() *job {
 	if len(free) == 0 {
 		return nil
 	}
-	return oneOf(g.dice, free...)
+	return oneOf(g.random, free...)
 }
 
 // walk takes the jobs to their ends one phase at a time, with traffic and faults in between.
@@ -166,19 +166,19 @@ func (g *generator) walk() {
 		last = j
 		// Two jobs in a row are there for how they meet, and need less traffic.
 		if j.started() && (len(g.jobs) == 1 || g.chance(50)) || g.chance(2) {
-			g.busy(j)
+			g.phaseTraffic(j)
 		}
-		g.choose(faultDrafts, j, (*generator).disturb)
+		g.choose(faultDrafts, j, (*generator).maybeFault)
 		drafts := moveDrafts
 		if j.scans() && j.uniqueBuilds() != nil {
-			drafts *= 2 // what crosses the scan or the merge decides a key's fate
+			drafts *= 2 // what crosses the scan or the merge decides what becomes of a key
 		}
 		g.choose(drafts, j, (*generator).move)
 	}
 	g.choose(moveDrafts, last, func(g *generator, last *job) {
 		if t := g.someTable(g.tableOf(last)); t != nil {
-			g.wake(t)
-			g.traffic(t, oneOf(g.dice, 0, 0, 0, 1))
+			g.resumeIdle(t)
+			g.traffic(t, oneOf(g.random, 0, 0, 0, 1))
 		}
 	})
 	for _, c := range g.clients {
@@ -188,10 +188,10 @@ func (g *generator) walk() {
 	}
 }
 
-// disturb now and then strikes a job with a fault, or queues another behind j.
-func (g *generator) disturb(j *job) {
+// maybeFault now and then strikes a job with a fault, or queues another behind j.
+func (g *generator) maybeFault(j *job) {
 	if live := g.live(); len(live) > 0 && (g.chance(g.faults) || len(live) > 1 && !j.started() && g.chance(50)) {
-		g.fault(oneOf(g.dice, live...))
+		g.fault(oneOf(g.random, live...))
 	}
 	if j.started() && g.chance(g.queues/8) {
 		g.submitOn(g.someTable(g.tableOf(j)))
@@ -201,19 +201,19 @@ func (g *generator) disturb(j *job) {
 // tableOf returns a table for the traffic that goes with j, or nil if none is left.
 func (g *generator) tableOf(j *job) *table {
 	if j != nil && len(j.tables) > 0 {
-		if t := oneOf(g.dice, j.tables...); slices.Contains(g.tables, t) {
+		if t := oneOf(g.random, j.tables...); slices.Contains(g.tables, t) {
 			return t
 		}
 	}
 	return g.someTable(nil)
 }
 
-// busy is one phase's traffic.
-func (g *generator) busy(j *job) {
+// phaseTraffic writes what the clients do in one phase.
+func (g *generator) phaseTraffic(j *job) {
 	if g.chance(3) || j.phase == script.Public && g.chance(50) {
 		g.add(script.Op{Verb: script.Check})
 	}
-	// A rollback may be shorter than the picture has it.
+	// A rollback may be shorter than the prediction has it.
 	if g.quiet.Has(j.phase) || j.rollingBack && g.chance(50) && !slices.ContainsFunc(g.clients, (*client).stale) {
 		return
 	}
@@ -226,16 +226,16 @@ func (g *generator) busy(j *job) {
 		g.choose(drafts, j, func(g *generator, j *job) {
 			if t := g.tableOf(j); t != nil {
 				g.traffic(t, 1)
-				if g.bold && g.chance(30) {
+				if g.extreme && g.chance(30) {
 					g.traffic(t, 1)
 				}
 			}
 		})
 	}
-	if slices.ContainsFunc(g.clients, (*client).asleep) {
+	if slices.ContainsFunc(g.clients, (*client).idle) {
 		g.choose(moveDrafts, j, func(g *generator, j *job) {
 			if t := g.tableOf(j); t != nil && (j.phase == script.Public && g.chance(50) || g.chance(5)) {
-				g.wake(t)
+				g.resumeIdle(t)
 			}
 		})
 	}
@@ -243,18 +243,18 @@ func (g *generator) busy(j *job) {
 
 // move takes j to its next phase, often past a transaction that stays open.
 func (g *generator) move(j *job) {
-	if g.letGo(j); j.ended() {
+	if g.undoFaults(j); j.ended() {
 		return
 	}
-	if g.chance(g.dozes) {
-		g.doze()
+	if g.chance(g.idleBegins) {
+		g.beginIdle()
 	}
-	if g.clearWay(j); j.ended() {
+	if g.unblock(j); j.ended() {
 		return
 	}
-	g.mend(j)
+	g.fixViolations(j)
 	// A scan waits for locks, so only an optimistic transaction can change old rows across it.
-	if g.bold && j.scans() {
+	if g.extreme && j.scans() {
 		g.on = g.on.Union(g.able.Intersect(feature.Of(feature.Transaction, feature.Optimistic)))
 	}
 	if t := g.tableOf(j); t != nil && g.on.Has(feature.Transaction) && g.chance(j.straddling(g.straddles)) && (j.started() || g.chance(40)) {
@@ -266,16 +266,16 @@ func (g *generator) move(j *job) {
 			kinds = kinds.Without(feature.Update, feature.Delete)
 		}
 		g.begin(t, kinds)
-		g.clearWay(j)
-		if g.bold && j.started() && g.on.Has(feature.Cancel) && g.chance(30) {
+		g.unblock(j)
+		if g.extreme && j.started() && g.on.Has(feature.Cancel) && g.chance(30) {
 			g.add(script.Op{Verb: script.Cancel, Job: j.name})
 		}
 	}
 	g.advance(j)
 }
 
-// letGo undoes the faults that a mutation has left in j's way.
-func (g *generator) letGo(j *job) {
+// undoFaults undoes the faults that a mutation has left in j's way.
+func (g *generator) undoFaults(j *job) {
 	if j.paused {
 		g.add(script.Op{Verb: script.Resume, Job: j.name})
 	}

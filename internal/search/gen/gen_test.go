@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
-	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
@@ -50,7 +49,7 @@ func requireRunnable(t *testing.T, s *script.Script, info driver.Info) {
 	parsed, err := scenario.Parse("generated", []byte(text))
 	require.NoError(t, err, text)
 	require.Equal(t, text, parsed.String())
-	require.Empty(t, model.Unmodelled(opaque.Unwrap(parsed)), text)
+	require.False(t, opaque.Unwrap(parsed).Needs().Has(feature.RawSQL), text)
 }
 
 func TestScenariosAreValidAndRoundTrip(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// job is the picture of a schema change.
+// job is the prediction of a schema change.
 type job struct {
 	name   string
 	sql    ast.Statement
@@ -45,7 +45,7 @@ func movesRows(job ast.Statement) bool {
 	return needPartitions().With(feature.Repartition).Has(feature.OfJob(job))
 }
 
-func (p *picture) job(name string) *job {
+func (p *prediction) job(name string) *job {
 	for _, j := range p.jobs {
 		if j.name == name {
 			return j
@@ -55,11 +55,11 @@ func (p *picture) job(name string) *job {
 }
 
 // pending returns the jobs of t that have not ended, the running one first.
-func (p *picture) pending(t *table) []*job {
+func (p *prediction) pending(t *table) []*job {
 	return where(p.jobs, func(j *job) bool { return !j.ended() && slices.Contains(j.tables, t) })
 }
 
-func (p *picture) phaseOf(t *table) script.Phase {
+func (p *prediction) phaseOf(t *table) script.Phase {
 	if jobs := p.pending(t); len(jobs) > 0 {
 		return jobs[0].phase
 	}
@@ -67,13 +67,13 @@ func (p *picture) phaseOf(t *table) script.Phase {
 }
 
 // before returns the jobs that must end before j starts.
-func (p *picture) before(j *job) []*job {
+func (p *prediction) before(j *job) []*job {
 	return where(p.jobs[:slices.Index(p.jobs, j)], func(other *job) bool {
 		return !other.ended() && slices.ContainsFunc(other.tables, func(t *table) bool { return slices.Contains(j.tables, t) })
 	})
 }
 
-func (p *picture) submit(op script.Op) {
+func (p *prediction) submit(op script.Op) {
 	j := &job{name: op.Job, sql: op.SQL}
 	for _, name := range ast.Tables(op.SQL) {
 		if t := p.table(name); t != nil {
@@ -91,7 +91,7 @@ func (p *picture) submit(op script.Op) {
 	p.jobs = append(p.jobs, j)
 }
 
-func (p *picture) control(j *job, op script.Op) {
+func (p *prediction) control(j *job, op script.Op) {
 	switch op.Verb {
 	case script.Hold:
 		p.held = j
@@ -116,7 +116,7 @@ func (p *picture) control(j *job, op script.Op) {
 	}
 }
 
-func (p *picture) advance(j *job, to script.Phase) {
+func (p *prediction) advance(j *job, to script.Phase) {
 	if to == script.BeforeImport {
 		if p.advance(j, script.Backfill); j.imports() && p.free(j) {
 			j.phase = to
@@ -136,18 +136,18 @@ func (j *job) imports() bool {
 }
 
 // free reports whether j can make a step now. Behind a lagging node or a transaction it makes one, and owes the next.
-func (p *picture) free(j *job) bool {
+func (p *prediction) free(j *job) bool {
 	if p.held != nil || j.paused {
 		return false
 	}
 	j.owed = p.lagging != 0 && j.moved > p.lagging || slices.ContainsFunc(p.clients, func(c *client) bool {
-		return slices.ContainsFunc(c.pins, func(held pin) bool { return held.stale && slices.Contains(j.tables, held.table) })
+		return slices.ContainsFunc(c.holds, func(held schemaHold) bool { return held.stale && slices.Contains(j.tables, held.table) })
 	})
 	return !j.owed
 }
 
 // catchUp makes the steps that are owed.
-func (p *picture) catchUp() {
+func (p *prediction) catchUp() {
 	for _, j := range p.jobs {
 		if j.owed && p.free(j) {
 			p.step(j)
@@ -155,13 +155,13 @@ func (p *picture) catchUp() {
 	}
 }
 
-func (p *picture) fail(j *job) {
+func (p *prediction) fail(j *job) {
 	if !j.failing && !j.ended() {
 		j.failing, j.Plan = true, course.Plan{Ahead: append(slices.Clip(p.courses.WayBack(j.sql, j.phase)), script.Done)}
 	}
 }
 
-func (p *picture) step(j *job) {
+func (p *prediction) step(j *job) {
 	if j.ended() {
 		return
 	}
@@ -170,7 +170,7 @@ func (p *picture) step(j *job) {
 			p.step(other)
 		}
 	}
-	if !j.started() && p.after(j.sql) == nil || p.meetsMisfits(j) {
+	if !j.started() && p.after(j.sql) == nil || p.meetsViolations(j) {
 		p.fail(j)
 	}
 	first := !j.started()
@@ -185,7 +185,7 @@ func (p *picture) step(j *job) {
 	}
 	for _, c := range p.clients {
 		for _, t := range j.tables {
-			if held := c.pin(t); held != nil {
+			if held := c.schemaHold(t); held != nil {
 				held.stale = true
 			}
 		}

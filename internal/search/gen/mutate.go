@@ -17,7 +17,7 @@ import (
 // What it writes anew is chosen by the critic, if that is not nil.
 func Mutate(rng *rand.Rand, info driver.Info, s *script.Script, focus int, donor *script.Script, critic Critic) *script.Script {
 	s = s.Fit(info.Abilities, info.Nodes).Filter(func(_ int, op script.Op) bool { return op.Verb != script.Expect })
-	for range oneOf(dice{rng}, 1, 1, 2) {
+	for range oneOf(random{rng}, 1, 1, 2) {
 		g := newGenerator(rng, info, nil)
 		if critic != nil {
 			g.critic = critic.Fork()
@@ -32,14 +32,14 @@ func Mutate(rng *rand.Rand, info driver.Info, s *script.Script, focus int, donor
 			at = min(max(focus+g.between(-1, 2), start), len(s.Ops))
 		}
 		m := mutation{g, s.Ops[:at], s.Ops[at:], donor}
-		oneOf(g.dice, m.insertTraffic, m.insertFault, m.insertFault, m.insertInterlude, m.insertJob, m.insertStraddle,
+		oneOf(g.random, m.insertTraffic, m.insertFault, m.insertFault, m.insertInterlude, m.insertJob, m.insertStraddle,
 			m.remove, m.moveAcrossPhase, m.aimAgain, m.changeKind, m.changeJob, m.changeTable, m.splice, m.regrow, m.regrow, m.regrow)()
 		s = g.script()
 	}
 	return s
 }
 
-// adopt takes on the features and the habits of s, and keeps clear of its names.
+// adopt takes on the features and the kind of values of s, and keeps clear of its names.
 func (g *generator) adopt(s *script.Script) {
 	g.on = g.on.Union(s.Needs()).Intersect(g.able)
 	g.digits = false
@@ -84,7 +84,7 @@ func (g *generator) resume(ops []script.Op) {
 		_, reads := op.SQL.(*ast.Select)
 		if touchesRows(op) && !reads && ast.Table(op.SQL) != "" {
 			c := g.client(op.Client, op.Node)
-			e := g.foresee(c, op.SQL)
+			e := g.predict(c, op.SQL)
 			switch _, vacuums := op.SQL.(*ast.Vacuum); {
 			case e.table == nil || !c.open && g.phaseOf(e.table) == script.Queued && g.chance(75):
 				continue
@@ -117,11 +117,11 @@ func (m mutation) insertFault() {
 		if kind, ok := m.draw(faultOdds(), m.able); ok {
 			m.on = m.on.With(kind)
 		}
-		m.fault(oneOf(m.dice, m.live()...))
+		m.fault(oneOf(m.random, m.live()...))
 	})
 }
 
-func (m mutation) insertInterlude() { m.insert(func(j *job, _ *table) { m.interlude(j) }) }
+func (m mutation) insertInterlude() { m.insert(func(j *job, _ *table) { m.whileFaulted(j) }) }
 
 func (m mutation) insertJob() { m.insert(func(_ *job, t *table) { m.submitOn(m.someTable(t)) }) }
 
@@ -164,7 +164,7 @@ func (m mutation) moveAcrossPhase() {
 	ops := slices.Concat(m.head, m.tail)
 	if i := slices.IndexFunc(m.tail, moves); i >= 0 {
 		i += len(m.head)
-		way := oneOf(m.dice, -1, 1)
+		way := oneOf(m.random, -1, 1)
 		for left := m.between(1, 3); left > 0 && i+way < len(ops); left, i = left-1, i+way {
 			if i+way < 0 || ops[i+way].Verb == script.Setup || ops[i+way].Verb == script.Submit || moves(ops[i+way]) {
 				break
@@ -175,7 +175,7 @@ func (m mutation) moveAcrossPhase() {
 	m.follow(ops)
 }
 
-// aimAgain writes the next statement anew, at a key that is now in play.
+// aimAgain writes the next statement anew, at a key that is now in use.
 func (m mutation) aimAgain() { m.rewriteNext(kindOf) }
 
 func (m mutation) changeKind() {
@@ -233,10 +233,10 @@ func (g *generator) retell(ops []script.Op) {
 		case op.Verb == script.Release && g.held != nil:
 			g.add(script.Op{Verb: script.Release, Job: g.held.name})
 		case moves(op):
-			g.clearWay(j)
+			g.unblock(j)
 			g.advance(j)
 		default:
-			op.Job = oneOf(g.dice, g.live()...).name
+			op.Job = oneOf(g.random, g.live()...).name
 			g.follow([]script.Op{op})
 		}
 	}
@@ -270,7 +270,7 @@ func (m mutation) changeJob() {
 }
 
 func (m mutation) changeTable() {
-	m.complete(m.dice)
+	m.complete(m.random)
 	m.setUp()
 	m.retell(slices.Concat(m.head, m.tail))
 }

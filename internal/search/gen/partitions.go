@@ -13,7 +13,7 @@ import (
 // listed is how many values the partitions of a list take between them.
 const listed = 12
 
-// partitionKinds returns the ways to partition under which the style's changes are legal.
+// partitionKinds returns the ways to partition under which the profile's changes are legal.
 func (g *generator) partitionKinds() []ast.PartitionKind {
 	named := []ast.PartitionKind{ast.ByRange, ast.ByRangeColumns, ast.ByRangeColumns, ast.ByList, ast.ByListColumns}
 	switch {
@@ -28,8 +28,8 @@ func (g *generator) partitionKinds() []ast.PartitionKind {
 // newPartitioning returns nil if no column of the table will do.
 func (g *generator) newPartitioning(def *ast.CreateTable, kinds []ast.PartitionKind) *ast.Partitioning {
 	for range attempts {
-		c := oneOf(g.dice, def.Columns...)
-		p := &ast.Partitioning{Kind: oneOf(g.dice, kinds...), Column: c.Name}
+		c := oneOf(g.random, def.Columns...)
+		p := &ast.Partitioning{Kind: oneOf(g.random, kinds...), Column: c.Name}
 		if c.Generated != nil || !p.Kind.Takes(c.Type.Kind) {
 			continue
 		}
@@ -92,7 +92,7 @@ func (g *generator) partitionChange(t *table, kind feature.Feature) ast.Change {
 	}
 	n := g.IntN(len(p.Defs))
 	if len(t.rows) > 0 && g.chance(70) {
-		n = max(home(t.def, oneOf(g.dice, t.rows...)), 0)
+		n = max(partitionOf(t.def, oneOf(g.random, t.rows...)), 0)
 	}
 	hash := p.Kind == ast.ByHash
 	switch {
@@ -109,8 +109,8 @@ func (g *generator) partitionChange(t *table, kind feature.Feature) ast.Change {
 	case kind == feature.ReorganizePartition && !hash:
 		return g.reorganize(t.def, n)
 	case kind == feature.ExchangePartition && g.table(spareTable) != nil && t.def.Table != spareTable:
-		if spare := g.table(spareTable); len(spare.rows) > 0 && g.chance(90) {
-			n = max(home(t.def, spare.rows[0]), 0)
+		if exchangeTable := g.table(spareTable); len(exchangeTable.rows) > 0 && g.chance(90) {
+			n = max(partitionOf(t.def, exchangeTable.rows[0]), 0)
 		}
 		return ast.ExchangePartition{Name: p.Defs[n].Name, With: spareTable}
 	}
@@ -128,13 +128,13 @@ func (g *generator) addPartition(def *ast.CreateTable) ast.Change {
 	c := def.Column(p.Column)
 	for n := 1; n < eval.LastOrdinal; n++ {
 		v := g.nth(c.Type, n)
-		if home(def, row{}.with(c.Name, v)) >= 0 {
+		if partitionOf(def, row{}.with(c.Name, v)) >= 0 {
 			continue
 		}
 		added := ast.PartitionDef{Name: g.newPrefix() + "0", In: []ast.Literal{v}}
 		if p.Kind.IsRange() {
 			bound := g.nth(c.Type, n+2)
-			added.In, added.LessThan = nil, oneOf(g.dice, &bound, nil)
+			added.In, added.LessThan = nil, oneOf(g.random, &bound, nil)
 		}
 		return ast.AddPartition{Defs: []ast.PartitionDef{added}}
 	}
@@ -179,12 +179,12 @@ func (g *generator) repartition(def *ast.CreateTable) ast.Change {
 	return change
 }
 
-// spare returns an unpartitioned twin of a table, to exchange a partition with.
-func spare(def *ast.CreateTable) *ast.CreateTable {
-	twin := *def
-	twin.Table, twin.Partitioning, twin.Indexes = spareTable, nil, slices.Clone(def.Indexes)
-	for i := range twin.Indexes {
-		twin.Indexes[i].Global = false
+// exchangeTable returns an unpartitioned copy of a table, to exchange a partition with.
+func exchangeTable(def *ast.CreateTable) *ast.CreateTable {
+	plain := *def
+	plain.Table, plain.Partitioning, plain.Indexes = spareTable, nil, slices.Clone(def.Indexes)
+	for i := range plain.Indexes {
+		plain.Indexes[i].Global = false
 	}
-	return &twin
+	return &plain
 }

@@ -66,9 +66,9 @@ func slotsOf(body ast.Statement) (slots []slot) {
 }
 
 // execute aims a prepared statement. It returns nil if the table has lost one of its columns.
-func (a aim) execute(prepared *ast.Prepare) ast.Statement {
+func (a writer) execute(prepared *ast.Prepare) ast.Statement {
 	run := &ast.Execute{Name: prepared.Name}
-	victim, fresh, last := a.victim(), row{}, -2
+	targetRow, fresh, last := a.targetRow(), row{}, -2
 	for _, s := range slotsOf(prepared.Body) {
 		if a.def.Column(s.column) == nil {
 			return nil
@@ -78,7 +78,7 @@ func (a aim) execute(prepared *ast.Prepare) ast.Statement {
 		}
 		from := fresh
 		if s.inWhere {
-			from = victim
+			from = targetRow
 		}
 		run.Args = append(run.Args, from.value(a.def, s.column).Literal())
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // after returns the tables as a schema change would leave them, or nil if it is not legal now.
-func (p *picture) after(st ast.Statement) schema.Database {
+func (p *prediction) after(st ast.Statement) schema.Database {
 	db := schema.Database{}
 	for _, t := range p.tables {
 		db[t.def.Table] = t.schema
@@ -18,7 +18,7 @@ func (p *picture) after(st ast.Statement) schema.Database {
 }
 
 // publish makes a schema change take effect, if it is legal.
-func (p *picture) publish(statement ast.Statement) {
+func (p *prediction) publish(statement ast.Statement) {
 	db := p.after(statement)
 	if db == nil {
 		return
@@ -45,7 +45,7 @@ func (p *picture) publish(statement ast.Statement) {
 }
 
 // carryRows does to the rows of t what a change does, while t.def is still the old definition.
-func (p *picture) carryRows(t *table, change ast.Change) {
+func (p *prediction) carryRows(t *table, change ast.Change) {
 	each := func(f func(row) row) {
 		for _, rows := range [][]row{t.rows, t.gone} {
 			for i := range rows {
@@ -55,7 +55,7 @@ func (p *picture) carryRows(t *table, change ast.Change) {
 	}
 	take := func(names ...string) (taken []row) {
 		t.rows = where(t.rows, func(r row) bool {
-			n := home(t.def, r)
+			n := partitionOf(t.def, r)
 			if n < 0 || !slices.Contains(names, t.schema.Partitioning.Defs[n].Name) {
 				return true
 			}

@@ -74,8 +74,8 @@ func collide(def *ast.CreateTable, x ast.IndexDef, a, b row) bool {
 	return same && known
 }
 
-// home returns the place of the partition that takes r, or -1.
-func home(def *ast.CreateTable, r row) int {
+// partitionOf returns the place of the partition that takes r, or -1.
+func partitionOf(def *ast.CreateTable, r row) int {
 	at, _ := r.in(def).Partition(def.Partitioning)
 	return at
 }

@@ -2,9 +2,9 @@ package gen
 
 import "slices"
 
-// shown returns the version of r that c's statement meets, which may be none. The picture has the newest, but
+// shown returns the version of r that c's statement meets, which may be none. The prediction has the newest, but
 // nobody sees or waits for an optimistic transaction's writes, and it sees none that are later than its start.
-func (p *picture) shown(c *client, t *table, r row) row {
+func (p *prediction) shown(c *client, t *table, r row) row {
 	for _, other := range p.clients {
 		if other == c || !other.optimistic {
 			continue

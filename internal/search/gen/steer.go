@@ -32,10 +32,10 @@ const (
 // add appends an operation, and tells the critic.
 func (g *generator) add(op script.Op) {
 	if g.critic == nil {
-		g.picture.add(op)
+		g.prediction.add(op)
 		return
 	}
-	g.critic.Read(g.foretell(op))
+	g.critic.Read(g.predictStep(op))
 }
 
 // choose writes a part of the scenario. With a critic, it first writes drafts of the
@@ -65,34 +65,34 @@ func (g *generator) choose(drafts int, j *job, part func(*generator, *job)) {
 	g.draft(best, j, part)
 }
 
-// opening writes the tables and the first job. With a critic, each draft of them has a style of its own.
+// opening writes the tables and the first job. With a critic, each draft of them has a profile of its own.
 func (g *generator) opening(info driver.Info) {
-	chosen := g.style
+	chosen := g.profile
 	// Now and then the kinds of change are left to chance, so that none is neglected for its past.
 	kinds, fixed := g.on.Intersect(changes()), g.chance(25)
 	g.choose(openingDrafts, nil, func(g *generator, _ *job) {
 		if g.critic != nil {
-			if g.style = newStyle(g.dice, info); fixed {
+			if g.profile = newProfile(g.random, info); fixed {
 				g.on = g.on.Minus(changes()).Union(kinds)
 			}
-			g.widen(g.dice, oneOf(g.dice, 0, 6))
-			chosen = g.style
+			g.widen(g.random, oneOf(g.random, 0, 6))
+			chosen = g.profile
 		}
 		g.setUp()
 		g.submitFirst()
 	})
-	g.style = chosen
+	g.profile = chosen
 }
 
-// draft writes a part as the seed decides. Some drafts depart from the scenario's style.
+// draft writes a part as the seed decides. Some drafts exaggerate the scenario's profile.
 func (g *generator) draft(seed uint64, j *job, part func(*generator, *job)) {
-	outer, style := g.dice, g.style
-	g.dice, g.drafting = dice{rand.New(rand.NewPCG(seed, 0))}, true
+	outer, profile := g.random, g.profile
+	g.random, g.drafting = random{rand.New(rand.NewPCG(seed, 0))}, true
 	if len(g.ops) > 0 && g.chance(30) {
-		g.depart(g.dice)
+		g.exaggerate(g.random)
 	}
 	part(g, j)
-	g.dice, g.style, g.drafting = outer, style, false
+	g.random, g.profile, g.drafting = outer, profile, false
 }
 
 // fork returns a copy that shares only what is never changed, and the room after the last operation.
@@ -118,7 +118,7 @@ func (g *generator) fork() *generator {
 	})
 	f.clients = mapped(g.clients, func(original *client) *client {
 		c := *original
-		c.pins = mapped(c.pins, func(p pin) pin { p.table = twin(p.table); return p })
+		c.holds = mapped(c.holds, func(p schemaHold) schemaHold { p.table = twin(p.table); return p })
 		c.changes = mapped(c.changes, func(ch change) change { ch.table = twin(ch.table); return ch })
 		c.statements = slices.Clip(c.statements)
 		return &c

@@ -52,7 +52,7 @@ func TestACriticGetsMoreOfWhatItLikes(t *testing.T) {
 	require.Greater(t, steered, 5*plain)
 }
 
-// A draft that changed the generator's own picture would make it part from a fresh forecast.
+// A draft that changed the generator's own prediction would make it part from a fresh forecast.
 func TestDraftsLeaveNoTrace(t *testing.T) {
 	for seed := range uint64(40) {
 		critic := &fan{of: []feature.Feature{feature.Update, feature.Cancel, feature.Transaction, feature.Hold}[seed%4]}

@@ -8,17 +8,17 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// newTable defines a table on which the style's changes can be made.
+// newTable defines a table on which the profile's changes can be made.
 func (g *generator) newTable(name string) *ast.CreateTable {
 	def := &ast.CreateTable{Table: name}
 	if g.on.Has(feature.Collation) && g.chance(20) {
 		def.Collation = ast.GeneralCI
 	}
-	for n := range oneOf(g.dice, 2, 3, 3, 4) {
+	for n := range oneOf(g.random, 2, 3, 3, 4) {
 		def.Columns = append(def.Columns, g.newColumn(string(rune('a'+n))))
 	}
 	if large := where(optionalTypes(g.on), func(t ast.Type) bool { return t.Kind.Info().Large }); large != nil {
-		def.Columns = append(def.Columns, ast.ColumnDef{Name: "j", Type: oneOf(g.dice, large...)})
+		def.Columns = append(def.Columns, ast.ColumnDef{Name: "j", Type: oneOf(g.random, large...)})
 	}
 	if c, ok := g.newGenerated(def, "g", g.chance(40)); ok {
 		def.Columns = append(def.Columns, c)
@@ -29,7 +29,7 @@ func (g *generator) newTable(name string) *ast.CreateTable {
 	if g.on.Has(feature.DropPrimaryKey) || !g.on.Has(feature.AddPrimaryKey) && g.chance(65) {
 		g.givePrimaryKey(def)
 	}
-	indexes := oneOf(g.dice, 0, 0, 1, 1, 2)
+	indexes := oneOf(g.random, 0, 0, 1, 1, 2)
 	if !g.on.Intersect(feature.Of(feature.DropIndex, feature.RenameIndex, feature.HideIndex, feature.Reindex, feature.UniqueKey)).Empty() {
 		indexes = max(indexes, 1)
 	}
@@ -73,13 +73,13 @@ func (g *generator) newType() ast.Type {
 		}
 	}
 	if g.chance(g.strings) {
-		t := ast.Type{Kind: oneOf(g.dice, ast.Varchar, ast.Varchar, ast.Varchar, ast.Char), Length: 12}
+		t := ast.Type{Kind: oneOf(g.random, ast.Varchar, ast.Varchar, ast.Varchar, ast.Char), Length: 12}
 		if g.on.Has(feature.Collation) {
-			t.Collation = oneOf(g.dice, ast.GeneralCI, ast.GeneralCI, ast.DefaultCollation)
+			t.Collation = oneOf(g.random, ast.GeneralCI, ast.GeneralCI, ast.DefaultCollation)
 		}
 		return t
 	}
-	return ast.Type{Kind: oneOf(g.dice, ast.Integer, ast.Integer, ast.Integer, ast.BigInt, ast.SmallInt), Unsigned: g.chance(5)}
+	return ast.Type{Kind: oneOf(g.random, ast.Integer, ast.Integer, ast.Integer, ast.BigInt, ast.SmallInt), Unsigned: g.chance(5)}
 }
 
 // newExpr returns a function of one column that an index may hold, or nil.
@@ -87,22 +87,22 @@ func (g *generator) newExpr(c ast.ColumnDef) ast.Expr {
 	switch {
 	case c.Generated != nil:
 	case c.Type.Kind.IsInteger():
-		return ast.Binary{Op: oneOf(g.dice, ast.Add, ast.Mul), Left: ast.Col(c.Name), Right: ast.Int(2)}
+		return ast.Binary{Op: oneOf(g.random, ast.Add, ast.Mul), Left: ast.Col(c.Name), Right: ast.Int(2)}
 	case c.Type.Kind.IsString():
-		return ast.Call{Func: oneOf(g.dice, ast.Lower, ast.Upper), Arg: ast.Col(c.Name)}
+		return ast.Call{Func: oneOf(g.random, ast.Lower, ast.Upper), Arg: ast.Col(c.Name)}
 	}
 	return nil
 }
 
 func (g *generator) newGenerated(def *ast.CreateTable, name string, stored bool) (ast.ColumnDef, bool) {
-	from := oneOf(g.dice, def.Columns...)
+	from := oneOf(g.random, def.Columns...)
 	c := ast.ColumnDef{Name: name, Type: from.Type, Generated: g.newExpr(from), Stored: stored}
 	return c, c.Generated != nil && g.on.Has(feature.GeneratedColumn)
 }
 
 func (g *generator) givePrimaryKey(def *ast.CreateTable) {
 	key := ast.IndexDef{Name: ast.PrimaryName, Kind: ast.PrimaryKey, Parts: []ast.IndexPart{{Column: "a"}}}
-	key.Clustering = oneOf(g.dice, ast.DefaultClustering, ast.DefaultClustering, ast.NonClustered)
+	key.Clustering = oneOf(g.random, ast.DefaultClustering, ast.DefaultClustering, ast.NonClustered)
 	if g.on.Has(feature.DropPrimaryKey) {
 		key.Clustering = ast.NonClustered
 	}
@@ -138,10 +138,10 @@ func (g *generator) newIndex(def *ast.CreateTable, name string, kind ast.IndexKi
 	first := g.prefer(candidates, wanted)
 	// A column that already tells rows apart would make a key that is seldom contested.
 	for n := 0; n < 3 && !slices.Contains(wanted, first.Name) && (first.Name == "a" || indexed(def, first.Name, isSoleKey)); n++ {
-		first = oneOf(g.dice, candidates...)
+		first = oneOf(g.random, candidates...)
 	}
 	x.Parts = []ast.IndexPart{g.newPart(first, kind)}
-	if second := oneOf(g.dice, candidates...); g.on.Has(feature.CompositeIndex) && second.Name != first.Name && !second.Type.Kind.Info().Large && g.chance(70) {
+	if second := oneOf(g.random, candidates...); g.on.Has(feature.CompositeIndex) && second.Name != first.Name && !second.Type.Kind.Info().Large && g.chance(70) {
 		x.Parts = slices.Insert(x.Parts, g.IntN(2), g.newPart(second, kind))
 	}
 	return g.scoped(def, x)
@@ -151,7 +151,7 @@ func (g *generator) prefer(columns []ast.ColumnDef, wanted []string) ast.ColumnD
 	if liked := where(columns, func(c ast.ColumnDef) bool { return slices.Contains(wanted, c.Name) }); len(liked) > 0 && g.chance(75) {
 		columns = liked
 	}
-	return oneOf(g.dice, columns...)
+	return oneOf(g.random, columns...)
 }
 
 func (g *generator) newPart(c ast.ColumnDef, kind ast.IndexKind) ast.IndexPart {
@@ -204,7 +204,7 @@ func (g *generator) seedRows(t *table, count int) *ast.Insert {
 			}
 			values[i], r = v, r.with(c.Name, v)
 		}
-		if home(t.def, r) >= 0 && !slices.ContainsFunc(rows, func(other row) bool {
+		if partitionOf(t.def, r) >= 0 && !slices.ContainsFunc(rows, func(other row) bool {
 			return slices.ContainsFunc(t.def.Indexes, func(x ast.IndexDef) bool { return x.Unique() && collide(t.def, x, r, other) })
 		}) {
 			rows, insert.Rows = append(rows, r), append(insert.Rows, values)

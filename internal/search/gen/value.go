@@ -10,7 +10,7 @@ import (
 )
 
 // nth returns the n-th value of a type.
-func (s *style) nth(t ast.Type, n int) ast.Literal {
+func (s *profile) nth(t ast.Type, n int) ast.Literal {
 	if s.digits && t.Kind.IsString() {
 		return ast.Str(strconv.Itoa(100 + n))
 	}
@@ -23,7 +23,7 @@ func (g *generator) value(c ast.ColumnDef) ast.Literal {
 		return ast.Literal{}
 	}
 	if edges := c.Type.Kind.Info().Use.Edges; edges != nil && g.chance(8) {
-		return oneOf(g.dice, edges...)
+		return oneOf(g.random, edges...)
 	}
 	return g.cased(c, g.nth(c.Type, g.between(1, g.values+g.IntN(2))))
 }

@@ -19,7 +19,7 @@ func dropColumns(s *script.Script) (out []*script.Script) {
 func withoutColumn(s *script.Script, name string) *script.Script {
 	// A prepared statement may lose parameters, and then its arguments go too.
 	left := map[[2]string][]int{}
-	return mapOps(mapSQL(s, erasure{s, name}.statement), func(op script.Op) script.Op {
+	return mapOps(mapSQL(s, columnRemoval{s, name}.statement), func(op script.Op) script.Op {
 		switch st := op.SQL.(type) {
 		case *ast.Prepare:
 			places := []int{}
@@ -41,17 +41,17 @@ func withoutColumn(s *script.Script, name string) *script.Script {
 	})
 }
 
-// erasure removes one column from the statements of a scenario.
-type erasure struct {
+// columnRemoval removes one column from the statements of a scenario.
+type columnRemoval struct {
 	from   *script.Script
 	column string
 }
 
-func (e erasure) other(name string) bool { return name != e.column }
+func (e columnRemoval) other(name string) bool { return name != e.column }
 
-func (e erasure) in(x ast.Expr) bool { return slices.Contains(ast.Columns(x), e.column) }
+func (e columnRemoval) in(x ast.Expr) bool { return slices.Contains(ast.Columns(x), e.column) }
 
-func (e erasure) statement(statement ast.Statement) ast.Statement {
+func (e columnRemoval) statement(statement ast.Statement) ast.Statement {
 	switch st := statement.(type) {
 	case *ast.CreateTable:
 		return e.table(st)
@@ -74,7 +74,7 @@ func (e erasure) statement(statement ast.Statement) ast.Statement {
 	return statement
 }
 
-func (e erasure) table(st *ast.CreateTable) ast.Statement {
+func (e columnRemoval) table(st *ast.CreateTable) ast.Statement {
 	table := *st
 	table.Columns = kept(st.Columns, func(c ast.ColumnDef) bool { return e.other(c.Name) })
 	table.Indexes = kept(mapped(st.Indexes, e.index), func(x ast.IndexDef) bool { return x.Parts != nil })
@@ -87,12 +87,12 @@ func (e erasure) table(st *ast.CreateTable) ast.Statement {
 	return &table
 }
 
-func (e erasure) index(x ast.IndexDef) ast.IndexDef {
+func (e columnRemoval) index(x ast.IndexDef) ast.IndexDef {
 	x.Parts = kept(x.Parts, func(part ast.IndexPart) bool { return !slices.Contains(part.Columns(), e.column) })
 	return x
 }
 
-func (e erasure) change(change ast.Change) ast.Change {
+func (e columnRemoval) change(change ast.Change) ast.Change {
 	if add, ok := change.(ast.AddIndex); ok {
 		if add.Index = e.index(add.Index); add.Index.Parts == nil {
 			return nil
@@ -106,7 +106,7 @@ func (e erasure) change(change ast.Change) ast.Change {
 	return change
 }
 
-func (e erasure) insert(st *ast.Insert) ast.Statement {
+func (e columnRemoval) insert(st *ast.Insert) ast.Statement {
 	in := *st
 	in.Columns, in.OnDuplicate = kept(st.Columns, e.other), e.assignments(st.OnDuplicate)
 	if n := slices.Index(insertColumns(e.from, st), e.column); n >= 0 {
@@ -118,11 +118,11 @@ func (e erasure) insert(st *ast.Insert) ast.Statement {
 	return &in
 }
 
-func (e erasure) assignments(set []ast.Assignment) []ast.Assignment {
+func (e columnRemoval) assignments(set []ast.Assignment) []ast.Assignment {
 	return kept(set, func(a ast.Assignment) bool { return e.other(a.Column) && !e.in(a.Value) })
 }
 
-func (e erasure) condition(where ast.Expr) ast.Expr {
+func (e columnRemoval) condition(where ast.Expr) ast.Expr {
 	if !e.in(where) {
 		return where
 	}

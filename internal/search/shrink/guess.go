@@ -11,12 +11,12 @@ import (
 )
 
 // Guesses reads a history of s in which step last showed what is of interest, and
-// returns scenarios that are likely to show it too, the boldest first. They leave
+// returns scenarios that are likely to show it too, the simplest first. They leave
 // out what came later and what did nothing, and start from the rows of some later moment.
 func Guesses(s *script.Script, record *trace.Trace, last int) []*script.Script {
 	steps, facts, last := ownSteps(record, last)
 	cut := edited(s, func(c *script.Script) { c.Ops = slices.Clone(s.Ops[:min(last+1, len(s.Ops))]) })
-	h := hindsight{edited(cut, func(c *script.Script) { c.Ops = slices.Clone(cut.Ops) }), steps, last, facts}
+	h := observedRun{edited(cut, func(c *script.Script) { c.Ops = slices.Clone(cut.Ops) }), steps, last, facts}
 	for i := range h.script.Ops {
 		if phase, ok := reached(steps[i]); ok {
 			h.script.Ops[i].Verb, h.script.Ops[i].Phase = script.Advance, phase
@@ -45,7 +45,7 @@ func ownSteps(record *trace.Trace, last int) (steps []trace.Step, facts []model.
 	return steps, facts, min(place, len(steps)-1)
 }
 
-type hindsight struct {
+type observedRun struct {
 	script *script.Script
 	steps  []trace.Step
 	last   int
@@ -68,12 +68,12 @@ func reached(step trace.Step) (phase script.Phase, ok bool) {
 	return phase, ok
 }
 
-func (h hindsight) ran(i int) bool {
+func (h observedRun) ran(i int) bool {
 	return h.steps[i].Outcome != trace.Skipped && h.steps[i].Outcome != trace.Missed
 }
 
 // matters leaves out checks, and the reads and failed writes that do not begin a transaction.
-func (h hindsight) matters(i int) bool {
+func (h observedRun) matters(i int) bool {
 	op := h.script.Ops[i]
 	switch op.SQL.(type) {
 	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Select, *ast.Execute:
@@ -83,7 +83,7 @@ func (h hindsight) matters(i int) bool {
 }
 
 // opens reports whether the client's line before the i-th is a BEGIN.
-func (h hindsight) opens(i int) bool {
+func (h observedRun) opens(i int) bool {
 	for _, op := range slices.Backward(h.script.Ops[:i]) {
 		if op.Client == h.script.Ops[i].Client {
 			_, begins := op.SQL.(*ast.Begin)
@@ -94,7 +94,7 @@ func (h hindsight) opens(i int) bool {
 }
 
 // trimmed keeps the lines that keep accepts, but no client's work before line from.
-func (h hindsight) trimmed(from int, keep func(int) bool) *script.Script {
+func (h observedRun) trimmed(from int, keep func(int) bool) *script.Script {
 	return withoutIdleMoves(h.script.Filter(func(i int, op script.Op) bool {
 		_, prepares := op.SQL.(*ast.Prepare)
 		if i < from && (op.Verb == script.Exec && !prepares || ast.IsWrite(op.SQL)) {
@@ -105,12 +105,12 @@ func (h hindsight) trimmed(from int, keep func(int) bool) *script.Script {
 }
 
 // starts picks a few of the moments with no open transaction: the latest, and others ever further back.
-func (h hindsight) starts() (places []int) {
-	var calm []int
+func (h observedRun) starts() (places []int) {
+	var quiet []int
 	open, writes := map[string]bool{}, 0
 	for i, op := range h.script.Ops {
 		if op.Verb == script.Exec && len(open) == 0 && writes > 1 {
-			calm = append(calm, i)
+			quiet = append(quiet, i)
 		}
 		switch op.SQL.(type) {
 		case *ast.Begin:
@@ -123,14 +123,14 @@ func (h hindsight) starts() (places []int) {
 			}
 		}
 	}
-	for back := 1; back <= len(calm); back *= 3 {
-		places = append(places, calm[len(calm)-back])
+	for back := 1; back <= len(quiet); back *= 3 {
+		places = append(places, quiet[len(quiet)-back])
 	}
 	return places
 }
 
 // startingAt puts the rows as they were before line from in place of all earlier writes.
-func (h hindsight) startingAt(from int) *script.Script {
+func (h observedRun) startingAt(from int) *script.Script {
 	var rows []model.RowChange
 	for i, did := range h.facts[:from] {
 		for _, change := range did.Changes {
@@ -149,14 +149,14 @@ func (h hindsight) startingAt(from int) *script.Script {
 		if !creates || out.Ops[i].Verb != script.Setup {
 			continue
 		}
-		if insert := filling(table, rows); insert.Rows != nil {
+		if insert := insertOf(table, rows); insert.Rows != nil {
 			out.Ops = slices.Insert(out.Ops, i+1, script.Op{Verb: script.Setup, SQL: insert})
 		}
 	}
 	return out
 }
 
-func (h hindsight) rolledBack(i int) bool {
+func (h observedRun) rolledBack(i int) bool {
 	for _, op := range h.script.Ops[i:] {
 		if op.Client == h.script.Ops[i].Client && delimits(op) {
 			_, undone := op.SQL.(*ast.Rollback)
@@ -166,7 +166,7 @@ func (h hindsight) rolledBack(i int) bool {
 	return false
 }
 
-func filling(table *ast.CreateTable, rows []model.RowChange) *ast.Insert {
+func insertOf(table *ast.CreateTable, rows []model.RowChange) *ast.Insert {
 	columns := kept(table.Columns, func(c ast.ColumnDef) bool { return c.Generated == nil })
 	insert := &ast.Insert{Table: table.Table, Columns: ast.ColumnNames(columns)}
 	for _, row := range kept(rows, func(r model.RowChange) bool { return r.Table == table.Table }) {

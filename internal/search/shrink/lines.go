@@ -158,8 +158,8 @@ func onOneNode(s *script.Script) *script.Script {
 	})
 }
 
-// plainActors prefers one node, few clients, and a cancel to a kill.
-func plainActors(s *script.Script) []*script.Script {
+// fewerNodesAndClients prefers one node, few clients, and a cancel to a kill.
+func fewerNodesAndClients(s *script.Script) []*script.Script {
 	out := []*script.Script{
 		onOneNode(s),
 		mapOps(s, func(op script.Op) script.Op {

@@ -19,11 +19,11 @@ type Config struct {
 	Holds Predicate
 	// Lanes is how many calls of Holds may run at once. It does not change the result.
 	Lanes int
-	// Guess, if set, returns smaller variants that the caller expects to hold, the boldest first.
+	// Guess, if set, returns smaller variants that the caller expects to hold, the simplest first.
 	Guess func(s *script.Script) []*script.Script
 }
 
-// A pass lists simpler variants of a scenario, the boldest first.
+// A pass lists simpler variants of a scenario, the simplest first.
 type pass func(s *script.Script) []*script.Script
 
 // Script returns the simplest variant of s that it finds. If ctx ends first, that is the best so far.
@@ -41,12 +41,12 @@ func Script(ctx context.Context, s *script.Script, config Config) *script.Script
 			guess()
 		}
 	}
-	k.exhaust(ctx, boldCuts)
+	k.exhaust(ctx, bulkCuts)
 	// The cuts are tried again after any gain. The lesser passes are, only if that frees something more.
 	cuts := []pass{dropLines, dropRows, dropClauses, dropTableParts, dropColumns}
 	k.exhaust(ctx, cuts...)
 	for more := true; more; more = k.exhaust(ctx, cuts...) {
-		k.exhaust(ctx, foldIntoSetup, plainStatements, plainTypes, plainDefinitions, plainActors, dropPairs, earlierPhases)
+		k.exhaust(ctx, foldIntoSetup, plainStatements, plainTypes, plainDefinitions, fewerNodesAndClients, dropPairs, earlierPhases)
 		guess()
 	}
 	k.exhaust(ctx, canonicalForms)

@@ -55,14 +55,14 @@ func uses(features ...feature.Feature) shrink.Predicate {
 	}
 }
 
-// fickle holds for an arbitrary part of all scenarios, which sends the search down many paths.
-func fickle(s *script.Script, percent uint32) bool {
+// arbitrary holds for an arbitrary part of all scenarios, which sends the search down many paths.
+func arbitrary(s *script.Script, percent uint32) bool {
 	h := fnv.New32a()
 	h.Write([]byte(s.String()))
 	return h.Sum32()%100 < percent
 }
 
-const ornate = `
+const elaborate = `
 setup CREATE TABLE stock (site INT NOT NULL, code VARCHAR(9) COLLATE utf8mb4_general_ci, price DECIMAL(8,2) DEFAULT 1.50, tags JSON, twice BIGINT AS (site * 2), PRIMARY KEY (site) NONCLUSTERED, KEY by_tag ((CAST(tags AS SIGNED ARRAY)))) PARTITION BY RANGE (site) (PARTITION low VALUES LESS THAN (50), PARTITION high VALUES LESS THAN (MAXVALUE))
 setup INSERT INTO stock (site, code, price, tags) VALUES (40, 'Ab', 2.00, '[1]'), (70, 'cd', 3.00, '[2]')
 submit build@n2 ALTER TABLE stock ADD COLUMN note INT, ADD INDEX by_code (code(2), price)
@@ -86,7 +86,7 @@ func TestWhatIsLeftIsNeededAndCanonical(t *testing.T) {
 		{[]feature.Feature{feature.Optimistic}, "exec c1 BEGIN OPTIMISTIC\n"},
 		{[]feature.Feature{feature.Collation}, "setup CREATE TABLE t (a VARCHAR(9) COLLATE utf8mb4_general_ci)\n"},
 	} {
-		got := shrink.Script(t.Context(), parse(ornate), shrink.Config{Holds: uses(c.needs...)})
+		got := shrink.Script(t.Context(), parse(elaborate), shrink.Config{Holds: uses(c.needs...)})
 		assert.Equal(t, c.want, got.String())
 	}
 }
@@ -105,14 +105,14 @@ func TestEveryTrialIsValidAndNew(t *testing.T) {
 			}
 			assert.False(t, tried[text], "tried twice:\n%s", text)
 			tried[text] = true
-			return fickle(trial, 12)
+			return arbitrary(trial, 12)
 		}})
 		require.Equal(t, before, s.String(), "the input must not change")
 	}
 }
 
 func TestLanesDoNotChangeTheResult(t *testing.T) {
-	holds := func(_ context.Context, s *script.Script) bool { return fickle(s, 20) }
+	holds := func(_ context.Context, s *script.Script) bool { return arbitrary(s, 20) }
 	for seed := range uint64(8) {
 		one := shrink.Script(t.Context(), generated(seed), shrink.Config{Holds: holds})
 		four := shrink.Script(t.Context(), generated(seed), shrink.Config{Holds: holds, Lanes: 4})
@@ -124,7 +124,7 @@ func TestLanesRunTogether(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var started sync.WaitGroup
 	started.Add(2)
-	s := parse(strings.Replace(ornate, "expect ok\n", "", 1))
+	s := parse(strings.Replace(elaborate, "expect ok\n", "", 1))
 	got := shrink.Script(ctx, s, shrink.Config{Lanes: 2, Holds: func(context.Context, *script.Script) bool {
 		started.Done()
 		started.Wait()
@@ -137,7 +137,7 @@ func TestLanesRunTogether(t *testing.T) {
 func TestCancelGivesTheBestSoFar(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var trials []*script.Script
-	got := shrink.Script(ctx, parse(ornate), shrink.Config{Holds: func(_ context.Context, s *script.Script) bool {
+	got := shrink.Script(ctx, parse(elaborate), shrink.Config{Holds: func(_ context.Context, s *script.Script) bool {
 		if trials = append(trials, s); len(trials) == 2 {
 			cancel()
 		}
@@ -153,7 +153,7 @@ func TestAStatementBecomesThePlainestThatServes(t *testing.T) {
 		return uses()(ctx, s) && strings.Contains(text, "submit") &&
 			(strings.Contains(text, "PREPARE") && strings.Contains(text, "EXECUTE") || s.Ops[len(s.Ops)-1].Verb == script.Exec && ast.IsWrite(s.Ops[len(s.Ops)-1].SQL))
 	}
-	got := shrink.Script(t.Context(), parse(ornate), shrink.Config{Holds: writes})
+	got := shrink.Script(t.Context(), parse(elaborate), shrink.Config{Holds: writes})
 	require.Equal(t, "setup CREATE TABLE t (a INT)\nsubmit j1 ALTER TABLE t ADD INDEX i1 (a)\nexec c1 DELETE FROM t\n", got.String())
 }
 

@@ -9,15 +9,15 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
-// dice is the source of every choice.
-type dice struct{ *rand.Rand }
+// random is the source of every choice.
+type random struct{ *rand.Rand }
 
-func (d dice) chance(percent int) bool { return d.IntN(100) < percent }
+func (d random) chance(percent int) bool { return d.IntN(100) < percent }
 
 // between returns a number from low to high, both included.
-func (d dice) between(low, high int) int { return low + d.IntN(high-low+1) }
+func (d random) between(low, high int) int { return low + d.IntN(high-low+1) }
 
-func oneOf[T any](d dice, items ...T) T { return items[d.IntN(len(items))] }
+func oneOf[T any](d random, items ...T) T { return items[d.IntN(len(items))] }
 
 // odds is a feature with a weight, or with a chance in a hundred.
 type odds struct {
@@ -26,7 +26,7 @@ type odds struct {
 }
 
 // draw picks by weight among the allowed features. It reports false if there is none.
-func (d dice) draw(table []odds, allowed feature.Set) (chosen feature.Feature, ok bool) {
+func (d random) draw(table []odds, allowed feature.Set) (chosen feature.Feature, ok bool) {
 	total := 0
 	for _, o := range table {
 		if allowed.Has(o.feature) {
@@ -65,9 +65,9 @@ func faultOdds() []odds {
 	}
 }
 
-// swarmOdds is the chance of each other feature to be on. What costs seconds on a
+// featureOdds is the chance of each other feature to be on. What costs seconds on a
 // real server, or needs the server to itself, is rare unless time is simulated.
-func swarmOdds(simulated bool) []odds {
+func featureOdds(simulated bool) []odds {
 	slow := 1
 	if simulated {
 		slow = 12
@@ -96,8 +96,8 @@ func needPartitions() feature.Set {
 		feature.ReorganizePartition, feature.ExchangePartition, feature.RemovePartitioning)
 }
 
-// style is one member of the swarm: the few features, and the habits, of one scenario.
-type style struct {
+// profile is the few features that one scenario uses, and how likely each choice is in it.
+type profile struct {
 	on, able  feature.Set
 	nodes     int
 	simulated bool
@@ -109,33 +109,33 @@ type style struct {
 	quiet script.Phases // in which clients mostly rest
 
 	// Chances in a hundred.
-	strings   int // that a column holds text
-	nulls     int // that a value is NULL
-	refusals  int // that a statement that will be refused, or change nothing, is kept
-	twins     int // that a write is kept that doubles a key of an unfinished unique index
-	waits     int // that a statement that will wait for a lock is kept
-	straddles int // that a transaction stays open across a phase
-	faults    int // of a fault in some phase
-	crosses   int // that an open transaction meets what another client has just written
-	dozes     int // that a sleeper begins in some phase
-	retires   int // that a row is not aimed at again after a write
-	queues    int // that a job is submitted behind another
+	strings     int // that a column holds text
+	nulls       int // that a value is NULL
+	refusals    int // that a statement that will be refused, or change nothing, is kept
+	duplicates  int // that a write is kept that doubles a key of an unfinished unique index
+	waits       int // that a statement that will wait for a lock is kept
+	straddles   int // that a transaction stays open across a phase
+	faults      int // of a fault in some phase
+	conflicts   int // that an open transaction meets what another client has just written
+	idleBegins  int // that the idle reader begins in some phase
+	leavesAlone int // that a row is not aimed at again after a write
+	queues      int // that a job is submitted behind another
 
-	bold      bool // it has departed from the scenario's style
+	extreme   bool // exaggerate has changed it
 	reserves  bool // some of the first rows are left alone until a late phase
-	mends     bool // misfits are changed in time
-	sleeps    bool // a transaction begins early, and touches its table late
+	fixes     bool // rows that a job would fail over are changed in time
+	idles     bool // a transaction begins early, and touches its table late
 	mixedCase bool // strings differ in letter case
 	digits    bool // strings spell numbers, so their columns can become numeric
 }
 
-func newStyle(d dice, info driver.Info) style {
-	s := style{
+func newProfile(d random, info driver.Info) profile {
+	s := profile{
 		able: info.Abilities, nodes: max(info.Nodes, 1), simulated: info.Deterministic,
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 2, 3, 3, 5, 6), burst: oneOf(d, 2, 2, 3, 4),
 		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 4, 8, 20),
-		twins: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
-		dozes: 10, crosses: 5, retires: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), mends: d.chance(80), sleeps: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
+		duplicates: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
+		idleBegins: 10, conflicts: 5, leavesAlone: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), fixes: d.chance(80), idles: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
 	}
 	// The phases that only some builds have are short of traffic, so clients never rest in them.
 	for _, phase := range script.PhasesOf(script.DeleteOnly, script.WriteOnly, script.Backfill, script.BeforeImport,
@@ -144,7 +144,7 @@ func newStyle(d dice, info driver.Info) style {
 			s.quiet |= script.PhasesOf(phase)
 		}
 	}
-	for _, o := range swarmOdds(info.Deterministic) {
+	for _, o := range featureOdds(info.Deterministic) {
 		if d.chance(o.weight) {
 			s.on = s.on.With(o.feature)
 		}
@@ -159,11 +159,11 @@ func newStyle(d dice, info driver.Info) style {
 }
 
 // complete switches on what the chosen features need, and off what the target lacks.
-func (s *style) complete(d dice) {
+func (s *profile) complete(d random) {
 	if !s.on.Intersect(needPartitions()).Empty() {
 		s.on = s.on.With(feature.Partitions)
 	}
-	if s.sleeps {
+	if s.idles {
 		s.on = s.on.With(feature.IndexRead)
 	}
 	if s.on.Has(feature.Hold) && s.on.Has(feature.SeveralNodes) && s.able.Has(feature.Hold) && d.chance(50) {
@@ -203,23 +203,23 @@ func changes() feature.Set {
 }
 
 // widen switches on a few more features, each as likely as any other.
-func (s *style) widen(d dice, count int) {
-	all := swarmOdds(s.simulated)
+func (s *profile) widen(d random, count int) {
+	all := featureOdds(s.simulated)
 	for range count {
 		if f := oneOf(d, all...).feature; f != feature.MultiChange {
 			s.on = s.on.With(f)
 		}
-		s.sleeps = s.sleeps || d.chance(4)
+		s.idles = s.idles || d.chance(4)
 	}
 	s.complete(d)
 }
 
-// depart makes what is rare likely, and switches on about half of the statements and faults. It is
+// exaggerate makes what is rare likely, and switches on about half of the statements and faults. It is
 // for drafts that a critic will judge: taken blindly, it would spoil most scenarios.
-func (s *style) depart(d dice) {
-	s.bold, s.sleeps, s.reserves = true, true, false
-	s.refusals, s.twins, s.retires, s.waits, s.nulls = 60, 100, 0, oneOf(d, 0, 50, 200), max(s.nulls, oneOf(d, 0, 20))
-	s.straddles, s.crosses, s.dozes, s.faults, s.queues = 90, 70, 30, 60, 90
+func (s *profile) exaggerate(d random) {
+	s.extreme, s.idles, s.reserves = true, true, false
+	s.refusals, s.duplicates, s.leavesAlone, s.waits, s.nulls = 60, 100, 0, oneOf(d, 0, 50, 200), max(s.nulls, oneOf(d, 0, 20))
+	s.straddles, s.conflicts, s.idleBegins, s.faults, s.queues = 90, 70, 30, 60, 90
 	manners := []odds{{feature: feature.Transaction}, {feature: feature.Optimistic}, {feature: feature.IndexRead}, {feature: feature.SeveralNodes}}
 	for _, o := range slices.Concat(statementOdds(), faultOdds(), manners) {
 		if s.able.Has(o.feature) && d.chance(50) {

@@ -34,23 +34,23 @@ type table struct {
 	old   *table // as it stood just before gen became public
 }
 
-// world is one way that things may stand. Where the server is free to choose,
-// the model keeps a world for each choice, until an observation rules it out.
-// A world is immutable, and so is all that it points to.
-type world struct {
-	tables  []*table // by slot
-	clients []seat   // by client
+// state is one way that things may stand. Where the server is free to choose,
+// the model keeps a state for each choice, until an observation rules it out.
+// A state is immutable, and so is all that it points to.
+type state struct {
+	tables  []*table      // by slot
+	clients []clientState // by client
 }
 
-// seat is a client's part of a world.
-type seat struct {
+// clientState is a client's part of a state.
+type clientState struct {
 	txn *txn
 	// stage is how far the client's blocked statement has come.
 	stage stage
 }
 
-func (w *world) withTable(t *table) *world {
-	next := &world{slices.Clone(w.tables), w.clients}
+func (w *state) withTable(t *table) *state {
+	next := &state{slices.Clone(w.tables), w.clients}
 	if t.gen.slot == len(next.tables) {
 		next.tables = append(next.tables, nil)
 	}
@@ -58,25 +58,25 @@ func (w *world) withTable(t *table) *world {
 	return next
 }
 
-func (w *world) withSeat(client int, s seat) *world {
+func (w *state) withClient(client int, s clientState) *state {
 	if w.clients[client] == s {
 		return w
 	}
-	next := &world{w.tables, slices.Clone(w.clients)}
+	next := &state{w.tables, slices.Clone(w.clients)}
 	next.clients[client] = s
 	return next
 }
 
-func (w *world) withTxn(client int, x *txn) *world {
-	return w.withSeat(client, seat{x, w.clients[client].stage})
+func (w *state) withTxn(client int, x *txn) *state {
+	return w.withClient(client, clientState{x, w.clients[client].stage})
 }
 
 // forget makes a table's rows unknown, until a check reads them again.
-func (w *world) forget(slot, rev int) *world {
+func (w *state) forget(slot, rev int) *state {
 	return w.withTable(&table{gen: w.tables[slot].gen, rev: rev})
 }
 
-func (w *world) forgetAll(rev int) *world {
+func (w *state) forgetAll(rev int) *state {
 	for slot := range w.tables {
 		w = w.forget(slot, rev)
 	}
@@ -109,8 +109,8 @@ func (t *table) as(g *generation) ([]*row, bool) {
 	return rows, problem.must == 0 && !problem.unsure
 }
 
-func convertRows(rows []*row, from, to *schema.Table) ([]*row, trouble) {
-	var t trouble
+func convertRows(rows []*row, from, to *schema.Table) ([]*row, problems) {
+	var t problems
 	if sameLayout(from, to) {
 		return rows, t
 	}
@@ -131,13 +131,13 @@ func cellsOf(rows []*row) []trace.Row {
 	return out
 }
 
-// distinct drops each world that equals an earlier one.
-func distinct(worlds []*world) []*world {
-	if len(worlds) < 2 {
-		return worlds
+// distinct drops each state that equals an earlier one.
+func distinct(states []*state) []*state {
+	if len(states) < 2 {
+		return states
 	}
-	seen := make(map[string]bool, len(worlds))
-	return slices.DeleteFunc(worlds, func(w *world) bool {
+	seen := make(map[string]bool, len(states))
+	return slices.DeleteFunc(states, func(w *state) bool {
 		key := string(w.fingerprint(nil))
 		was := seen[key]
 		seen[key] = true
@@ -145,7 +145,7 @@ func distinct(worlds []*world) []*world {
 	})
 }
 
-func (w *world) fingerprint(b []byte) []byte {
+func (w *state) fingerprint(b []byte) []byte {
 	for _, t := range w.tables {
 		b = t.fingerprint(b)
 	}

@@ -7,15 +7,15 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// boldCuts makes at once many small changes that seldom matter. One trial then saves a dozen.
-func boldCuts(s *script.Script) []*script.Script {
+// bulkCuts makes at once many small changes that seldom matter. One trial then saves a dozen.
+func bulkCuts(s *script.Script) []*script.Script {
 	return []*script.Script{
 		withoutIdleMoves(s),
 		dropIf(s, func(op script.Op) bool { _, prepares := op.SQL.(*ast.Prepare); return delimits(op) && !prepares }),
 		unprepared(s, -1),
 		withoutSecondaryIndexes(s),
-		withoutBystanderColumns(s),
-		withoutOrnaments(s),
+		withoutUnusedColumns(s),
+		withoutOptions(s),
 		mapOps(s, func(op script.Op) script.Op {
 			if op.Verb == script.Exec {
 				op.Client, op.Node = "c1", 0
@@ -50,8 +50,8 @@ func withoutSecondaryIndexes(s *script.Script) *script.Script {
 	})
 }
 
-// withoutBystanderColumns drops the columns that no index, job, condition or assignment names.
-func withoutBystanderColumns(s *script.Script) *script.Script {
+// withoutUnusedColumns drops the columns that no index, job, condition or assignment names.
+func withoutUnusedColumns(s *script.Script) *script.Script {
 	var used []string
 	mapSQL(s, func(statement ast.Statement) ast.Statement {
 		switch st := statement.(type) {
@@ -73,8 +73,8 @@ func withoutBystanderColumns(s *script.Script) *script.Script {
 	return s
 }
 
-// withoutOrnaments leaves plain columns on one node, and plain transactions.
-func withoutOrnaments(s *script.Script) *script.Script {
+// withoutOptions leaves plain columns on one node, and plain transactions.
+func withoutOptions(s *script.Script) *script.Script {
 	s = rewritten(s, ast.Rewriter{ColumnDef: func(c ast.ColumnDef) ast.ColumnDef {
 		c.NotNull, c.Default = false, nil
 		return c

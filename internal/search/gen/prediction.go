@@ -10,9 +10,9 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
-// picture is a guess at the database after some operations. Where it is wrong,
+// prediction is a guess at the database after some operations. Where it is wrong,
 // a statement misses its row or is refused, and the scenario is still valid.
-type picture struct {
+type prediction struct {
 	courses course.Table
 	ops     []script.Op
 	tables  []*table
@@ -37,13 +37,13 @@ type client struct {
 	node                       script.Node
 	open, optimistic, prepared bool // prepared is the first phase of a two-phase commit
 	began                      int  // the operation that opened the transaction
-	pins                       []pin
+	holds                      []schemaHold
 	changes                    []change // of the open transaction, which locks their rows
 	statements                 []*ast.Prepare
 }
 
-// pin is a transaction's hold on the schema of a table that it has touched.
-type pin struct {
+// schemaHold is a transaction's hold on the schema of a table that it has touched.
+type schemaHold struct {
 	table *table
 	def   *ast.CreateTable
 	phase script.Phase // of the job that was running
@@ -55,7 +55,7 @@ type change struct {
 	before, after row
 }
 
-func (p *picture) table(name string) *table {
+func (p *prediction) table(name string) *table {
 	for _, t := range p.tables {
 		if t.def.Table == name {
 			return t
@@ -64,7 +64,7 @@ func (p *picture) table(name string) *table {
 	return nil
 }
 
-func (p *picture) client(name string, node script.Node) *client {
+func (p *prediction) client(name string, node script.Node) *client {
 	for _, c := range p.clients {
 		if c.name == name {
 			return c
@@ -74,10 +74,10 @@ func (p *picture) client(name string, node script.Node) *client {
 	return p.clients[len(p.clients)-1]
 }
 
-func (c *client) pin(t *table) *pin {
-	for i := range c.pins {
-		if c.pins[i].table == t {
-			return &c.pins[i]
+func (c *client) schemaHold(t *table) *schemaHold {
+	for i := range c.holds {
+		if c.holds[i].table == t {
+			return &c.holds[i]
 		}
 	}
 	return nil
@@ -85,12 +85,12 @@ func (c *client) pin(t *table) *pin {
 
 // stale reports whether c's transaction uses a schema that a job has moved on from.
 func (c *client) stale() bool {
-	return slices.ContainsFunc(c.pins, func(held pin) bool { return held.stale })
+	return slices.ContainsFunc(c.holds, func(held schemaHold) bool { return held.stale })
 }
 
 // sees returns the definition under which c's next statement on t runs.
 func (c *client) sees(t *table) *ast.CreateTable {
-	if held := c.pin(t); held != nil {
+	if held := c.schemaHold(t); held != nil {
 		return held.def
 	}
 	return t.def
@@ -106,7 +106,7 @@ func (c *client) statement(name string) *ast.Prepare {
 }
 
 // add appends an operation, and returns what it is expected to do to rows.
-func (p *picture) add(op script.Op) effect {
+func (p *prediction) add(op script.Op) effect {
 	var e effect
 	switch op.Verb {
 	case script.Setup:
@@ -135,7 +135,7 @@ func (p *picture) add(op script.Op) effect {
 	return e
 }
 
-func (p *picture) run(c *client, statement ast.Statement) effect {
+func (p *prediction) run(c *client, statement ast.Statement) effect {
 	switch st := statement.(type) {
 	case *ast.Begin:
 		c.end()
@@ -156,21 +156,21 @@ func (p *picture) run(c *client, statement ast.Statement) effect {
 			p.directBuilds = st.Value == 0
 		}
 	default:
-		e := p.foresee(c, statement)
+		e := p.predict(c, statement)
 		p.commit(c, e)
 		return e
 	}
 	return effect{}
 }
 
-func (c *client) end() { c.open, c.prepared, c.pins, c.changes = false, false, nil, nil }
+func (c *client) end() { c.open, c.prepared, c.holds, c.changes = false, false, nil, nil }
 
-func (p *picture) commit(c *client, e effect) {
+func (p *prediction) commit(c *client, e effect) {
 	if e.table == nil {
 		return
 	}
-	if c.open && c.pin(e.table) == nil {
-		c.pins = append(c.pins, pin{table: e.table, def: e.table.def, phase: p.phaseOf(e.table)})
+	if c.open && c.schemaHold(e.table) == nil {
+		c.holds = append(c.holds, schemaHold{table: e.table, def: e.table.def, phase: p.phaseOf(e.table)})
 	}
 	if e.refusal != 0 {
 		return
@@ -184,7 +184,7 @@ func (p *picture) commit(c *client, e effect) {
 	}
 }
 
-// remembered is how many old versions of rows stay in play.
+// remembered is how many old versions of rows are still aimed at.
 const remembered = 6
 
 func (t *table) write(before, after row) {
@@ -210,11 +210,11 @@ func replaced(rows []row, before, after row) []row {
 
 // effect is what a statement is expected to do.
 type effect struct {
-	table   *table
-	changes []change
-	locks   []change // rows that it locks and leaves as they are
-	refusal trace.Code
-	probes  bool // it meets a key of a unique index that is being built
-	twins   bool // it doubles a key of a unique index that cannot tell yet
-	waits   bool // for another client's lock
+	table      *table
+	changes    []change
+	locks      []change // rows that it locks and leaves as they are
+	refusal    trace.Code
+	probes     bool // it meets a key of a unique index that is being built
+	duplicates bool // it doubles a key of a unique index that cannot tell yet
+	waits      bool // for another client's lock
 }

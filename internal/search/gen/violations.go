@@ -7,27 +7,27 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// misfits returns the rows of t over which a pending job would rightly fail.
-func (p *picture) misfits(t *table) []row {
+// violations returns the rows of t over which a pending job would rightly fail.
+func (p *prediction) violations(t *table) []row {
 	var keys []ast.IndexDef
 	var nulls []row
 	for _, j := range p.pending(t) {
 		keys, nulls = append(keys, j.uniqueBuilds()...), append(nulls, j.nulls()...)
 	}
-	return append(doubled(t, keys), nulls...)
+	return append(duplicated(t, keys), nulls...)
 }
 
-// meetsMisfits reports whether j's next step finds a doubled key or a forbidden NULL. A scan sees only what is committed.
-func (p *picture) meetsMisfits(j *job) bool {
+// meetsViolations reports whether j's next step finds a doubled key or a forbidden NULL. A scan sees only what is committed.
+func (p *prediction) meetsViolations(j *job) bool {
 	if j.tables == nil {
 		return false
 	}
 	settled := !slices.ContainsFunc(p.clients, func(c *client) bool { return len(c.changes) > 0 })
 	return settled && len(j.nulls()) > 0 ||
-		(j.phase == script.Merge || j.phase == script.Backfill && settled) && len(doubled(j.tables[0], j.uniqueBuilds())) > 0
+		(j.phase == script.Merge || j.phase == script.Backfill && settled) && len(duplicated(j.tables[0], j.uniqueBuilds())) > 0
 }
 
-func doubled(t *table, keys []ast.IndexDef) []row {
+func duplicated(t *table, keys []ast.IndexDef) []row {
 	if len(keys) == 0 {
 		return nil
 	}
@@ -55,7 +55,7 @@ func (j *job) nulls() []row {
 }
 
 // forbidsNull reports whether a pending job is to make the column NOT NULL.
-func (p *picture) forbidsNull(t *table, name string) bool {
+func (p *prediction) forbidsNull(t *table, name string) bool {
 	return slices.ContainsFunc(p.pending(t), func(j *job) bool { return j.forbidsNull(name) })
 }
 

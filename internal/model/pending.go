@@ -10,14 +10,14 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 )
 
-// ghost is a definition that a running job is building or taking down. A write
+// pendingDef is a definition that a running job is building or taking down. A write
 // may be held to its constraints, or not, row by row.
-type ghost struct {
+type pendingDef struct {
 	def *schema.Table
 	// leaving: def was public before the definition that the client sees.
 	leaving bool
-	// lingers: the columns of def that have a new type are still written, in the old one.
-	lingers bool
+	// oldRemains: the columns of def that have a new type are still written, in the old one.
+	oldRemains bool
 	// partition, if not -1, is the only one of def that rows may be in: the table is being exchanged with it.
 	partition int
 	// closed names partitions of def that are being dropped or truncated.
@@ -28,14 +28,14 @@ type ghost struct {
 	forgotten bool
 }
 
-// ghosts returns what may constrain a write to generation g, besides g itself.
-func (m *model) ghosts(w *world, g *generation) []ghost {
-	var ghosts []ghost
+// pending returns what may constrain a write to generation g, besides g itself.
+func (m *model) pending(w *state, g *generation) []pendingDef {
+	var pending []pendingDef
 	for _, j := range m.jobs {
 		if !j.running() && !m.leftRemains(j) || !slices.Contains(j.slots, g.slot) || j.before == nil {
 			continue
 		}
-		next := ghost{def: j.after, partition: -1, closed: closedBy(j.sql)}
+		next := pendingDef{def: j.after, partition: -1, closed: closedBy(j.sql)}
 		switch x, exchange := exchangeOf(j.sql); {
 		case exchange && g.slot != j.slots[0]:
 			next.def, next.partition = j.before, j.before.PartitionAt(x.Name)
@@ -43,7 +43,7 @@ func (m *model) ghosts(w *world, g *generation) []ghost {
 			continue
 		case j.published && g.def != j.before || next.closed != nil:
 			next.def, next.leaving = j.before, j.published && g.def != j.before
-			next.lingers = next.leaving && j.lingers
+			next.oldRemains = next.leaving && j.oldRemains
 			if old := w.tables[g.slot].old; next.leaving && next.closed != nil {
 				if old != nil && old.known && old.gen.def == j.before {
 					next.gone = slices.DeleteFunc(slices.Clone(old.rows), func(r *row) bool { return !inPartitions(j.before, r.cells, next.closed) })
@@ -53,14 +53,14 @@ func (m *model) ghosts(w *world, g *generation) []ghost {
 			}
 		}
 		if next.def != nil {
-			ghosts = append(ghosts, next)
+			pending = append(pending, next)
 		}
 		// An index that the job drops may have been rebuilt for a new type first.
 		if next.leaving && j.after != nil && !sameLayout(j.before, j.after) {
-			ghosts = append(ghosts, ghost{def: withTypesOf(j.before, j.after), leaving: true, partition: -1})
+			pending = append(pending, pendingDef{def: withTypesOf(j.before, j.after), leaving: true, partition: -1})
 		}
 	}
-	return ghosts
+	return pending
 }
 
 // withTypesOf returns old with the types that its columns have in def.
@@ -74,32 +74,32 @@ func withTypesOf(old, def *schema.Table) *schema.Table {
 	return out
 }
 
-// objects returns the causes for which g may refuse a row of def.
-func (g ghost) objects(def *schema.Table, cells trace.Row) trouble {
+// risksFor returns the causes for which g may refuse a row of def.
+func (g pendingDef) risksFor(def *schema.Table, cells trace.Row) problems {
 	if g.forgotten {
-		return beyondModel
+		return unknownOutcome
 	}
 	if g.partition >= 0 {
 		if len(cells) != len(g.def.Columns) {
-			return beyondModel
+			return unknownOutcome
 		}
 		if p, ok := locate(g.def, cells); p != g.partition || !ok {
-			return trouble{may: noPartition}
+			return problems{may: noPartition}
 		}
-		return trouble{}
+		return problems{}
 	}
-	there, t := admit(cells, def, g.def)
+	there, t := convertAndCheck(cells, def, g.def)
 	if g.leaving {
 		// A dropped column constrains nothing.
-		t = trouble{must: t.must & noPartition}
+		t = problems{must: t.must & noPartition}
 	}
-	if g.lingers && !fitsOldTypes(cells, def, g.def) || !g.leaving && trimmed(cells, def, g.def) {
+	if g.oldRemains && !fitsOldTypes(cells, def, g.def) || !g.leaving && trimmed(cells, def, g.def) {
 		t.may |= badValue
 	}
 	if inPartitions(g.def, there, g.closed) {
 		t.may |= noPartition
 	}
-	return trouble{may: t.may | t.must, unsure: t.unsure}
+	return problems{may: t.may | t.must, unsure: t.unsure}
 }
 
 // fitsOldTypes reports whether each value of a row of def is sure to be one of its column's type in old.
@@ -126,7 +126,7 @@ func trimmed(cells trace.Row, def, other *schema.Table) bool {
 }
 
 // keys returns the unique indexes of g that a write under def may be checked against.
-func (g ghost) keys(def *schema.Table) []*schema.Index {
+func (g pendingDef) keys(def *schema.Table) []*schema.Index {
 	var keys []*schema.Index
 	for i := range g.def.Indexes {
 		x := &g.def.Indexes[i]
