@@ -1,6 +1,8 @@
 package codec
 
 import (
+	"cmp"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -30,12 +32,9 @@ type names map[string]string
 // assign gives name the first of pool that is free. With none free, it shares the last.
 func (n names) assign(name string, pool ...string) string {
 	if _, ok := n[name]; !ok {
-		taken := map[string]bool{}
-		for _, to := range n {
-			taken[to] = true
-		}
+		taken := slices.Collect(maps.Values(n))
 		n[name] = pool[len(pool)-1]
-		if i := slices.IndexFunc(pool, func(to string) bool { return !taken[to] }); i >= 0 {
+		if i := slices.IndexFunc(pool, func(to string) bool { return !slices.Contains(taken, to) }); i >= 0 {
 			n[name] = pool[i]
 		}
 	}
@@ -56,7 +55,7 @@ const bulk = 12
 
 func translate(s *script.Script) plan {
 	t := translator{
-		tables: names{}, indexes: names{}, partitions: names{}, jobs: names{}, clients: names{}, statements: names{},
+		tables: names{}, indexes: names{ast.PrimaryName: ast.PrimaryName}, partitions: names{}, jobs: names{}, clients: names{}, statements: names{},
 		columns: map[string]names{"": {}}, bodies: map[string]ast.Statement{},
 	}
 	creates, rows, ops := splitSetup(s)
@@ -151,9 +150,7 @@ func (t *translator) learnTable(create *ast.CreateTable) {
 	}
 	t.columns[create.Table] = own
 	for _, x := range create.Indexes {
-		if x.Kind != ast.PrimaryKey {
-			t.indexes.assign(x.Name, "i3", "i4")
-		}
+		t.indexes.assign(x.Name, "i3", "i4")
 	}
 	if p := create.Partitioning; p != nil {
 		for i, def := range p.Defs {
@@ -169,12 +166,6 @@ func (t *translator) learnChange(change ast.Change) {
 		}
 	}
 	switch c := change.(type) {
-	case ast.AddIndex:
-		if c.Index.Kind != ast.PrimaryKey {
-			t.indexes.assign(c.Index.Name, indexNames[:]...)
-		}
-	case ast.RenameIndex:
-		t.indexes.assign(c.To, indexNames[:]...)
 	case ast.AddColumn:
 		if c.Column.Type.Kind.IsString() {
 			fresh(c.Column.Name, addedString)
@@ -196,9 +187,6 @@ func (t *translator) op(op script.Op) script.Op {
 	if n := int(op.Node); op.Client != "" {
 		op.Client = t.clients.assign(op.Client, onClient(n).Client, onClient(n+2).Client, onClient(n+4).Client)
 	}
-	for _, table := range ast.Tables(op.SQL) {
-		t.tables.assign(table, laterTables[:]...)
-	}
 	switch sql := op.SQL.(type) {
 	case *ast.CreateTable:
 		if t.columns[sql.Table] == nil {
@@ -212,53 +200,53 @@ func (t *translator) op(op script.Op) script.Op {
 		t.prepares++
 		key := op.Client + " " + sql.Name
 		t.statements[key], t.bodies[key] = statementName(t.prepares), sql.Body
-		op.SQL = &ast.Prepare{Name: t.statements[key], Binary: sql.Binary, Body: mapLiterals(sql.Body, func(ast.Literal) ast.Expr { return ast.Param{} })}
+		op.SQL = &ast.Prepare{Name: t.statements[key], Binary: sql.Binary, Body: ast.MapDML(sql.Body, parameter)}
 	case *ast.Execute:
 		// The decoder makes a parameter of every value, so the body's own become arguments.
 		key := op.Client + " " + sql.Name
 		run := &ast.Execute{Name: t.statements[key]}
 		bound, _ := ast.Bind(t.bodies[key], sql.Args)
-		mapLiterals(bound, func(l ast.Literal) ast.Expr {
-			run.Args = append(run.Args, t.literals[l])
-			return l
+		ast.MapDML(bound, func(leaf ast.Expr) ast.Expr {
+			if l, ok := leaf.(ast.Literal); ok {
+				run.Args = append(run.Args, t.literals[l])
+			}
+			return leaf
 		})
 		op.SQL = run
-	default:
-		op.SQL = mapLiterals(sql, func(l ast.Literal) ast.Expr { return t.literals[l] })
+	case *ast.Insert, *ast.Update, *ast.Delete, *ast.Select:
+		op.SQL = ast.Rewriter{Literal: func(l ast.Literal) ast.Literal { return t.literals[l] }}.Statement(sql)
 	}
 	return op
 }
 
-func (t *translator) words(s ast.Statement) []string {
-	list := words(s)
-	if _, ok := s.(*ast.Execute); ok {
-		return list
+func parameter(leaf ast.Expr) ast.Expr {
+	if _, ok := leaf.(ast.Literal); ok {
+		return ast.Param{}
 	}
-	for i, word := range list {
-		sorts := []names{t.columns[ast.Table(s)], t.columns[""], t.tables, t.indexes, t.partitions}
-		switch list[max(i-1, 0)] {
-		case "INDEX":
-			sorts[0] = t.indexes
-		case "KEY":
-			if i < 2 || list[i-2] != "PRIMARY" {
-				sorts[0] = t.indexes
-			}
-		case "VARCHAR", "CHAR":
-			list[i] = nearestLength(s, word)
-		case "TABLE", "INTO", "FROM", "ON":
-			sorts[0] = t.tables
-		}
-		if n := slices.IndexFunc(sorts, func(sort names) bool { return sort[word] != "" }); n >= 0 {
-			list[i] = sorts[n][word]
-		}
-	}
-	return list
+	return leaf
 }
 
-// nearestLength returns the decoder's length for a string type in s. Only a job narrows one.
-func nearestLength(s ast.Statement, length string) string {
-	if _, alters := s.(*ast.AlterTable); alters && len(length) == 1 && length < "5" {
-		return "2"
+// words returns the words of s, with the decoder's names and lengths of strings.
+func (t *translator) words(s ast.Statement) []string {
+	if s == nil {
+		return nil
 	}
-	return "16"
+	_, alters := s.(*ast.AlterTable)
+	list := words(ast.Rewriter{
+		Table:  func(name string) string { return t.tables.assign(name, laterTables[:]...) },
+		Column: func(name string) string { return cmp.Or(t.columns[ast.Table(s)][name], t.columns[""][name], name) },
+		Index:  func(name string) string { return t.indexes.assign(name, indexNames[:]...) },
+		ColumnDef: func(c ast.ColumnDef) ast.ColumnDef {
+			if c.Type.Kind.IsString() && alters && c.Type.Length < 5 {
+				c.Type.Length = 2 // only a job narrows a string
+			} else if c.Type.Kind.IsString() {
+				c.Type.Length = 16
+			}
+			return c
+		},
+	}.Statement(s))
+	for i, word := range list {
+		list[i] = cmp.Or(t.partitions[word], word)
+	}
+	return list
 }
