@@ -214,6 +214,8 @@ func (r *runs) add(result replay.Result) bool {
 		r.inconclusive++
 		r.reason = result.Reason
 		return r.inconclusive == 1
+	case replay.Finding:
+		r.failed++
 	}
 	var kinds []string
 	for _, f := range result.Findings {
@@ -221,7 +223,7 @@ func (r *runs) add(result replay.Result) bool {
 			kinds = append(kinds, string(f.Kind))
 		}
 	}
-	if r.failed++; r.byKinds == nil {
+	if r.byKinds == nil {
 		r.byKinds = map[string]int{}
 	}
 	key := strings.Join(kinds, "+")

@@ -104,9 +104,10 @@ func OfChange(c ast.Change) Feature {
 		return ExchangePartition
 	case ast.Repartition:
 		return Repartition
-	default:
+	case ast.RemovePartitioning:
 		return RemovePartitioning
 	}
+	return RawSQL
 }
 
 func shapeOfChange(c ast.Change) Set {

@@ -35,11 +35,11 @@ func (op Op) String() string {
 		return verb + " " + op.Node.String()
 	case Expect:
 		return verb + " " + op.Want.String()
-	case FlipOwner, Check:
-		return verb
-	default:
+	case Step, Cancel, Kill, Pause, Resume, Hold, Release:
 		return verb + " " + op.Job
+	case FlipOwner, Check:
 	}
+	return verb
 }
 
 func placed(name string, node Node) string {
@@ -52,12 +52,11 @@ func placed(name string, node Node) string {
 func (e *Expectation) String() string {
 	switch e.Kind {
 	case ExpectOK:
-		return "ok"
 	case ExpectError:
 		return "error " + strconv.Itoa(int(e.Code))
 	case ExpectBlocked:
 		return "blocked"
-	default:
+	case ExpectRows:
 		rows := make([]string, len(e.Rows))
 		for i, row := range e.Rows {
 			values := make([]string, len(row))
@@ -68,4 +67,5 @@ func (e *Expectation) String() string {
 		}
 		return strings.TrimSpace("rows " + strings.Join(rows, ", "))
 	}
+	return "ok"
 }

@@ -76,12 +76,11 @@ func (v *validator) check(i int, op Op) error {
 		if i == 0 {
 			return errors.New("expect states the result of the operation above it, and there is none")
 		}
-		return nil
-	case FlipOwner, Lag, Sync, Check:
-		return nil
-	default:
+	case Advance, Step, Cancel, Kill, Pause, Resume, Hold, Release:
 		return v.submitted(op.Job)
+	case FlipOwner, Lag, Sync, Check:
 	}
+	return nil
 }
 
 func (v *validator) setup(op Op) error {

@@ -42,7 +42,7 @@ func operation(text string) (op script.Op, placed bool, err error) {
 			return op, false, fmt.Errorf("%s needs a node, such as n2", op.Verb)
 		}
 		op.Node, err = node(strings.TrimPrefix(written, "@"))
-	default:
+	case script.Submit, script.Exec, script.Advance, script.Step, script.Cancel, script.Kill, script.Pause, script.Resume, script.Hold, script.Release:
 		rest, placed, err = subject(&op, rest)
 	}
 	if err != nil {
