@@ -18,6 +18,14 @@ import (
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
+// seeds returns how many seeds to try: a few under -short.
+func seeds(all uint64) uint64 {
+	if testing.Short() {
+		return max(all/15, 1)
+	}
+	return all
+}
+
 func everything() driver.Info {
 	return driver.Info{Abilities: feature.All().Without(feature.RawSQL), Nodes: 3}
 }
@@ -53,7 +61,7 @@ func requireRunnable(t *testing.T, s *script.Script, info driver.Info) {
 }
 
 func TestScenariosAreValidAndRoundTrip(t *testing.T) {
-	for seed := range uint64(600) {
+	for seed := range seeds(600) {
 		rng := seeded(seed)
 		info := someTarget(rng)
 		requireRunnable(t, gen.Scenario(rng, info), info)
@@ -69,7 +77,7 @@ func TestMutantsAreValidAndRoundTrip(t *testing.T) {
 		pool = append(pool, gen.Scenario(seeded(seed), everything()))
 	}
 	changed := 0
-	for seed := range uint64(800) {
+	for seed := range seeds(800) {
 		rng := seeded(seed)
 		info, parent := someTarget(rng), pool[rng.IntN(len(pool))]
 		before := parent.String()
@@ -81,10 +89,13 @@ func TestMutantsAreValidAndRoundTrip(t *testing.T) {
 		}
 		pool = append(pool, mutant)
 	}
-	require.Greater(t, changed, 400)
+	require.Greater(t, changed, int(seeds(800)/2))
 }
 
 func TestEveryFeatureIsUsedAndNoneAlways(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the rare features need thousands of scenarios")
+	}
 	used, always := feature.Set{}, feature.All()
 	for seed := range uint64(2000) {
 		needs := gen.Scenario(seeded(seed), everything()).Needs()

@@ -45,7 +45,7 @@ func uses(s *script.Script, f feature.Feature) (count int) {
 
 func TestACriticGetsMoreOfWhatItLikes(t *testing.T) {
 	plain, steered := 0, 0
-	for seed := range uint64(20) {
+	for seed := range max(seeds(20), 5) {
 		plain += uses(gen.Scenario(seeded(seed), everything()), feature.InsertIgnore)
 		steered += uses(gen.Steered(seeded(seed), everything(), &fan{of: feature.InsertIgnore}), feature.InsertIgnore)
 	}
@@ -54,7 +54,7 @@ func TestACriticGetsMoreOfWhatItLikes(t *testing.T) {
 
 // A draft that changed the generator's own prediction would make it part from a fresh forecast.
 func TestDraftsLeaveNoTrace(t *testing.T) {
-	for seed := range uint64(40) {
+	for seed := range seeds(40) {
 		critic := &fan{of: []feature.Feature{feature.Update, feature.Cancel, feature.Transaction, feature.Hold}[seed%4]}
 		gen.Steered(seeded(seed), everything(), critic)
 		written := new(script.Script)
@@ -71,7 +71,7 @@ func TestDraftsLeaveNoTrace(t *testing.T) {
 }
 
 func TestSteeredScenariosAndMutantsAreValid(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range seeds(100) {
 		rng := seeded(seed)
 		info := someTarget(rng)
 		all := feature.All().List()

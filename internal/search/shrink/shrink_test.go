@@ -92,7 +92,11 @@ func TestWhatIsLeftIsNeededAndCanonical(t *testing.T) {
 }
 
 func TestEveryTrialIsValidAndNew(t *testing.T) {
-	for seed := range uint64(30) {
+	seeds := uint64(30)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
 		s := generated(seed)
 		before, tried := s.String(), map[string]bool{}
 		shrink.Script(t.Context(), s, shrink.Config{Holds: func(_ context.Context, trial *script.Script) bool {

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
@@ -68,5 +69,22 @@ func TestRefusals(t *testing.T) {
 		_, refusal := schema.Apply(start(t), sqlparse.Statement("ALTER TABLE t "+change))
 		require.NotNil(t, refusal, change)
 		assert.Equal(t, certain, refusal.Certain, change)
+	}
+}
+
+func TestClausesClashOnlyOverWhatOneOfThemChanges(t *testing.T) {
+	def, refusal := schema.New(sqlparse.Statement("CREATE TABLE t (a INT, b INT, KEY b (b))").(*ast.CreateTable))
+	require.Nil(t, refusal)
+	for changes, want := range map[string]bool{
+		"ADD INDEX i (a), ADD INDEX j (a)":             false,
+		"ADD INDEX i (a), ADD COLUMN c INT AFTER a":    false,
+		"DROP INDEX b, RENAME COLUMN b TO c":           false,
+		"ADD INDEX (a), ADD INDEX (a, b)":              true,
+		"ADD INDEX i (a), MODIFY a BIGINT":             true,
+		"ADD COLUMN c INT AFTER a, DROP COLUMN a":      true,
+		"RENAME INDEX b TO i, ALTER INDEX b INVISIBLE": true,
+		"CHANGE a c INT, RENAME COLUMN b TO c":         true,
+	} {
+		assert.Equal(t, want, def.Clash(sqlparse.Statement("ALTER TABLE t "+changes).(*ast.AlterTable).Changes), changes)
 	}
 }
