@@ -182,7 +182,8 @@ func (l *limits) increases(low, high *ast.Literal, typ ast.Type) {
 		return
 	}
 	a, problem := store(eval.Of(*low), typ)
-	order, ok := eval.Compare(eval.Read(a, typ), eval.Of(*high))
+	v := eval.Read(a, typ)
+	order, ok := eval.Compare(v, v.Bound(*high))
 	l.note(problem != problems{} || !ok || order >= 0, reason, notIncreasing)
 }
 

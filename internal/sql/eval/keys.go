@@ -107,15 +107,26 @@ func (r Row) Partition(p *ast.Partitioning) (at int, known bool) {
 			if d.LessThan == nil {
 				return i, true
 			}
-			if order, ok := Compare(v, Of(*d.LessThan)); order < 0 || !ok {
+			if order, ok := Compare(v, v.Bound(*d.LessThan)); order < 0 || !ok {
 				return i, ok
 			}
 		}
 		for _, member := range d.In {
-			if same := binary(ast.Eq, v, Of(member)); same.n != 0 || !same.Known() || v.kind == null && member.Kind == ast.NullLiteral {
+			if same := binary(ast.Eq, v, v.Bound(member)); same.n != 0 || !same.Known() || v.kind == null && member.Kind == ast.NullLiteral {
 				return i, same.Known()
 			}
 		}
 	}
 	return -1, true
+}
+
+// Bound returns a partition's constant as it is compared with v, a value of the partitioning
+// column. Unlike one in a condition, a time is first converted to the column's type.
+func (v Value) Bound(l ast.Literal) Value {
+	if t := (ast.Type{Kind: v.of}); v.kind == moment {
+		if cell, fit := Store(Of(l), t); fit == Exact {
+			return Read(cell, t)
+		}
+	}
+	return Of(l)
 }

@@ -12,7 +12,7 @@ type times struct{}
 
 func (times) zero() Value { return Unknown() }
 
-func (times) read(cell string, _ ast.Type) Value { return Value{kind: moment, s: cell} }
+func (times) read(cell string, t ast.Type) Value { return Value{kind: moment, of: t.Kind, s: cell} }
 
 func (times) store(v Value, _ ast.Type) (string, Fit) {
 	// Only IGNORE stores a date with a zero part, and strict mode may refuse to store it again.

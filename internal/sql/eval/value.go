@@ -29,6 +29,7 @@ const (
 type Value struct {
 	kind      valueKind
 	unsigned  bool
+	of        ast.TypeKind  // the column that a time was read from
 	collation ast.Collation // DefaultCollation for a literal, which yields to a column's
 	n         int64
 	s         string

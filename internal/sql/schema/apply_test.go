@@ -88,3 +88,14 @@ func TestClausesClashOnlyOverWhatOneOfThemChanges(t *testing.T) {
 		assert.Equal(t, want, def.Clash(sqlparse.Statement("ALTER TABLE t "+changes).(*ast.AlterTable).Changes), changes)
 	}
 }
+
+func TestOnlyATypeThatOldHistoriesLackMayShowAsOther(t *testing.T) {
+	for kind, differs := range map[ast.TypeKind]bool{ast.Integer: true, ast.JSON: true, ast.JSON + 1: false} {
+		want := &schema.Table{Columns: []schema.Column{{ColumnDef: ast.ColumnDef{Name: "a", Type: ast.Type{Kind: kind}}}}}
+		got := want.Describe()
+		got.Columns[0].Type = ast.Type{}
+		assert.Equal(t, differs, schema.Diff(want, got) != nil, kind)
+		got.Columns[0].Type = ast.Type{Kind: ast.Datetime}
+		assert.NotNil(t, schema.Diff(want, got), kind)
+	}
+}

@@ -84,7 +84,7 @@ func diffColumns(want *Table, got *trace.Table) []Difference {
 	var diffs []Difference
 	for i, c := range want.Columns {
 		switch seen := &got.Columns[i]; {
-		case c.Type != seen.Type:
+		case c.Type != seen.Type && !addedSince(c.Type, seen.Type):
 			diffs = append(diffs, Difference{TypeDiffers, c.Name})
 		case c.NotNull != seen.NotNull:
 			diffs = append(diffs, Difference{NullabilityDiffers, c.Name})
@@ -97,6 +97,9 @@ func diffColumns(want *Table, got *trace.Table) []Difference {
 	}
 	return diffs
 }
+
+// addedSince reports whether a history may be from a release that lacked the type, and so shows it as OtherType.
+func addedSince(want, got ast.Type) bool { return want.Kind > ast.JSON && got.Kind == ast.OtherType }
 
 // diffPartitioning compares tables whose partitions have the same names.
 func diffPartitioning(want *Table, got *trace.Table) []Difference {
