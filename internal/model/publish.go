@@ -67,6 +67,8 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	case j.overtaken != nil && m.ranFirst(j, catalog):
 	case refusal == nil:
 		m.publish(j, next)
+	case m.followedRename(j, catalog):
+		m.forgetTables(m.tablesOf(j))
 	case m.rules.FailedBuildsRemain && j.risks&badName != 0:
 		// It dealt with the invalid index of a failed job.
 	default:
@@ -174,6 +176,18 @@ func (m *model) ranFirst(j *job, catalog *trace.Catalog) bool {
 		}
 	}
 	return false
+}
+
+// followedRename reports whether j changed the table that it was submitted on, under a name that the
+// table got while j waited. Jobs on that name run beside j, and the catalog shows nothing certain until they end.
+func (m *model) followedRename(j *job, catalog *trace.Catalog) bool {
+	names := m.tablesOf(j)
+	if len(ast.Tables(j.sql)) != 1 || len(names) != 2 {
+		return false
+	}
+	moved := ast.Rewriter{Table: func(string) string { return names[1] }}.Statement(j.sql)
+	_, shown := makes(m.database(), []ast.Statement{moved}, catalog)
+	return shown || m.runningOn(m.names[names[1]].slot) != ""
 }
 
 // makes reports whether the statements, one after another, turn db into what the catalog shows of the tables that they touch.
