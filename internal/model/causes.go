@@ -80,6 +80,7 @@ func causeOf(err *trace.Error) causes {
 		notConsecutive, rangeChanges, outsideDomain, nullBound, wrongBoundType, wrongPartitionColumn, boundNotInteger,
 		differentOption, exchangePartitioned, differentTables, neededByPartitioning, needsGlobal:
 		return limitation
+	default:
 	}
 	return 0
 }
@@ -91,6 +92,7 @@ func serverFault(e *trace.Error) bool {
 		return true
 	case trace.Internal:
 		return strings.Contains(e.Message, "runtime error") || strings.Contains(e.Message, "panic")
+	default:
+		return false
 	}
-	return false
 }

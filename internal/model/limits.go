@@ -167,7 +167,8 @@ func (l *limits) change(t *schema.Table, c ast.Change) {
 			l.note(keyed && column.Type.Kind.IsString() && column.Type.Collation != c.Collation, recollatedKey, trace.Unsupported)
 		}
 		l.note(slices.ContainsFunc(t.Indexes, computed), recollatedKey, trace.Unsupported)
-	default:
+	}
+	if ast.ChangesPartitions(c) {
 		l.partitionChange(t, c)
 	}
 }

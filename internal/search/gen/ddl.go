@@ -54,12 +54,17 @@ func (g *generator) jobOfKind(t *table, kind feature.Feature) ast.Statement {
 			return &ast.Reindex{Table: name, Index: x.Name}
 		}
 		return nil
+	default:
+		return g.newAlter(t, kind)
 	}
+}
+
+func (g *generator) newAlter(t *table, kind feature.Feature) ast.Statement {
 	change := g.newChange(t, kind)
 	if change == nil {
 		return nil
 	}
-	alter := &ast.AlterTable{Table: name, Changes: []ast.Change{change}}
+	alter := &ast.AlterTable{Table: t.def.Table, Changes: []ast.Change{change}}
 	if g.on.Has(feature.MultiChange) && combinable().Has(kind) {
 		g.combine(t, alter)
 	}
@@ -139,8 +144,9 @@ func (g *generator) newChange(t *table, kind feature.Feature) ast.Change {
 			return nil
 		}
 		return ast.Convert{Collation: oneOf(g.random, ast.Bin, ast.GeneralCI)}
+	default:
+		return g.partitionChange(t, kind) // nil for any other kind
 	}
-	return g.partitionChange(t, kind)
 }
 
 func (g *generator) indexChange(t *table, kind feature.Feature) ast.Change {
@@ -289,7 +295,7 @@ func (g *generator) otherType(t *table, c ast.ColumnDef) ast.Type {
 			from.Collation = ast.Bin
 		}
 	case g.chance(30):
-		from.Kind = ast.Char + ast.Varchar - from.Kind
+		from.Kind = oneOf(g.random, where([]ast.TypeKind{ast.Char, ast.Varchar}, func(k ast.TypeKind) bool { return k != from.Kind })...)
 	default:
 		from.Length = max(from.Length+oneOf(g.random, -2, -2, 4), 4)
 	}
