@@ -2,7 +2,6 @@ package campaign
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -113,30 +112,18 @@ type input struct {
 	pending bool
 }
 
-// restore gives the guide all its coverage back, and the newest of its
-// scenarios: it would forget the older ones, and parsing them takes long.
+// restore gives the guide its coverage back.
 func (c *campaign) restore(entries []corpusdir.Entry) {
-	const newest = 2048
-	older := map[uint64]bool{}
-	for i, e := range entries {
-		var s *script.Script
-		if i >= len(entries)-newest {
-			s = c.read(c.folder.Corpus(), e.Key)
-		}
-		if s != nil {
-			c.guide.Restore(s, slices.AppendSeq(e.Tuples, maps.Keys(older)))
-			clear(older)
-			continue
-		}
+	for _, e := range entries {
 		if guide.Current(e.Tuples) {
-			for _, tuple := range e.Tuples {
-				older[tuple] = true
-			}
+			c.guide.Restore(e.Tuples)
+		} else if s := c.read(c.folder.Corpus(), e.Key); s != nil {
+			c.guide.Restore(c.guide.Forecast(s))
 		}
 	}
 }
 
-// loadInputs gives the guide its corpus back, and lists what has yet to run.
+// loadInputs restores the coverage, and lists what has yet to run.
 func (c *campaign) loadInputs() error {
 	noted, unnoted, err := rundir.Coverage(c.folder.Path())
 	if err != nil {

@@ -25,7 +25,7 @@ func Forecast(s *script.Script, courses course.Table) (*trace.Trace, []model.Ste
 func (p *prediction) predictStep(op script.Op) (trace.Step, model.StepFacts) {
 	e := p.add(op)
 	step, facts := trace.Step{Op: p.ops[len(p.ops)-1]}, model.StepFacts{Judged: true}
-	if j := p.job(op.Job); e.waits || j != nil && j.owed && moves(op) {
+	if j := p.job(op.Job); e.waits || j != nil && j.owed && (op.Verb == script.Advance || op.Verb == script.Step) {
 		step.Outcome = trace.Blocked
 	}
 	if e.refusal != 0 {

@@ -1,4 +1,4 @@
-// Package gen writes scenarios, and mutates them as structures.
+// Package gen writes scenarios.
 //
 // Each scenario uses a small random subset of the target's features. While it is
 // written, a prediction of the schema, the rows, the jobs and the locks is
@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// MaxOps bounds the length of a generated or mutated scenario.
+	// MaxOps bounds the length of a generated scenario.
 	MaxOps = 90
 
 	// attempts is how often a choice is made again before it is given up.
@@ -243,7 +243,7 @@ func (g *generator) phaseTraffic(j *job) {
 
 // move takes j to its next phase, often past a transaction that stays open.
 func (g *generator) move(j *job) {
-	if g.undoFaults(j); j.ended() {
+	if j.ended() {
 		return
 	}
 	if g.chance(g.idleBegins) {
@@ -272,19 +272,6 @@ func (g *generator) move(j *job) {
 		}
 	}
 	g.advance(j)
-}
-
-// undoFaults undoes the faults that a mutation has left in j's way.
-func (g *generator) undoFaults(j *job) {
-	if j.paused {
-		g.add(script.Op{Verb: script.Resume, Job: j.name})
-	}
-	if g.held != nil {
-		g.add(script.Op{Verb: script.Release, Job: g.held.name})
-	}
-	if g.lagging != 0 {
-		g.add(script.Op{Verb: script.Sync, Node: g.ops[g.lagging].Node})
-	}
 }
 
 func (g *generator) advance(j *job) {

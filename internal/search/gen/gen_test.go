@@ -7,7 +7,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
@@ -66,30 +65,6 @@ func TestScenariosAreValidAndRoundTrip(t *testing.T) {
 		info := someTarget(rng)
 		requireRunnable(t, gen.Scenario(rng, info), info)
 	}
-}
-
-func TestMutantsAreValidAndRoundTrip(t *testing.T) {
-	var pool []*script.Script
-	for _, seed := range corpus.Seeds() {
-		pool = append(pool, opaque.Unwrap(seed))
-	}
-	for seed := range uint64(40) {
-		pool = append(pool, gen.Scenario(seeded(seed), everything()))
-	}
-	changed := 0
-	for seed := range seeds(800) {
-		rng := seeded(seed)
-		info, parent := someTarget(rng), pool[rng.IntN(len(pool))]
-		before := parent.String()
-		mutant := gen.Mutate(rng, info, parent, rng.IntN(40)-5, pool[rng.IntN(len(pool))], nil)
-		requireRunnable(t, mutant, info)
-		require.Equal(t, before, parent.String(), "the parent must not change")
-		if mutant.String() != parent.Fit(info.Abilities, info.Nodes).String() {
-			changed++
-		}
-		pool = append(pool, mutant)
-	}
-	require.Greater(t, changed, int(seeds(800)/2))
 }
 
 func TestEveryFeatureIsUsedAndNoneAlways(t *testing.T) {

@@ -70,14 +70,12 @@ func TestDraftsLeaveNoTrace(t *testing.T) {
 	}
 }
 
-func TestSteeredScenariosAndMutantsAreValid(t *testing.T) {
+func TestSteeredScenariosAreValid(t *testing.T) {
 	for seed := range seeds(100) {
 		rng := seeded(seed)
 		info := someTarget(rng)
 		all := feature.All().List()
 		liked := all[rng.IntN(len(all))]
-		s := gen.Steered(rng, info, &fan{of: liked})
-		requireRunnable(t, s, info)
-		requireRunnable(t, gen.Mutate(rng, info, s, rng.IntN(40), s, &fan{of: liked}), info)
+		requireRunnable(t, gen.Steered(rng, info, &fan{of: liked}), info)
 	}
 }

@@ -27,13 +27,13 @@ func (c *critic) Fork() gen.Critic {
 }
 
 func (c *critic) Read(step trace.Step, did model.StepFacts) {
-	met, idle, struck := len(c.met), c.idleWrites(), step.Op.Verb == script.Cancel && c.cancelled(step.Op.Job)
+	met, idle, struck := len(c.tuples), c.idleWrites(), step.Op.Verb == script.Cancel && c.cancelled(step.Op.Job)
 	c.follow(step, did)
 	// A step counts once in each family, or the longest statement would always win.
 	var best byFamily
-	for _, m := range c.met[met:] {
-		f := familyOf(m.tuple)
-		best[f] = max(best[f], c.novelty(m.tuple))
+	for _, tuple := range c.tuples[met:] {
+		f := familyOf(tuple)
+		best[f] = max(best[f], c.novelty(tuple))
 	}
 	for f, novelty := range best {
 		if c.waited {
@@ -93,8 +93,8 @@ func (c *critic) merit() float64 {
 // total is the novelty of the scenario if it ends here.
 func (c *critic) total() byFamily {
 	total := c.got
-	for _, m := range c.endings() {
-		total[familyOf(m.tuple)] += c.novelty(m.tuple)
+	for _, tuple := range c.endings() {
+		total[familyOf(tuple)] += c.novelty(tuple)
 	}
 	return total
 }

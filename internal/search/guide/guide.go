@@ -1,9 +1,8 @@
 // Package guide chooses the next scenario by what has happened so far.
 //
 // A run is reduced to tuples, such as (kind of job, phase, kind of write, what it
-// did to a key that was written in an earlier phase). A scenario that adds one is
-// kept, and mutated later. A run costs far more than a guess, so a scenario is written
-// a part at a time, and of several drafts of each part the one with the rarest tuples is taken.
+// did to a key that was written in an earlier phase). A run costs far more than a forecast, so a scenario
+// is written a part at a time, and of several drafts of each part the one with the rarest tuples is taken.
 package guide
 
 import (
@@ -20,11 +19,9 @@ import (
 )
 
 const (
-	// maxTuples bounds the guide's memory, with maxEntries.
+	// maxTuples bounds the guide's memory.
 	maxTuples = 1 << 20
 
-	// mutants is the share, in a hundred, of the scenarios that come from the corpus.
-	mutants = 15
 	// candidates is how many whole scenarios are written for each that runs. A part that looked best may lead nowhere.
 	candidates = 2
 	// tries is how often a scenario is written before one that looks like a finding will do.
@@ -68,7 +65,6 @@ type Guide struct {
 	rng     *rand.Rand
 	seen    map[uint64]struct{}
 	tried   *tally
-	corpus  corpus
 	avoided []*pattern
 }
 
@@ -96,7 +92,7 @@ func (g *Guide) Next() *script.Script {
 	var best *script.Script
 	var bestReview *critic
 	for n := 0; n < candidates || n < tries && bestReview.shuns(); n++ {
-		s := g.write(rng, taste)
+		s := gen.Steered(rng, g.config.Info, &critic{taste: taste})
 		if review := taste.review(s, g.config.Info.Courses); best == nil || review.merit() > bestReview.merit() {
 			best, bestReview = s, review
 		}
@@ -107,19 +103,6 @@ func (g *Guide) Next() *script.Script {
 	return best
 }
 
-func (g *Guide) write(rng *rand.Rand, taste *taste) *script.Script {
-	var parent, donor entry
-	if rng.IntN(100) < mutants {
-		g.mu.Lock()
-		parent, donor = g.corpus.pick(rng, taste), g.corpus.pick(rng, taste)
-		g.mu.Unlock()
-	}
-	if parent.script == nil {
-		return gen.Steered(rng, g.config.Info, &critic{taste: taste})
-	}
-	return gen.Mutate(rng, g.config.Info, parent.script, parent.step, donor.script, &critic{taste: taste})
-}
-
 // Observe learns from a run of s. It also serves to feed in seeds.
 func (g *Guide) Observe(s *script.Script, t *trace.Trace) Feedback {
 	happened := read(t, model.Facts(t))
@@ -127,30 +110,22 @@ func (g *Guide) Observe(s *script.Script, t *trace.Trace) Feedback {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	feedback := happened.feedback
-	g.tried.add(happened.tuples)
-	if news := g.learn(happened.met); len(news) > 0 && !repeat {
+	if g.learn(happened.tuples) && !repeat {
 		feedback.Kept, feedback.Tuples = true, stamped(happened.tuples)
-		g.corpus.add(g.rng, s, news)
 	}
 	return feedback
 }
 
-// Restore puts back a scenario that an earlier process kept, with its tuples.
-// If those are an earlier release's, its forecast stands in for them.
-func (g *Guide) Restore(s *script.Script, tuples []uint64) {
-	if Current(tuples) {
-		tuples = slices.DeleteFunc(slices.Clone(tuples), func(t uint64) bool { return t == stamp })
-	} else {
-		tuples = read(gen.Forecast(s, g.config.Info.Courses)).tuples
-	}
-	met := make([]meeting, len(tuples))
-	for i, tuple := range tuples {
-		met[i] = meeting{tuple, -1}
-	}
+// Restore counts the tuples of a scenario that an earlier process kept. They must be Current.
+func (g *Guide) Restore(tuples []uint64) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.tried.add(tuples)
-	g.corpus.add(g.rng, s, g.learn(met))
+	g.learn(slices.DeleteFunc(slices.Clone(tuples), func(t uint64) bool { return t == stamp }))
+}
+
+// Forecast returns the tuples that a run of s is expected to have. They stand in for those of an earlier release.
+func (g *Guide) Forecast(s *script.Script) []uint64 {
+	return stamped(read(gen.Forecast(s, g.config.Info.Courses)).tuples)
 }
 
 // Coverage returns the number of distinct tuples seen.
@@ -160,13 +135,14 @@ func (g *Guide) Coverage() int {
 	return len(g.seen)
 }
 
-// learn returns the tuples that are new.
-func (g *Guide) learn(met []meeting) (news []meeting) {
-	for _, m := range met {
-		if _, old := g.seen[m.tuple]; !old && len(g.seen) < maxTuples {
-			g.seen[m.tuple] = struct{}{}
-			news = append(news, m)
+// learn counts the tuples of one run, and reports whether any is new. The caller holds mu.
+func (g *Guide) learn(tuples []uint64) bool {
+	g.tried.add(tuples)
+	before := len(g.seen)
+	for _, tuple := range tuples {
+		if len(g.seen) < maxTuples {
+			g.seen[tuple] = struct{}{}
 		}
 	}
-	return news
+	return len(g.seen) > before
 }

@@ -111,18 +111,18 @@ func TestRestoreNeedsNoRun(t *testing.T) {
 	record := b.run(s)
 	first, second := b.guide(guide.Config{}), b.guide(guide.Config{})
 	require.Equal(t, guide.Tuples(record), first.Observe(s, record).Tuples)
-	second.Restore(s, guide.Tuples(record))
+	second.Restore(guide.Tuples(record))
 	require.Equal(t, first.Coverage(), second.Coverage())
 	require.False(t, second.Observe(s, record).Kept)
 }
 
-func TestAnEarlierReleasesTuplesGiveWayToTheForecast(t *testing.T) {
-	b, s := newBench(), parse(build)
-	few, many := b.guide(guide.Config{}), b.guide(guide.Config{})
-	few.Restore(s, []uint64{1 << 40})
-	many.Restore(s, []uint64{1 << 40, 1 << 41, 1 << 42})
-	require.Greater(t, few.Coverage(), 3)
-	require.Equal(t, few.Coverage(), many.Coverage())
+func TestTheForecastStandsInForAnEarlierReleasesTuples(t *testing.T) {
+	g := newBench().guide(guide.Config{})
+	require.False(t, guide.Current([]uint64{1 << 40}))
+	forecast := g.Forecast(parse(build))
+	require.True(t, guide.Current(forecast))
+	g.Restore(forecast)
+	require.Greater(t, g.Coverage(), 3)
 }
 
 func TestOneSeedGivesOneCampaign(t *testing.T) {

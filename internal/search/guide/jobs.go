@@ -90,7 +90,7 @@ func (r *reader) submit(op script.Op) {
 		r.note(jobPair, class(nil, j.sql), class(nil, other.sql), bit(near))
 		if near && !j.several() && !other.several() {
 			for _, trait := range j.own {
-				r.overlaps = append(r.overlaps, overlap{j.Name, other.Name, meeting{tuple(jobOverlap, trait, word(model.JobType(other.sql))), r.now}})
+				r.overlaps = append(r.overlaps, overlap{j.Name, other.Name, tuple(jobOverlap, trait, word(model.JobType(other.sql)))})
 			}
 		}
 	}
@@ -121,7 +121,7 @@ func (r *reader) first(table string, such func(*job) bool) *job {
 // overlap is a tuple for two jobs on one column or index. It counts only if both are left to run.
 type overlap struct {
 	job, ahead string
-	meeting
+	tuple      uint64
 }
 
 func (r *reader) cancelled(name string) bool { return r.job(name).faults&(1<<script.Cancel) != 0 }

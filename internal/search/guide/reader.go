@@ -11,18 +11,12 @@ import (
 
 // reading is what a history, real or forecast, comes to.
 type reading struct {
+	// tuples are in the order of the history until it ends, and then sorted.
 	tuples []uint64
-	// met holds the tuples in the order of the history.
-	met []meeting
 	// marks are coarser than tuples, and only grow when lines are added to a scenario.
 	// The first set ignores phases.
 	marks    [2][]uint64
 	feedback Feedback
-}
-
-type meeting struct {
-	tuple uint64
-	step  int
 }
 
 // reader follows a history. Its lists only grow, but for those that fork copies.
@@ -83,34 +77,28 @@ func (r *reader) follow(step trace.Step, did model.StepFacts) {
 }
 
 // endings returns the tuples that hold if the history stops here, and that later steps could take back.
-func (r *reader) endings() (list []meeting) {
+func (r *reader) endings() (list []uint64) {
 	for i := range r.stories {
 		if tuple, ok := r.ending(&r.stories[i]); ok {
-			list = append(list, meeting{tuple, r.stories[i].step})
+			list = append(list, tuple)
 		}
 	}
 	for _, o := range r.overlaps {
 		if !r.cancelled(o.job) && !r.cancelled(o.ahead) && r.job(o.ahead).Err == nil {
-			list = append(list, o.meeting)
+			list = append(list, o.tuple)
 		}
 	}
 	return append(list, r.untouched()...)
 }
 
 func (r *reader) end() reading {
-	r.met = append(r.met, r.endings()...)
-	r.tuples = make([]uint64, len(r.met))
-	for i, m := range r.met {
-		r.tuples[i] = m.tuple
-	}
-	r.tuples = sorted(r.tuples)
+	r.tuples = sorted(slices.Concat(r.tuples, r.endings()))
 	return r.reading
 }
 
 func (r *reader) note(f family, parts ...uint64) {
-	t := tuple(f, parts...)
-	if !slices.ContainsFunc(r.met, func(m meeting) bool { return m.tuple == t }) {
-		r.met = append(r.met, meeting{t, r.now})
+	if t := tuple(f, parts...); !slices.Contains(r.tuples, t) {
+		r.tuples = append(r.tuples, t)
 	}
 }
 

@@ -56,10 +56,10 @@ func (r *reader) changed(j *job, c *client, kind uint64, change model.RowChange)
 }
 
 // untouched returns a tuple for each row that is left as a crossing write made it.
-func (r *reader) untouched() (endings []meeting) {
+func (r *reader) untouched() (endings []uint64) {
 	for i, v := range r.rows {
 		if v.crossed != 0 && !slices.ContainsFunc(r.rows[i+1:], func(later version) bool { return later.row == v.row }) {
-			endings = append(endings, meeting{tuple(aftermath, v.crossed), v.step})
+			endings = append(endings, tuple(aftermath, v.crossed))
 		}
 	}
 	return endings
