@@ -12,7 +12,7 @@ import (
 // picker chooses the inputs that a worker runs on a slow target. It aims to spend
 // as long on runs as Go takes to offer inputs, which depends on how much code it instruments.
 type picker struct {
-	sieve *guide.Sieve
+	filter *guide.NoveltyFilter
 	// exempt is how many more inputs run whatever they hold.
 	exempt int
 	// lead is by how much the runs have taken longer than all else, up to the moment last.
@@ -27,18 +27,18 @@ const maxLead = 5 * time.Second
 func newPicker(test string) *picker {
 	const added = 100 // with f.Add, the embedded ones included
 	stored, _ := os.ReadDir(filepath.Join("testdata", "fuzz", test))
-	return &picker{sieve: guide.NewSieve(), exempt: added + len(stored), last: time.Now()}
+	return &picker{filter: guide.NewNoveltyFilter(), exempt: added + len(stored), last: time.Now()}
 }
 
 func (p *picker) picks(s *script.Script) bool {
 	p.lead, p.last = max(p.lead-time.Since(p.last), -maxLead), time.Now()
 	if p.lead > 0 {
-		p.sieve.Narrow()
+		p.filter.Narrow()
 	} else {
-		p.sieve.Widen()
+		p.filter.Widen()
 	}
 	p.exempt--
-	return p.sieve.Passes(s) || p.exempt >= 0
+	return p.filter.Passes(s) || p.exempt >= 0
 }
 
 // ran notes the end of a run.

@@ -29,11 +29,11 @@ const (
 )
 
 // Scenario returns a random scenario that the target can run.
-func Scenario(rng *rand.Rand, info driver.Info) *script.Script { return Steered(rng, info, nil) }
+func Scenario(rng *rand.Rand, info driver.Info) *script.Script { return Drafted(rng, info, nil) }
 
-// Steered is Scenario, with each part chosen among a few drafts by the critic, if there is one.
-func Steered(rng *rand.Rand, info driver.Info, critic Critic) *script.Script {
-	g := newGenerator(rng, info, critic)
+// Drafted is Scenario, with each part chosen among a few drafts by the scorer, if there is one.
+func Drafted(rng *rand.Rand, info driver.Info, scorer Scorer) *script.Script {
+	g := newGenerator(rng, info, scorer)
 	g.opening(info)
 	if g.proceed(); len(g.ops) < 12 || g.chance(6) {
 		g.round()
@@ -45,7 +45,7 @@ type generator struct {
 	random
 	profile
 	prediction
-	critic Critic // or nil
+	scorer Scorer // or nil
 	// drafting is set within a part that is being chosen as a whole.
 	drafting bool
 	// onLastRow is set while statements aim at the row that was written last.
@@ -53,8 +53,8 @@ type generator struct {
 	names     int // the last number given to a job, table, index, column or statement
 }
 
-func newGenerator(rng *rand.Rand, info driver.Info, critic Critic) *generator {
-	return &generator{random: random{rng}, profile: newProfile(random{rng}, info), prediction: prediction{courses: info.Courses, ops: make([]script.Op, 0, MaxOps)}, critic: critic}
+func newGenerator(rng *rand.Rand, info driver.Info, scorer Scorer) *generator {
+	return &generator{random: random{rng}, profile: newProfile(random{rng}, info), prediction: prediction{courses: info.Courses, ops: make([]script.Op, 0, MaxOps)}, scorer: scorer}
 }
 
 func (g *generator) script() *script.Script {
@@ -120,7 +120,7 @@ func (g *generator) proceed() {
 			g.submitOn(g.someTable(g.tables[0]))
 		}
 		// The faults of two queued jobs are chosen with the second of them.
-		if j := g.runnable(); j != nil && g.critic != nil && g.chance(50) {
+		if j := g.runnable(); j != nil && g.scorer != nil && g.chance(50) {
 			g.maybeFault(j)
 		}
 	})

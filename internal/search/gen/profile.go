@@ -215,7 +215,7 @@ func (s *profile) widen(d random, count int) {
 }
 
 // exaggerate makes what is rare likely, and switches on about half of the statements and faults. It is
-// for drafts that a critic will judge: taken blindly, it would spoil most scenarios.
+// for drafts that a scorer will judge: taken blindly, it would spoil most scenarios.
 func (s *profile) exaggerate(d random) {
 	s.extreme, s.idles, s.reserves = true, true, false
 	s.refusals, s.duplicates, s.leavesAlone, s.waits, s.nulls = 60, 100, 0, oneOf(d, 0, 50, 200), max(s.nulls, oneOf(d, 0, 20))

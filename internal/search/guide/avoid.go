@@ -19,14 +19,14 @@ const (
 )
 
 // pattern is the outline of a finding: the marks of its minimized scenario. A
-// scenario with all of them is shunned to the degree that such scenarios fail,
+// scenario with all of them is avoided to the degree that such scenarios fail,
 // so a pattern that is too wide costs little, and none is ever barred.
 type pattern struct {
 	detail         int // which set of marks
 	marks          []uint64
 	runs, failures int
-	// utmost is the highest aversion.
-	utmost float64
+	// maxChance is the highest avoidChance.
+	maxChance float64
 }
 
 func (p *pattern) matches(r *reading) bool {
@@ -38,8 +38,10 @@ func (p *pattern) matches(r *reading) bool {
 	return true
 }
 
-// aversion is the chance to turn a matching scenario down.
-func (p *pattern) aversion() float64 { return min(p.utmost, 4*float64(p.failures+1)/float64(p.runs+5)) }
+// avoidChance is the chance to turn a matching scenario down.
+func (p *pattern) avoidChance() float64 {
+	return min(p.maxChance, 4*float64(p.failures+1)/float64(p.runs+5))
+}
 
 // Avoid steers away from scenarios that would give the finding of s again. It is
 // precise for a minimized scenario, and goes by the kinds of job for any other.
@@ -47,12 +49,12 @@ func (g *Guide) Avoid(s *script.Script) {
 	var patterns []*pattern
 	for _, op := range s.Ops {
 		if op.Verb == script.Submit {
-			patterns = append(patterns, &pattern{marks: []uint64{jobMark(op.SQL)}, utmost: 0.85})
+			patterns = append(patterns, &pattern{marks: []uint64{jobMark(op.SQL)}, maxChance: 0.85})
 		}
 	}
 	if len(s.Ops) <= maxMinimized {
 		for detail, marks := range read(gen.Forecast(s, g.config.Info.Courses)).marks {
-			patterns = append(patterns, &pattern{detail: detail, marks: sorted(marks), utmost: 0.97})
+			patterns = append(patterns, &pattern{detail: detail, marks: sorted(marks), maxChance: 0.97})
 		}
 	}
 	g.mu.Lock()
@@ -65,11 +67,11 @@ func (g *Guide) Avoid(s *script.Script) {
 	}
 }
 
-// shunned draws the patterns that the next scenario is to keep clear of. The caller holds mu.
-func (g *Guide) shunned(rng *rand.Rand) (patterns []*pattern) {
+// avoiding draws the patterns that the next scenario is to keep clear of. The caller holds mu.
+func (g *Guide) avoiding(rng *rand.Rand) (patterns []*pattern) {
 	draw := rng.Float64()
 	for _, p := range g.avoided {
-		if p.aversion() > draw {
+		if p.avoidChance() > draw {
 			patterns = append(patterns, p)
 		}
 	}

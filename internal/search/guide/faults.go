@@ -41,7 +41,7 @@ func (r *reader) fault(step trace.Step) {
 			}
 		}
 	}
-	struck := j.faults&(1<<op.Verb) != 0
+	repeated := j.faults&(1<<op.Verb) != 0
 	j.faults |= 1 << op.Verb
 	switch op.Verb {
 	case script.Hold:
@@ -50,7 +50,7 @@ func (r *reader) fault(step trace.Step) {
 		r.faults, r.lagging, r.missed = r.faults|1<<script.Lag, op.Node, 0
 	case script.FlipOwner:
 		r.faults, r.flips = r.faults|1<<script.FlipOwner, r.flips+1
-		r.note(faultMix, uint64(j.Phase), min(r.flips, 2), bit(struck))
+		r.note(faultMix, uint64(j.Phase), min(r.flips, 2), bit(repeated))
 	case script.Release:
 		r.faults &^= 1 << script.Hold
 	case script.Sync:

@@ -64,7 +64,7 @@ type Guide struct {
 	mu      sync.Mutex
 	rng     *rand.Rand
 	seen    map[uint64]struct{}
-	tried   *tally
+	tried   *tupleCounts
 	avoided []*pattern
 }
 
@@ -74,7 +74,7 @@ func New(config Config) *Guide {
 		config: config,
 		rng:    rand.New(rand.NewPCG(mix(config.Seed), mix(config.Seed, uint64(config.Shard), uint64(max(config.Shards, 1))))),
 		seen:   map[uint64]struct{}{},
-		tried:  newTally(),
+		tried:  newTupleCounts(),
 	}
 }
 
@@ -87,19 +87,19 @@ func (g *Guide) Next() *script.Script {
 		return gen.Scenario(rng, g.config.Info)
 	}
 	g.mu.Lock()
-	taste := g.newTaste(rng)
+	weights := g.newWeights(rng)
 	g.mu.Unlock()
 	var best *script.Script
-	var bestReview *critic
-	for n := 0; n < candidates || n < tries && bestReview.shuns(); n++ {
-		s := gen.Steered(rng, g.config.Info, &critic{taste: taste})
-		if review := taste.review(s, g.config.Info.Courses); best == nil || review.merit() > bestReview.merit() {
+	var bestReview *scorer
+	for n := 0; n < candidates || n < tries && bestReview.isAvoided(); n++ {
+		s := gen.Drafted(rng, g.config.Info, &scorer{weights: weights})
+		if review := weights.review(s, g.config.Info.Courses); best == nil || review.finalScore() > bestReview.finalScore() {
 			best, bestReview = s, review
 		}
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	bestReview.aimed()
+	bestReview.countForecast()
 	return best
 }
 

@@ -77,6 +77,12 @@ func parse(text string) *script.Script {
 	return opaque.Unwrap(s)
 }
 
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("writes hundreds of guided scenarios")
+	}
+}
+
 func TestFeedbackCountsWhatChangedUnderAJob(t *testing.T) {
 	b := newBench()
 	got := b.observe(b.guide(guide.Config{}), parse(build))
@@ -132,7 +138,8 @@ func TestOneSeedGivesOneCampaign(t *testing.T) {
 	require.NotEqual(t, texts, b.texts(b.guide(guide.Config{Seed: 2}), 30))
 }
 
-func TestShardsWithOneCorpusSeldomRepeatEachOther(t *testing.T) {
+func TestShardsSeldomRepeatEachOther(t *testing.T) {
+	long(t)
 	b := newBench()
 	var all []string
 	for shard := range 4 {
@@ -145,6 +152,7 @@ func TestShardsWithOneCorpusSeldomRepeatEachOther(t *testing.T) {
 }
 
 func TestGuidanceCoversMoreAndStaysDense(t *testing.T) {
+	long(t)
 	b := newBench()
 	guided, unguided := b.guide(guide.Config{}), b.guide(guide.Config{Unguided: true})
 	for _, g := range []*guide.Guide{guided, unguided} {
@@ -162,6 +170,7 @@ func TestGuidanceCoversMoreAndStaysDense(t *testing.T) {
 
 // The same defect also shows under other outlines, such as an UPDATE that frees the key. Those are not avoided.
 func TestAvoidSteersFromAFindingAndNotFromItsFeatures(t *testing.T) {
+	long(t)
 	b, finding := newBench("ignore-counts-marker"), parse(`
 setup CREATE TABLE t (a INT)
 setup INSERT INTO t VALUES (1)

@@ -55,7 +55,7 @@ func (r *reader) newJob(op script.Op, table *ast.CreateTable) *job {
 	}
 	j.subjects, j.handle = gen.Subjects(table, op.SQL), clusteredBy(table)
 	if alter, ok := op.SQL.(*ast.AlterTable); ok && buildsUnique(alter) {
-		j.subjects, j.unique = contested(table, alter)
+		j.subjects, j.unique = uniqueColumns(table, alter)
 	} else if rewrites(table, op.SQL) {
 		j.unique = slices.Contains(j.own, leads(ast.UniqueIndex, false))
 		if len(alter.Changes) == 1 {
@@ -134,7 +134,7 @@ func (r *reader) begins(j *job) {
 	for _, trait := range j.own {
 		r.note(jobStart, j.kind, trait)
 	}
-	r.note(jobSetting, j.kind, bit(r.direct), bit(len(r.filled) >= manyRows), bit(j.unique && r.doubled(j)))
+	r.note(jobSetting, j.kind, bit(r.direct), bit(len(r.changes) >= manyRows), bit(j.unique && r.hasDuplicateKey(j)))
 	for _, c := range r.clients {
 		r.note(jobSetting, j.kind, bit(c.open), bit(c.statements != nil))
 	}

@@ -10,9 +10,9 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// story is the state of one key of an index that is built from a scan and a log of later writes.
-type story struct {
-	deed
+// keyHistory is the state of one key of an index that is built from a scan and a log of later writes.
+type keyHistory struct {
+	write
 	job string
 	key uint64
 	// holders are the rows that have the key. The list is never changed in place.
@@ -28,7 +28,7 @@ type story struct {
 }
 
 // scan notes, once, which row the scan finds with the key.
-func (s *story) scan() {
+func (s *keyHistory) scan() {
 	if !s.late && len(s.holders) > 0 {
 		s.scanned = s.holders[0]
 	}
@@ -36,7 +36,7 @@ func (s *story) scan() {
 }
 
 // state leaves out which rows they are.
-func (s *story) state() uint64 {
+func (s *keyHistory) state() uint64 {
 	var scan, log uint64
 	if s.scanned != 0 {
 		scan = mix(bit(slices.Contains(s.holders, s.scanned)), bit(s.moved))
@@ -47,9 +47,9 @@ func (s *story) state() uint64 {
 	return mix(uint64(min(len(s.holders), 2)), scan, log)
 }
 
-// ending is the tuple for a story that is left as it stands, since one more write could mend what the last has broken.
+// ending is the tuple for a key that is left as it stands, since one more write could mend what the last has broken.
 // A job that fails shows nothing of a key, unless that key is the reason.
-func (r *reader) ending(s *story) (uint64, bool) {
+func (r *reader) ending(s *keyHistory) (uint64, bool) {
 	j := r.job(s.job)
 	failed := j.RollingBack || j.Err != nil
 	return tuple(keyEnd, s.what), s.what != 0 && (!failed || len(s.holders) > 1)
@@ -81,13 +81,13 @@ func hashOf(j *job, columns []string, change model.RowChange, row trace.Row) (h 
 	return h
 }
 
-// story returns that of a key, and starts it with the rows that hold the key so far.
-func (r *reader) story(j *job, key uint64) *story {
-	if i := slices.IndexFunc(r.stories, func(s story) bool { return s.key == key }); i >= 0 {
-		return &r.stories[i]
+// keyHistory returns the history of a key, and starts it with the rows that hold the key so far.
+func (r *reader) keyHistory(j *job, key uint64) *keyHistory {
+	if i := slices.IndexFunc(r.keys, func(s keyHistory) bool { return s.key == key }); i >= 0 {
+		return &r.keys[i]
 	}
-	s := story{job: j.Name, key: key}
-	for _, change := range r.filled {
+	s := keyHistory{job: j.Name, key: key}
+	for _, change := range r.changes {
 		if change.Table == j.tables[0] {
 			if keyOf(j, change, change.Before) == key {
 				s.release(handleOf(j, change, change.Before))
@@ -97,11 +97,11 @@ func (r *reader) story(j *job, key uint64) *story {
 			}
 		}
 	}
-	r.stories = append(r.stories, s)
-	return &r.stories[len(r.stories)-1]
+	r.keys = append(r.keys, s)
+	return &r.keys[len(r.keys)-1]
 }
 
-func (s *story) release(row uint64) {
+func (s *keyHistory) release(row uint64) {
 	s.holders = slices.DeleteFunc(slices.Clone(s.holders), func(holder uint64) bool { return holder == row })
 }
 
@@ -113,22 +113,22 @@ func (r *reader) rekeyed(j *job, c *client, kind uint64, change model.RowChange)
 		return
 	}
 	if before != 0 {
-		s := r.story(j, before)
-		if r.befell(j, c, kind, s, was, false); was == s.scanned {
+		s := r.keyHistory(j, before)
+		if r.keyChanged(j, c, kind, s, was, false); was == s.scanned {
 			s.moved = was == is
 		}
 	}
 	if after != 0 {
-		s := r.story(j, after)
-		r.befell(j, c, kind, s, is, true)
+		s := r.keyHistory(j, after)
+		r.keyChanged(j, c, kind, s, is, true)
 		s.moved = s.moved && is != s.scanned
 	}
 }
 
-// befell notes that a row took a key, or gave it up.
-func (r *reader) befell(j *job, c *client, kind uint64, s *story, row uint64, takes bool) {
+// keyChanged notes that a row took a key, or gave it up.
+func (r *reader) keyChanged(j *job, c *client, kind uint64, s *keyHistory, row uint64, takes bool) {
 	r.mark(j.Phase, uint64(keyWrite), j.kind, bit(takes), bit(len(s.holders) > int(bit(!takes))), bit(c.stale))
-	r.meet(j, c, kind, s, mix(bit(takes), bit(!takes && len(s.holders) > 1 && row == s.holders[0])))
+	r.noteKeyEvent(j, c, kind, s, mix(bit(takes), bit(!takes && len(s.holders) > 1 && row == s.holders[0])))
 	if takes {
 		s.holders = append(slices.Clip(s.holders), row)
 	} else {
@@ -139,8 +139,8 @@ func (r *reader) befell(j *job, c *client, kind uint64, s *story, row uint64, ta
 	}
 }
 
-// meet notes what a statement does to a key, by the key's state. Only a unique key makes one row's fate hang on another's.
-func (r *reader) meet(j *job, c *client, kind uint64, s *story, act uint64) {
+// noteKeyEvent notes what a statement does to a key, by the key's state. Only a unique key makes one row's fate hang on another's.
+func (r *reader) noteKeyEvent(j *job, c *client, kind uint64, s *keyHistory, act uint64) {
 	now := period(j, c)
 	if j.merges && (now >= unscanned || now == settled) {
 		s.scan()
@@ -149,23 +149,23 @@ func (r *reader) meet(j *job, c *client, kind uint64, s *story, act uint64) {
 		return
 	}
 	// The merge waits for locks, so only a write that takes none can be under way across it.
-	event := mix(s.state(), act, min(now, doubling), bit(now == merging && c.open && c.optimistic))
+	event := mix(s.state(), act, min(now, writingBoth), bit(now == merging && c.open && c.optimistic))
 	if !j.merges {
 		event = mix(s.state(), act, bit(now > deleting))
 	}
 	r.note(keyMove, event)
 	r.note(keyState, s.state())
 	r.note(keyWrite, kind, act, bit(s.late), bit(s.scanned != 0), bit(s.logged != 0), bit(s.put))
-	if c.crosses(s.deed) {
-		r.note(crossing, j.mechanism, bit(j.RollingBack), bit(j.Phase >= script.Public), act, now, bit(len(s.holders) > 0))
+	if c.beganBefore(s.write) {
+		r.note(conflict, j.mechanism, bit(j.RollingBack), bit(j.Phase >= script.Public), act, now, bit(len(s.holders) > 0))
 	}
-	s.deed = deed{c.name, r.now, event}
+	s.write = write{c.name, r.now, event}
 }
 
 // overtaken notes the keys that an optimistic transaction has written, and not committed, when j merges.
 func (r *reader) overtaken(j *job) {
-	for i := range r.stories {
-		s := &r.stories[i]
+	for i := range r.keys {
+		s := &r.keys[i]
 		if s.job != j.Name || s.what == 0 {
 			continue
 		}
@@ -176,10 +176,10 @@ func (r *reader) overtaken(j *job) {
 	}
 }
 
-// doubled reports whether two of the rows written so far have one key of j's.
-func (r *reader) doubled(j *job) bool {
-	keys := make([]uint64, 0, len(r.filled))
-	for _, change := range r.filled {
+// hasDuplicateKey reports whether two of the rows written so far have one key of j's.
+func (r *reader) hasDuplicateKey(j *job) bool {
+	keys := make([]uint64, 0, len(r.changes))
+	for _, change := range r.changes {
 		if change.Before == nil && change.Table == j.tables[0] {
 			keys = append(keys, keyOf(j, change, change.After))
 		}
@@ -189,11 +189,11 @@ func (r *reader) doubled(j *job) bool {
 
 // The periods tell the phases of a build apart only as far as a write takes another way through them.
 const (
-	settled   uint64 = iota // the job has taken effect, or is being undone
-	deleting                // only deletes reach the index
-	writing                 // all writes do, and the scan will see them
-	unscanned               // the scan will not see them
-	doubling                // they go to the log and the index
+	settled     uint64 = iota // the job has taken effect, or is being undone
+	deleting                  // only deletes reach the index
+	writing                   // all writes do, and the scan will see them
+	unscanned                 // the scan will not see them
+	writingBoth               // they go to the log and the index
 	merging
 )
 
@@ -211,14 +211,14 @@ func period(j *job, c *client) uint64 {
 	case phase == script.Merge:
 		return merging
 	case phase >= script.BeforeMerge:
-		return doubling
+		return writingBoth
 	case phase == script.BeforeImport || c.open && phase == script.Backfill:
 		return unscanned
 	}
 	return writing
 }
 
-// probed notes an insert that changed nothing, by what had befallen the key that it brought.
+// probed notes an insert that changed nothing, by the history of the key that it brought.
 func (r *reader) probed(j *job, c *client, kind feature.Feature, st ast.Statement, did model.StepFacts) {
 	in, ok := st.(*ast.Insert)
 	table := r.table(ast.Table(st))
@@ -233,7 +233,7 @@ func (r *reader) probed(j *job, c *client, kind feature.Feature, st ast.Statemen
 			tried.Columns = append(tried.Columns, table.Columns[i].Name)
 		}
 	}
-	if s := r.story(j, keyOf(j, tried, tried.After)); len(s.holders) > 0 {
-		r.meet(j, c, named(kind), s, 0)
+	if s := r.keyHistory(j, keyOf(j, tried, tried.After)); len(s.holders) > 0 {
+		r.noteKeyEvent(j, c, named(kind), s, 0)
 	}
 }

@@ -22,15 +22,15 @@ type reading struct {
 // reader follows a history. Its lists only grow, but for those that fork copies.
 type reader struct {
 	reading
-	record   *trace.Trace // nil for a critic
+	record   *trace.Trace // nil for a scorer
 	now      int
 	tables   []*ast.CreateTable
 	jobs     []*job
 	clients  []*client
-	stories  []story
+	keys     []keyHistory
 	rows     []version
 	overlaps []overlap
-	filled   []model.RowChange // every change so far, to count the holders of a key
+	changes  []model.RowChange // every change so far, to count the holders of a key
 	direct   bool              // fast reorg is off
 	lagging  script.Node
 	missed   int    // moves of jobs since a node began to lag
@@ -41,7 +41,7 @@ type reader struct {
 // fork returns a reader that may go on until r does.
 func (r *reader) fork() reader {
 	f := *r
-	f.jobs, f.clients, f.stories = copied(r.jobs), copied(r.clients), slices.Clone(r.stories)
+	f.jobs, f.clients, f.keys = copied(r.jobs), copied(r.clients), slices.Clone(r.keys)
 	return f
 }
 
@@ -67,7 +67,7 @@ func read(t *trace.Trace, facts []model.StepFacts) reading {
 
 func (r *reader) follow(step trace.Step, did model.StepFacts) {
 	r.step(step, did)
-	r.filled = append(r.filled, did.Changes...)
+	r.changes = append(r.changes, did.Changes...)
 	for _, update := range step.Updates {
 		for _, state := range update.Jobs {
 			r.moved(state)
@@ -78,8 +78,8 @@ func (r *reader) follow(step trace.Step, did model.StepFacts) {
 
 // endings returns the tuples that hold if the history stops here, and that later steps could take back.
 func (r *reader) endings() (list []uint64) {
-	for i := range r.stories {
-		if tuple, ok := r.ending(&r.stories[i]); ok {
+	for i := range r.keys {
+		if tuple, ok := r.ending(&r.keys[i]); ok {
 			list = append(list, tuple)
 		}
 	}

@@ -42,7 +42,7 @@ func (r *reader) exec(step trace.Step, did model.StepFacts) {
 		return
 	case *ast.Commit, *ast.Rollback, *ast.PrepareTxn:
 		if j := r.runningOn(""); j != nil && c.open {
-			r.note(manner, j.kind, word(st.String()), c.manner(), resultCode(step.Result))
+			r.note(sessionMode, j.kind, word(st.String()), c.sessionMode(), resultCode(step.Result))
 		}
 		if _, halfway := st.(*ast.PrepareTxn); !halfway {
 			c.open, c.touched, c.stale = false, false, false
@@ -88,7 +88,7 @@ func (r *reader) exec(step trace.Step, did model.StepFacts) {
 		return
 	}
 	r.note(statement, j.state(), what, resultCode(step.Result))
-	r.note(manner, j.kind, bit(len(did.Changes) > 0), c.manner(), protocol, uint64(step.Outcome))
+	r.note(sessionMode, j.kind, bit(len(did.Changes) > 0), c.sessionMode(), protocol, uint64(step.Outcome))
 	if r.faults&(1<<script.Lag) != 0 && step.Op.Node == r.lagging {
 		r.note(faultMix, bit(len(did.Changes) > 0), uint64(min(r.missed, 3)))
 	}
@@ -124,7 +124,7 @@ func (r *reader) rereads(c *client, read *ast.Select) {
 		return
 	}
 	last, i := r.rows[len(r.rows)-1], slices.IndexFunc(table.Indexes, func(x ast.IndexDef) bool { return x.Name == read.Index })
-	if last.crossed != 0 && last.client == c.name && i >= 0 {
+	if last.conflicting != 0 && last.client == c.name && i >= 0 {
 		r.note(reread, last.what, uint64(table.Indexes[i].Kind), bit(c.optimistic), bit(c.readCommitted || read.ForUpdate))
 	}
 }
@@ -143,7 +143,7 @@ func (r *reader) values(j *job, c *client, did model.StepFacts) {
 // maxChanges keeps a statement on many rows from counting as much as many statements.
 const maxChanges = 4
 
-func (c *client) manner() uint64 {
+func (c *client) sessionMode() uint64 {
 	if !c.open {
 		return 0
 	}

@@ -111,8 +111,8 @@ func tableTraits(table *ast.CreateTable) (list []uint64) {
 	return list
 }
 
-// contested returns the columns of the first unique index that a job builds, and whether rows can share a key of it.
-func contested(table *ast.CreateTable, alter *ast.AlterTable) ([]string, bool) {
+// uniqueColumns returns the columns of the first unique index that a job builds, and whether rows can share a key of it.
+func uniqueColumns(table *ast.CreateTable, alter *ast.AlterTable) ([]string, bool) {
 	n := slices.IndexFunc(alter.Changes, func(change ast.Change) bool {
 		add, ok := change.(ast.AddIndex)
 		return ok && add.Index.Kind != ast.PlainIndex

@@ -26,28 +26,28 @@ func Current(tuples []uint64) bool { return slices.Contains(tuples, stamp) }
 type family uint8
 
 const (
-	jobStart   family = iota // a job, and one trait of it
-	jobSetting               // what a job finds at its submit
-	jobMove                  // a job's phase, or its end
-	jobPair                  // two jobs, and how close they are
-	jobOverlap               // a trait of a job, and another that is ahead of it on the same column or index
-	pairFault                // a cancel of a job, and how close another is
-	faultPhase               // a fault, and the phase that it meets
-	faultMix                 // a fault or a move, and the faults in force
-	statement                // a statement, its result and the phase that it meets
-	manner                   // a job, and how a statement is sent
-	shape                    // a kind of write, a job, and one trait of the table or the job
-	value                    // a write, a phase, and whether it brings a NULL
-	rowPair                  // the last two writes to one row
-	keyWrite                 // a kind of statement that meets a key of a unique index under construction
-	keyState                 // the state in which it finds that key
-	keyMove                  // that state, what it does to the key, and when
-	keyEnd                   // the last such move of a key
-	crossing                 // a transaction meets a row or a key that another client has written since it began
-	aftermath                // what comes next to such a row
-	reread                   // how that transaction then looks rows up
-	straddle                 // a job moves while a transaction is open
-	outliving                // a statement of a transaction that a job has ended under
+	jobStart      family = iota // a job, and one trait of it
+	jobSetting                  // what a job finds at its submit
+	jobMove                     // a job's phase, or its end
+	jobPair                     // two jobs, and how close they are
+	jobOverlap                  // a trait of a job, and another that is ahead of it on the same column or index
+	pairFault                   // a cancel of a job, and how close another is
+	faultPhase                  // a fault, and the phase that it meets
+	faultMix                    // a fault or a move, and the faults in force
+	statement                   // a statement, its result and the phase that it meets
+	sessionMode                 // a job, and how a statement is sent
+	shape                       // a kind of write, a job, and one trait of the table or the job
+	value                       // a write, a phase, and whether it brings a NULL
+	rowPair                     // the last two writes to one row
+	keyWrite                    // a kind of statement that meets a key of a unique index under construction
+	keyState                    // the state in which it finds that key
+	keyMove                     // that state, what it does to the key, and when
+	keyEnd                      // the last such move of a key
+	conflict                    // a transaction meets a row or a key that another client has written since it began
+	afterConflict               // what comes next to such a row
+	reread                      // how that transaction then looks rows up
+	straddle                    // a job moves while a transaction is open
+	outliving                   // a statement of a transaction that a job has ended under
 	families
 )
 

@@ -27,6 +27,9 @@ func simulator(t *testing.T, defects ...string) *target.Target {
 // One campaign looks for all the defects, since a search for each would take minutes. A
 // defect counts as found, and is switched off, once a scenario fails with it alone.
 func TestEachDefectIsFoundWithinAFixedCount(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs thousands of scenarios")
+	}
 	t.Parallel()
 	var left []string
 	for _, d := range sim.Defects() {
@@ -50,6 +53,9 @@ func TestEachDefectIsFoundWithinAFixedCount(t *testing.T) {
 }
 
 func TestTheSoundSimulatorGivesNothing(t *testing.T) {
+	if testing.Short() {
+		t.Skip("runs thousands of scenarios")
+	}
 	t.Parallel()
 	db := simulator(t)
 	for unguided, limit := range map[bool]int{false: 300, true: 2000} {

@@ -13,7 +13,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
 )
 
-// fan is a critic that counts the operations which use one feature.
+// fan is a scorer that counts the operations which use one feature.
 type fan struct {
 	of    feature.Feature
 	steps []trace.Step
@@ -28,9 +28,9 @@ func (f *fan) Read(step trace.Step, did model.StepFacts) {
 	}
 }
 
-func (f *fan) Worth() float64 { return float64(f.count) }
+func (f *fan) Score() float64 { return float64(f.count) }
 
-func (f *fan) Fork() gen.Critic {
+func (f *fan) Fork() gen.Scorer {
 	return &fan{f.of, slices.Clip(f.steps), slices.Clip(f.facts), f.count}
 }
 
@@ -47,7 +47,7 @@ func TestACriticGetsMoreOfWhatItLikes(t *testing.T) {
 	plain, steered := 0, 0
 	for seed := range max(seeds(20), 5) {
 		plain += uses(gen.Scenario(seeded(seed), everything()), feature.InsertIgnore)
-		steered += uses(gen.Steered(seeded(seed), everything(), &fan{of: feature.InsertIgnore}), feature.InsertIgnore)
+		steered += uses(gen.Drafted(seeded(seed), everything(), &fan{of: feature.InsertIgnore}), feature.InsertIgnore)
 	}
 	require.Greater(t, steered, 5*plain)
 }
@@ -55,27 +55,27 @@ func TestACriticGetsMoreOfWhatItLikes(t *testing.T) {
 // A draft that changed the generator's own prediction would make it part from a fresh forecast.
 func TestDraftsLeaveNoTrace(t *testing.T) {
 	for seed := range seeds(40) {
-		critic := &fan{of: []feature.Feature{feature.Update, feature.Cancel, feature.Transaction, feature.Hold}[seed%4]}
-		gen.Steered(seeded(seed), everything(), critic)
+		scorer := &fan{of: []feature.Feature{feature.Update, feature.Cancel, feature.Transaction, feature.Hold}[seed%4]}
+		gen.Drafted(seeded(seed), everything(), scorer)
 		written := new(script.Script)
-		for _, step := range critic.steps {
+		for _, step := range scorer.steps {
 			written.Ops = append(written.Ops, step.Op)
 		}
 		record, facts := gen.Forecast(written, nil)
 		for i, step := range record.Steps {
-			step.Op = critic.steps[i].Op // a forecast spells an EXECUTE's arguments anew
-			require.Equal(t, step, critic.steps[i], "step %d of\n%s", i+1, written)
+			step.Op = scorer.steps[i].Op // a forecast spells an EXECUTE's arguments anew
+			require.Equal(t, step, scorer.steps[i], "step %d of\n%s", i+1, written)
 		}
-		require.Equal(t, facts, critic.facts, written.String())
+		require.Equal(t, facts, scorer.facts, written.String())
 	}
 }
 
-func TestSteeredScenariosAreValid(t *testing.T) {
+func TestDraftedScenariosAreValid(t *testing.T) {
 	for seed := range seeds(100) {
 		rng := seeded(seed)
 		info := someTarget(rng)
 		all := feature.All().List()
 		liked := all[rng.IntN(len(all))]
-		requireRunnable(t, gen.Steered(rng, info, &fan{of: liked}), info)
+		requireRunnable(t, gen.Drafted(rng, info, &fan{of: liked}), info)
 	}
 }

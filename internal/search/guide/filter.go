@@ -10,41 +10,43 @@ import (
 // window is how many scenarios a new one is ranked among.
 const window = 64
 
-// Sieve picks, from scenarios that something else writes, the few that are worth a slow run.
+// NoveltyFilter picks, from scenarios that something else writes, the few that are worth a slow run.
 // It is not safe for concurrent use.
-type Sieve struct {
-	tried *tally
-	// recent holds the worths of the last scenarios, in a ring.
+type NoveltyFilter struct {
+	tried *tupleCounts
+	// recent holds the scores of the last scenarios, in a ring.
 	recent [window]float64
 	next   int
 	// width is about how many of a window pass.
 	width int
 }
 
-// NewSieve returns one that has seen nothing.
-func NewSieve() *Sieve { return &Sieve{tried: newTally(), width: window / 4} }
+// NewNoveltyFilter returns one that has seen nothing.
+func NewNoveltyFilter() *NoveltyFilter {
+	return &NoveltyFilter{tried: newTupleCounts(), width: window / 4}
+}
 
 // Widen lets a few more scenarios pass, up to nearly all.
-func (v *Sieve) Widen() { v.width = min(v.width+1, window) }
+func (v *NoveltyFilter) Widen() { v.width = min(v.width+1, window) }
 
 // Narrow lets a few less pass, down to one in a window.
-func (v *Sieve) Narrow() { v.width = max(v.width-1, 1) }
+func (v *NoveltyFilter) Narrow() { v.width = max(v.width-1, 1) }
 
 // Passes reports whether s is forecast to show something rarer than most of the scenarios before it.
-func (v *Sieve) Passes(s *script.Script) bool {
+func (v *NoveltyFilter) Passes(s *script.Script) bool {
 	tuples := read(gen.Forecast(s, nil)).tuples
 	// Its rarest tuple speaks for it. A sum would favour long scenarios, and those are slow.
-	t, worth := taste{tried: v.tried, scale: v.tried.scales()}, 0.0
+	t, score := weights{tried: v.tried, scale: v.tried.scales()}, 0.0
 	for _, tuple := range tuples {
-		worth = max(worth, t.novelty(tuple))
+		score = max(score, t.novelty(tuple))
 	}
 	const overhead = 20 // of a run, in operations
-	worth /= float64(len(s.Ops) + overhead)
+	score /= float64(len(s.Ops) + overhead)
 
 	ranked := v.recent
 	slices.Sort(ranked[:])
-	v.recent[v.next], v.next = worth, (v.next+1)%window
-	if worth <= ranked[window-v.width] {
+	v.recent[v.next], v.next = score, (v.next+1)%window
+	if score <= ranked[window-v.width] {
 		return false
 	}
 	v.tried.add(tuples)

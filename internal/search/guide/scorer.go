@@ -10,24 +10,24 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
 )
 
-// critic rates a scenario while it is written: the worth of its forecast tuples, less the price of its lines.
-type critic struct {
+// scorer rates a scenario while it is written: the novelty of its forecast tuples, less the cost of its lines.
+type scorer struct {
 	reader
-	*taste
+	*weights
 	// got is the novelty so far, and balance all else that does not hang on how the scenario ends.
 	got     byFamily
 	balance float64
 	waited  bool
 }
 
-func (c *critic) Fork() gen.Critic {
+func (c *scorer) Fork() gen.Scorer {
 	f := *c
 	f.reader = c.fork()
 	return &f
 }
 
-func (c *critic) Read(step trace.Step, did model.StepFacts) {
-	met, idle, struck := len(c.tuples), c.idleWrites(), step.Op.Verb == script.Cancel && c.cancelled(step.Op.Job)
+func (c *scorer) Read(step trace.Step, did model.StepFacts) {
+	met, idle, repeated := len(c.tuples), c.idleWrites(), step.Op.Verb == script.Cancel && c.cancelled(step.Op.Job)
 	c.follow(step, did)
 	// A step counts once in each family, or the longest statement would always win.
 	var best byFamily
@@ -42,56 +42,56 @@ func (c *critic) Read(step trace.Step, did model.StepFacts) {
 		c.got[f] += novelty
 	}
 	if len(c.jobs) > 0 || step.Op.Verb != script.Exec { // what clients do before that sets the scene
-		c.balance -= c.price(step.Op) + idlePrice*float64((c.idleWrites()-idle)*c.idleWrites())
+		c.balance -= c.cost(step.Op) + idleCost*float64((c.idleWrites()-idle)*c.idleWrites())
 	}
 	switch verb := step.Op.Verb; {
 	case verb == script.Submit && len(c.jobs) == 1:
-		c.balance += c.promise(c.jobs[0])
+		c.balance += c.expectedYield(c.jobs[0])
 	case verb == script.Submit:
-		c.balance -= jobPrice
+		c.balance -= jobCost
 	case (verb == script.Cancel || verb == script.Kill) && len(c.jobs) > 0 && step.Op.Job == c.jobs[0].Name:
-		c.balance -= c.promise(c.jobs[0]) / 8 // the phases that are lost
-	case verb == script.Cancel && !c.simulated && !struck && c.job(step.Op.Job).Phase == script.Queued:
-		c.balance += jobPrice + 2*statementPrice // a server's time goes on the phases, and this job will have none
+		c.balance -= c.expectedYield(c.jobs[0]) / 8 // the phases that are lost
+	case verb == script.Cancel && !c.simulated && !repeated && c.job(step.Op.Job).Phase == script.Queued:
+		c.balance += jobCost + 2*statementCost // a server's time goes on the phases, and this job will have none
 	case verb == script.Exec && step.Outcome == trace.Blocked && !c.waited:
-		c.balance, c.waited = c.balance-waitPrice, true
+		c.balance, c.waited = c.balance-waitCost, true
 	}
 }
 
-func (c *critic) idleWrites() int { return c.feedback.Writes - c.feedback.MidJobWrites }
+func (c *scorer) idleWrites() int { return c.feedback.Writes - c.feedback.MidJobWrites }
 
-func (c *critic) Worth() float64 {
+func (c *scorer) Score() float64 {
 	sum := c.balance
 	for f, novelty := range c.total() {
 		sum += c.weight[f] * novelty
 	}
-	// A key that is left in a state which few writes have found is a promise of more.
-	const hope = 0.7
-	for _, s := range c.stories {
+	// A key that is left in a state which few writes have found is likely to yield more.
+	const unfinishedKeyWeight = 0.7
+	for _, s := range c.keys {
 		if j := c.job(s.job); j.unique && j.running() && j.Phase <= script.Merge {
-			now := c.worth(tuple(keyState, s.state()))
+			now := c.score(tuple(keyState, s.state()))
 			if j.merges {
 				s.scan()
 			}
-			sum += hope * max(now, c.worth(tuple(keyState, s.state())))
+			sum += unfinishedKeyWeight * max(now, c.score(tuple(keyState, s.state())))
 		}
 	}
-	if c.shuns() {
-		sum -= shunPrice
+	if c.isAvoided() {
+		sum -= avoidedCost
 	}
 	return sum
 }
 
-// merit is the worth of a finished scenario, which has no more to promise.
-func (c *critic) merit() float64 {
+// finalScore is the score of a finished scenario, which has no more to yield.
+func (c *scorer) finalScore() float64 {
 	if len(c.jobs) == 0 {
-		return c.Worth()
+		return c.Score()
 	}
-	return c.Worth() - c.promise(c.jobs[0])
+	return c.Score() - c.expectedYield(c.jobs[0])
 }
 
 // total is the novelty of the scenario if it ends here.
-func (c *critic) total() byFamily {
+func (c *scorer) total() byFamily {
 	total := c.got
 	for _, tuple := range c.endings() {
 		total[familyOf(tuple)] += c.novelty(tuple)
@@ -99,13 +99,13 @@ func (c *critic) total() byFamily {
 	return total
 }
 
-func (c *critic) shuns() bool {
-	return slices.ContainsFunc(c.shunned, func(p *pattern) bool { return p.matches(&c.reading) })
+func (c *scorer) isAvoided() bool {
+	return slices.ContainsFunc(c.avoiding, func(p *pattern) bool { return p.matches(&c.reading) })
 }
 
-// review returns a critic that has read the forecast of s.
-func (t *taste) review(s *script.Script, courses course.Table) *critic {
-	c := &critic{taste: t}
+// review returns a scorer that has read the forecast of s.
+func (t *weights) review(s *script.Script, courses course.Table) *scorer {
+	c := &scorer{weights: t}
 	record, facts := gen.Forecast(s, courses)
 	for i, step := range record.Steps {
 		c.Read(step, facts[i])
@@ -113,9 +113,9 @@ func (t *taste) review(s *script.Script, courses course.Table) *critic {
 	return c
 }
 
-// aimed tells the tally of a scenario that is to run, so that a forecast which never comes true
+// countForecast counts the tuples of a scenario that is to run, so that a forecast which never comes true
 // does not stay novel for ever. The caller holds the guide's lock.
-func (c *critic) aimed() {
+func (c *scorer) countForecast() {
 	if len(c.jobs) > 0 {
 		const usualLength, overhead = 30, 10 // in operations
 		got := c.total()

@@ -11,13 +11,13 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
-// A Critic follows the forecast of a scenario while that is written, and rates it.
-type Critic interface {
+// A Scorer follows the forecast of a scenario while that is written, and rates it.
+type Scorer interface {
 	Read(step trace.Step, did model.StepFacts)
-	// Worth rates all that it has read. More is better.
-	Worth() float64
-	// Fork returns a critic that has read the same. Only the newest fork may be used, and only until its parent reads on.
-	Fork() Critic
+	// Score rates all that it has read. More is better.
+	Score() float64
+	// Fork returns a scorer that has read the same. Only the newest fork may be used, and only until its parent reads on.
+	Fork() Scorer
 }
 
 // How many drafts are written of each sort of part.
@@ -29,20 +29,20 @@ const (
 	moveDrafts    = 10
 )
 
-// add appends an operation, and tells the critic.
+// add appends an operation, and tells the scorer.
 func (g *generator) add(op script.Op) {
-	if g.critic == nil {
+	if g.scorer == nil {
 		g.prediction.add(op)
 		return
 	}
-	g.critic.Read(g.predictStep(op))
+	g.scorer.Read(g.predictStep(op))
 }
 
-// choose writes a part of the scenario. With a critic, it first writes drafts of the
+// choose writes a part of the scenario. With a scorer, it first writes drafts of the
 // part on copies of the generator, and then repeats the best one from its seed. A bug that
 // needs several rare things in a row is so reached a part at a time, and not by luck in all at once.
 func (g *generator) choose(drafts int, j *job, part func(*generator, *job)) {
-	if g.critic == nil || g.drafting {
+	if g.scorer == nil || g.drafting {
 		part(g, j)
 		return
 	}
@@ -58,20 +58,20 @@ func (g *generator) choose(drafts int, j *job, part func(*generator, *job)) {
 			twin = fork.job(j.name)
 		}
 		fork.draft(seed, twin, part)
-		if worth := fork.critic.Worth(); worth > most {
-			best, most = seed, worth
+		if score := fork.scorer.Score(); score > most {
+			best, most = seed, score
 		}
 	}
 	g.draft(best, j, part)
 }
 
-// opening writes the tables and the first job. With a critic, each draft of them has a profile of its own.
+// opening writes the tables and the first job. With a scorer, each draft of them has a profile of its own.
 func (g *generator) opening(info driver.Info) {
 	chosen := g.profile
 	// Now and then the kinds of change are left to chance, so that none is neglected for its past.
 	kinds, fixed := g.on.Intersect(changes()), g.chance(25)
 	g.choose(openingDrafts, nil, func(g *generator, _ *job) {
-		if g.critic != nil {
+		if g.scorer != nil {
 			if g.profile = newProfile(g.random, info); fixed {
 				g.on = g.on.Minus(changes()).Union(kinds)
 			}
@@ -98,7 +98,7 @@ func (g *generator) draft(seed uint64, j *job, part func(*generator, *job)) {
 // fork returns a copy that shares only what is never changed, and the room after the last operation.
 func (g *generator) fork() *generator {
 	f := *g
-	f.critic = g.critic.Fork()
+	f.scorer = g.scorer.Fork()
 	var originals, copies []*table
 	twin := func(t *table) *table {
 		if i := slices.Index(originals, t); i >= 0 {
