@@ -66,6 +66,7 @@ const (
 	Decimal
 	Datetime
 	JSON
+	Date
 
 	// What clients do.
 
@@ -138,6 +139,7 @@ var names = [count]string{
 	Decimal:             "decimal",
 	Datetime:            "datetime",
 	JSON:                "json",
+	Date:                "date",
 	Insert:              "insert",
 	Replace:             "replace",
 	InsertIgnore:        "insert-ignore",

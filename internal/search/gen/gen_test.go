@@ -13,6 +13,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
+	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
 
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
@@ -78,6 +79,21 @@ func TestEveryFeatureIsUsedAndNoneAlways(t *testing.T) {
 	}
 	require.Empty(t, everything().Abilities.Minus(used).List())
 	require.Empty(t, always.List())
+}
+
+func TestDatesAreWrittenOnlyForATargetThatHasThem(t *testing.T) {
+	simulator, err := sim.New()
+	require.NoError(t, err)
+	dated := func(info driver.Info) (count int) {
+		for seed := range uint64(150) {
+			if gen.Scenario(seeded(seed), info).Needs().Has(feature.Date) {
+				count++
+			}
+		}
+		return count
+	}
+	require.Positive(t, dated(everything()))
+	require.Zero(t, dated(opaque.Unwrap(simulator).Info()))
 }
 
 func TestOneSeedGivesOneScenario(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -88,6 +89,20 @@ func TestWhatIsLeftIsNeededAndCanonical(t *testing.T) {
 	} {
 		got := shrink.Script(t.Context(), parse(elaborate), shrink.Config{Holds: uses(c.needs...)})
 		assert.Equal(t, c.want, got.String())
+	}
+}
+
+func TestADateGivesWayToThePlainestTypeThatServes(t *testing.T) {
+	s := parse("setup CREATE TABLE log (day DATE)\nsetup INSERT INTO log VALUES ('2024-02-29')\n")
+	for want, types := range map[string][]string{
+		"setup CREATE TABLE t (a DATE)\nsetup INSERT INTO t VALUES ('2024-02-29')\n":     {"DATE)"},
+		"setup CREATE TABLE t (a DATETIME)\nsetup INSERT INTO t VALUES ('2024-02-29')\n": {"DATE)", "DATETIME)"},
+		"setup CREATE TABLE t (a INT)\nsetup INSERT INTO t VALUES (1)\n":                 {"DATE)", "DATETIME)", "INT)"},
+	} {
+		got := shrink.Script(t.Context(), s, shrink.Config{Holds: func(_ context.Context, trial *script.Script) bool {
+			return len(trial.Ops) == 2 && slices.ContainsFunc(types, func(name string) bool { return strings.Contains(trial.String(), name) })
+		}})
+		assert.Equal(t, want, got.String())
 	}
 }
 

@@ -93,7 +93,7 @@ func TestTheRewriterMeetsEachNameAndConstant(t *testing.T) {
 }
 
 func TestHistoriesKeepTheirTypeNumbers(t *testing.T) {
-	for n, name := range []string{"OTHER", "TINYINT", "SMALLINT", "INT", "BIGINT", "CHAR", "VARCHAR", "DECIMAL", "DATETIME", "JSON"} {
+	for n, name := range []string{"OTHER", "TINYINT", "SMALLINT", "INT", "BIGINT", "CHAR", "VARCHAR", "DECIMAL", "DATETIME", "JSON", "DATE"} {
 		assert.EqualValues(t, n, ast.KindNamed(name))
 	}
 }

@@ -21,6 +21,7 @@ const (
 	Decimal
 	Datetime
 	JSON
+	Date
 )
 
 // descriptors is the one table of the column types.
@@ -43,6 +44,10 @@ var descriptors = [...]Descriptor{
 	JSON: {
 		Names: []string{"JSON"}, Codes: []int{245}, Family: Documents, Large: true,
 		Use: Use{Chance: 2, Edges: []Literal{Str("[]")}},
+	},
+	Date: {
+		Names: []string{"DATE"}, Codes: []int{10, 14}, Family: Times, Layout: time.DateOnly, NotFrom: []TypeKind{Decimal}, Simpler: Datetime,
+		Use: Use{Chance: 8, Step: 24 * time.Hour, From: []Family{Times}, Edges: []Literal{Str("1000-01-01"), Str("2024-02-29"), Str("9999-12-31")}},
 	},
 }
 

@@ -28,6 +28,9 @@ func (numbers) store(v Value, t ast.Type) (string, Fit) {
 	if v.kind == text && v.s != "" && v.s[0] >= 'A' {
 		return "0", Refused
 	}
+	if v.isDate() {
+		v = Value{kind: text, s: strings.ReplaceAll(v.s, "-", "")}
+	}
 	if v = v.numeric(); !v.Known() {
 		return "", Unsure
 	}

@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
@@ -14,13 +15,17 @@ func (times) zero() Value { return Unknown() }
 
 func (times) read(cell string, t ast.Type) Value { return Value{kind: moment, of: t.Kind, s: cell} }
 
-func (times) store(v Value, _ ast.Type) (string, Fit) {
+func (times) store(v Value, t ast.Type) (string, Fit) {
+	layout := t.Kind.Info().Layout
+	if digits := strconv.FormatInt(v.n, 10); layout == time.DateOnly && v.kind == integer && len(digits) == len("20060102") {
+		v = Value{kind: text, s: digits[:4] + "-" + digits[4:6] + "-" + digits[6:]}
+	}
 	// Only IGNORE stores a date with a zero part, and strict mode may refuse to store it again.
 	s, ok := v.datetime()
 	if !ok || strings.Contains(s, "-00") {
 		return "", Unsure
 	}
-	return s, Exact
+	return s[:min(len(s), len(layout))], Exact // a DATE drops the time of day, and does not round
 }
 
 func (times) nth(t ast.Type, n int) ast.Literal {
@@ -28,10 +33,11 @@ func (times) nth(t ast.Type, n int) ast.Literal {
 	return ast.Str(first.Add(time.Duration(n) * info.Use.Step).Format(info.Layout))
 }
 
-func (times) same(written ast.Literal, shown string, _ ast.Type) bool {
+func (times) same(written ast.Literal, shown string, t ast.Type) bool {
 	x, okX := parseTime(written.Plain())
 	y, okY := parseTime(shown)
-	return !okX || okY && x.Equal(y)
+	layout := t.Kind.Info().Layout
+	return !okX || okY && x.Format(layout) == y.Format(layout)
 }
 
 func parseTime(s string) (time.Time, bool) {
@@ -43,8 +49,13 @@ func parseTime(s string) (time.Time, bool) {
 	return time.Time{}, false
 }
 
+func (v Value) isDate() bool { return v.kind == moment && len(v.s) == len(time.DateOnly) }
+
 // datetime returns v as a DATETIME column shows it. A string must spell a date, or a date and a time, in full.
 func (v Value) datetime() (string, bool) {
+	if v.isDate() {
+		return v.s + " 00:00:00", true
+	}
 	if v.kind != text {
 		return v.s, v.kind == moment
 	}

@@ -60,38 +60,69 @@ func conversions() map[conversion]string {
 		{"DATETIME", "'2024-01-02'", "VARCHAR(20)"}: "2024-01-02 00:00:00",
 		{"DATETIME", "'2024-01-02'", "BIGINT"}:      unsure,
 		{"JSON", "'[1,2]'", "VARCHAR(20)"}:          "[1, 2]",
+
+		{"", "'2024-02-29'", "DATE"}:                     "2024-02-29",
+		{"", "'2024-02-29 23:59:59'", "DATE"}:            "2024-02-29",
+		{"", "'2023-02-29'", "DATE"}:                     unsure,
+		{"", "'0000-00-00'", "DATE"}:                     unsure,
+		{"", "20240229", "DATE"}:                         "2024-02-29",
+		{"", "240229", "DATE"}:                           unsure,
+		{"", "-1000101", "DATE"}:                         unsure,
+		{"DATE", "'9999-12-31'", "DATETIME"}:             "9999-12-31 00:00:00",
+		{"DATE", "'1000-01-01'", "CHAR(10)"}:             "1000-01-01",
+		{"DATE", "'2024-01-02'", "VARCHAR(9)"}:           refused,
+		{"DATE", "'2024-01-02'", "INT"}:                  "20240102",
+		{"DATE", "'2024-01-02'", "BIGINT UNSIGNED"}:      "20240102",
+		{"DATE", "'2024-01-02'", "SMALLINT"}:             refused,
+		{"DATE", "'2024-01-02'", "DECIMAL(10,2)"}:        "20240102.00",
+		{"DATE", "'2024-01-02'", "DECIMAL(8,2)"}:         refused,
+		{"DATE", "'2024-01-02'", "JSON"}:                 unsure,
+		{"DATETIME", "'2024-01-02'", "DATE"}:             "2024-01-02",
+		{"DATETIME", "'2024-01-02 23:59:59'", "DATE"}:    "2024-01-02",
+		{"VARCHAR(20)", "'2024-01-02'", "DATE"}:          "2024-01-02",
+		{"VARCHAR(20)", "'2024-01-02 13:00:00'", "DATE"}: "2024-01-02",
+		{"VARCHAR(20)", "'ab'", "DATE"}:                  unsure,
+		{"INT", "20240102", "DATE"}:                      "2024-01-02",
+		{"INT", "20241302", "DATE"}:                      unsure,
+		{"DECIMAL(10,2)", "20240102", "DATE"}:            unsure,
 	}
 }
 
 func comparisons() (conditions, []string) {
 	answers := map[string]string{
-		"n * 2 - 1 = 5":              "true",
-		"z = 1":                      "NULL",
-		"z = 1 OR n = 3":             "true",
-		"z = 1 AND n = 4":            "false",
-		"n IN (1, NULL)":             "NULL",
-		"n = '3'":                    "true",
-		"ABS(1 - n) = 2":             "true",
-		"s = 'ab'":                   "false",
-		"s = 'Ab '":                  "true",
-		"s < 'a'":                    "true",
-		"ci = 'aB'":                  "true",
-		"ci < 'a'":                   "false",
-		"LOWER(s) = 'ab'":            "true",
-		"d + 1 > 2.49":               "true",
-		"dt = '2024-01-02'":          "false",
-		"dt > '2024-01-02'":          "true",
-		"dt = '2024-01-02 03:00:00'": "true",
-		"2 MEMBER OF (j)":            "true",
-		"3 MEMBER OF (j)":            "false",
-		"s = 0":                      "unknown",
-		"s = ci":                     "unknown",
-		"dt = 20240102":              "unknown",
-		"n = 3 OR s + 1 = 1":         "unknown",
+		"n * 2 - 1 = 5":               "true",
+		"z = 1":                       "NULL",
+		"z = 1 OR n = 3":              "true",
+		"z = 1 AND n = 4":             "false",
+		"n IN (1, NULL)":              "NULL",
+		"n = '3'":                     "true",
+		"ABS(1 - n) = 2":              "true",
+		"s = 'ab'":                    "false",
+		"s = 'Ab '":                   "true",
+		"s < 'a'":                     "true",
+		"ci = 'aB'":                   "true",
+		"ci < 'a'":                    "false",
+		"LOWER(s) = 'ab'":             "true",
+		"d + 1 > 2.49":                "true",
+		"dt = '2024-01-02'":           "false",
+		"dt > '2024-01-02'":           "true",
+		"dt = '2024-01-02 03:00:00'":  "true",
+		"day = '2024-01-02'":          "true",
+		"day = '2024-01-02 00:00:00'": "true",
+		"day = '2024-01-02 03:00:00'": "false",
+		"day IN ('2024-01-02 03:00:00', '2024-01-03')": "false",
+		"day < dt":           "true",
+		"day + 1 = 20240103": "unknown",
+		"2 MEMBER OF (j)":    "true",
+		"3 MEMBER OF (j)":    "false",
+		"s = 0":              "unknown",
+		"s = ci":             "unknown",
+		"dt = 20240102":      "unknown",
+		"n = 3 OR s + 1 = 1": "unknown",
 	}
 	c := conditions{
-		columns: "n INT, z INT, s VARCHAR(5), ci VARCHAR(5)" + ci + ", d DECIMAL(4,1), dt DATETIME, j JSON",
-		values:  "3, NULL, 'Ab', 'Ab', 1.5, '2024-01-02 03:00:00', '[1, 2]'",
+		columns: "n INT, z INT, s VARCHAR(5), ci VARCHAR(5)" + ci + ", d DECIMAL(4,1), dt DATETIME, day DATE, j JSON",
+		values:  "3, NULL, 'Ab', 'Ab', 1.5, '2024-01-02 03:00:00', '2024-01-02', '[1, 2]'",
 		list:    slices.Sorted(maps.Keys(answers)),
 	}
 	var want []string
@@ -190,5 +221,17 @@ func TestPartition(t *testing.T) {
 			assert.True(t, known)
 			assert.Equal(t, want[i], got, "%s by %s", cell, by)
 		}
+	}
+}
+
+func TestADateBoundHasNoTimeOfDay(t *testing.T) {
+	for by, want := range map[string]int{
+		"RANGE COLUMNS (c) (PARTITION a VALUES LESS THAN ('2024-01-05 03:00:00'))": -1,
+		"LIST COLUMNS (c) (PARTITION a VALUES IN ('2024-01-05 03:00:00'))":         0,
+	} {
+		def := define(t, "(c DATE) PARTITION BY "+by)
+		got, known := def.Row(trace.Row{{Text: "2024-01-05"}}).Partition(def.Partitioning)
+		assert.True(t, known)
+		assert.Equal(t, want, got, by)
 	}
 }

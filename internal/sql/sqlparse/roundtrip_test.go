@@ -110,7 +110,7 @@ func (g *trees) assignment() ast.Assignment {
 }
 
 func (g *trees) column() ast.ColumnDef {
-	t := ast.Type{Kind: ast.TinyInt + ast.TypeKind(g.upTo(int(ast.JSON-ast.TinyInt)))}
+	t := ast.Type{Kind: oneOf(g, ast.TypeKinds()...)}
 	switch {
 	case t.Kind.IsInteger():
 		t.Unsigned = g.flag()
