@@ -267,7 +267,7 @@ func (j *job) obstacles(g *generation, rows []*row) (t problems) {
 		return t
 	}
 	x, exchange := exchangeOf(j.sql)
-	closed := closedBy(j.sql)
+	closed := emptiedBy(j.sql)
 	converted := make([]trace.Row, 0, len(rows))
 	for _, r := range rows {
 		switch {

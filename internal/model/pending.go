@@ -35,7 +35,7 @@ func (m *model) pending(w *state, g *generation) []pendingDef {
 		if !j.running() && !m.leftRemains(j) || !slices.Contains(j.slots, g.slot) || j.before == nil {
 			continue
 		}
-		next := pendingDef{def: j.after, partition: -1, closed: closedBy(j.sql)}
+		next := pendingDef{def: j.after, partition: -1, closed: emptiedBy(j.sql)}
 		switch x, exchange := exchangeOf(j.sql); {
 		case exchange && g.slot != j.slots[0]:
 			next.def, next.partition = j.before, j.before.PartitionAt(x.Name)
@@ -162,8 +162,8 @@ func exchangeOf(s ast.Statement) (ast.ExchangePartition, bool) {
 	return x, ok
 }
 
-// closedBy returns the partitions whose rows s takes away.
-func closedBy(s ast.Statement) []string {
+// emptiedBy returns the partitions whose rows s takes away.
+func emptiedBy(s ast.Statement) []string {
 	switch c := firstChange(s).(type) {
 	case ast.DropPartition:
 		return c.Names

@@ -57,7 +57,7 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	shown := refusal == nil && catalog != nil && shows(catalog, next, j.sql)
 	switch {
 	case shown && (succeeded || j.Phase == script.Public || m.changed(catalog, j.sql)): // the change may be one that does not show
-		if closedBy(j.sql) != nil && !m.changed(catalog, j.sql) {
+		if emptiedBy(j.sql) != nil && !m.changed(catalog, j.sql) {
 			m.forgetIfTruncated(j)
 		}
 		m.publish(j, next)
@@ -84,7 +84,7 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 func (m *model) forgetIfTruncated(j *job) {
 	slot := m.names[ast.Table(j.sql)].slot
 	m.each(func(w *state) *state {
-		in, _, _ := split(w.tables[slot], closedBy(j.sql))
+		in, _, _ := split(w.tables[slot], emptiedBy(j.sql))
 		if slices.ContainsFunc(in, func(r *row) bool { return r.rev >= j.began }) {
 			return w.forget(slot, m.rev())
 		}
@@ -151,7 +151,7 @@ func (m *model) changed(catalog *trace.Catalog, s ast.Statement) bool {
 		return a != b
 	}
 	return a.ID != b.ID || !slices.Equal(a.Columns, b.Columns) || !slices.Equal(a.Partitions, b.Partitions) ||
-		closedBy(s) == nil && !slices.EqualFunc(a.Indexes, b.Indexes, func(x, y trace.Index) bool {
+		emptiedBy(s) == nil && !slices.EqualFunc(a.Indexes, b.Indexes, func(x, y trace.Index) bool {
 			return x.Name == y.Name && x.ID == y.ID && x.Invisible == y.Invisible
 		})
 }
@@ -291,7 +291,7 @@ func (m *model) mustPass(j *job, g *generation) {
 func (m *model) alter(j *job, old *generation, def *schema.Table) *generation {
 	j.before, j.after = old.def, def
 	m.mustPass(j, old)
-	closed := closedBy(j.sql)
+	closed := emptiedBy(j.sql)
 	return m.renew(old, def, closed != nil, func(w *state) ([]*row, bool) {
 		t := w.tables[old.slot]
 		if closed != nil {

@@ -1,5 +1,5 @@
 // Package feature names what a scenario may use. The same names say what a
-// target can do, what a swarm switches on, and what is left of a finding after
+// target can do, what the generator switches on, and what is left of a finding after
 // minimizing.
 package feature
 

@@ -86,7 +86,7 @@ func (g *generator) active(t *table) []row {
 	phase := g.phaseOf(t)
 	return where(t.rows, func(r row) bool {
 		if g.fromSetup(r) {
-			return !g.reserves || phase >= [...]script.Phase{script.Backfill, script.Queued, script.Backfill, script.BeforeMerge}[r.id%4]
+			return !g.sparesRows || phase >= [...]script.Phase{script.Backfill, script.Queued, script.Backfill, script.BeforeMerge}[r.id%4]
 		}
 		return (r.written*37+r.id*11)%100 >= g.leavesAlone
 	})

@@ -121,12 +121,12 @@ type profile struct {
 	leavesAlone int // that a row is not aimed at again after a write
 	queues      int // that a job is submitted behind another
 
-	extreme   bool // exaggerate has changed it
-	reserves  bool // some of the first rows are left alone until a late phase
-	fixes     bool // rows that a job would fail over are changed in time
-	idles     bool // a transaction begins early, and touches its table late
-	mixedCase bool // strings differ in letter case
-	digits    bool // strings spell numbers, so their columns can become numeric
+	extreme    bool // exaggerate has changed it
+	sparesRows bool // some of the first rows are left alone until a late phase
+	fixes      bool // rows that a job would fail over are changed in time
+	idles      bool // a transaction begins early, and touches its table late
+	mixedCase  bool // strings differ in letter case
+	digits     bool // strings spell numbers, so their columns can become numeric
 }
 
 func newProfile(d random, info driver.Info) profile {
@@ -135,7 +135,7 @@ func newProfile(d random, info driver.Info) profile {
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 2, 3, 3, 5, 6), burst: oneOf(d, 2, 2, 3, 4),
 		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 4, 8, 20),
 		duplicates: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
-		idleBegins: 10, conflicts: 5, leavesAlone: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), reserves: d.chance(60), fixes: d.chance(80), idles: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
+		idleBegins: 10, conflicts: 5, leavesAlone: oneOf(d, 0, 35, 60), faults: oneOf(d, 12, 12, 35), queues: oneOf(d, 0, 0, 0, 30, 90), sparesRows: d.chance(60), fixes: d.chance(80), idles: d.chance(20), mixedCase: d.chance(25), digits: d.chance(15),
 	}
 	// The phases that only some builds have are short of traffic, so clients never rest in them.
 	for _, phase := range script.PhasesOf(script.DeleteOnly, script.WriteOnly, script.Backfill, script.BeforeImport,
@@ -217,7 +217,7 @@ func (s *profile) widen(d random, count int) {
 // exaggerate makes what is rare likely, and switches on about half of the statements and faults. It is
 // for drafts that a scorer will judge: taken blindly, it would spoil most scenarios.
 func (s *profile) exaggerate(d random) {
-	s.extreme, s.idles, s.reserves = true, true, false
+	s.extreme, s.idles, s.sparesRows = true, true, false
 	s.refusals, s.duplicates, s.leavesAlone, s.waits, s.nulls = 60, 100, 0, oneOf(d, 0, 50, 200), max(s.nulls, oneOf(d, 0, 20))
 	s.straddles, s.conflicts, s.idleBegins, s.faults, s.queues = 90, 70, 30, 60, 90
 	manners := []odds{{feature: feature.Transaction}, {feature: feature.Optimistic}, {feature: feature.IndexRead}, {feature: feature.SeveralNodes}}
