@@ -4,8 +4,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 func TestAnExtensionOutsideTheSubsetIsRefused(t *testing.T) {
@@ -28,4 +30,16 @@ func TestAnExtensionOutsideTheSubsetIsRefused(t *testing.T) {
 			assert.NoError(t, err, line)
 		}
 	}
+}
+
+func TestAClientsSchemaChangeThatWasOnceRawStillLoads(t *testing.T) {
+	const change = "alter table t add d date"
+	s, err := scriptparse.File("a", []byte("exec c1 "+change+"\nsubmit j "+change))
+	require.NoError(t, err)
+	assert.IsType(t, &ast.Raw{}, s.Ops[0].SQL)
+	assert.Equal(t, change, s.Ops[0].SQL.String())
+	assert.IsType(t, &ast.AlterTable{}, s.Ops[1].SQL)
+
+	_, err = scriptparse.File("a", []byte("exec c1 ALTER TABLE t ADD d DATETIME"))
+	assert.ErrorContains(t, err, "exec cannot run a schema change")
 }

@@ -50,7 +50,11 @@ func operation(text string) (op script.Op, placed bool, err error) {
 	}
 	switch op.Verb {
 	case script.Setup, script.Submit, script.Exec:
-		if op.SQL = sqlparse.Statement(unframed(rest)); op.SQL.String() == "" {
+		parse := sqlparse.Statement
+		if op.Verb == script.Exec {
+			parse = sqlparse.ClientStatement
+		}
+		if op.SQL = parse(unframed(rest)); op.SQL.String() == "" {
 			err = fmt.Errorf("%s needs SQL, on its own line or indented below it", op.Verb)
 		}
 	case script.Advance:

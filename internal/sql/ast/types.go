@@ -127,6 +127,9 @@ func KindOfCode(code int) TypeKind {
 // Valid reports whether this release has k.
 func (k TypeKind) Valid() bool { return int(k) < len(descriptors) }
 
+// AddedLater reports whether some release took k for raw SQL, as its scenarios and histories still do.
+func (k TypeKind) AddedLater() bool { return k > JSON }
+
 // Info returns k's descriptor, which must not be changed.
 func (k TypeKind) Info() *Descriptor { return &descriptors[k] }
 

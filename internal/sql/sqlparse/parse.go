@@ -27,6 +27,24 @@ func Statement(text string) ast.Statement {
 	return s
 }
 
+// ClientStatement is Statement for a client's connection, where a schema change may run only as raw SQL.
+// One that names a type which was once outside the subset stays raw, so that older files still load.
+func ClientStatement(text string) ast.Statement {
+	s := Statement(text)
+	if !ast.IsDDL(s) {
+		return s
+	}
+	wasRaw := false
+	ast.Rewriter{ColumnDef: func(c ast.ColumnDef) ast.ColumnDef {
+		wasRaw = wasRaw || c.Type.Kind.AddedLater()
+		return c
+	}}.Statement(s)
+	if wasRaw {
+		return &ast.Raw{Text: oneLine(text), Why: "a schema change is modelled only after submit or setup"}
+	}
+	return s
+}
+
 // Rows parses a list of rows of constants, such as (1, 'a'), (2, NULL).
 func Rows(text string) ([][]ast.Literal, error) {
 	parsed, err := parse(rowsParser(), oneLine(text))
