@@ -47,6 +47,8 @@ type Column struct {
 	Name    string   `json:"name"`
 	Type    ast.Type `json:"type"`
 	NotNull bool     `json:"not_null,omitempty"`
+	// FieldType is MySQL's number for an ast.OtherType, which a later release may know. Older histories have 0.
+	FieldType int `json:"field_type,omitempty"`
 	// Default is a value as a Cell has it, if HasDefault. A default of NULL is none.
 	HasDefault bool   `json:"has_default,omitempty"`
 	Default    string `json:"default,omitempty"`

@@ -99,3 +99,13 @@ func TestOnlyATypeThatOldHistoriesLackMayShowAsOther(t *testing.T) {
 		assert.NotNil(t, schema.Diff(want, got), kind)
 	}
 }
+
+func TestAnOtherTypeMustHaveTheRightFieldTypeIfItHasOne(t *testing.T) {
+	const date, timestamp = 10, 7
+	want := &schema.Table{Columns: []schema.Column{{ColumnDef: ast.ColumnDef{Name: "a", Type: ast.Type{Kind: ast.Date}}}}}
+	got := want.Describe()
+	got.Columns[0].Type, got.Columns[0].FieldType = ast.Type{}, date
+	assert.Empty(t, schema.Diff(want, got))
+	got.Columns[0].FieldType = timestamp
+	assert.Equal(t, []schema.Difference{{Fault: schema.TypeDiffers, Name: "a"}}, schema.Diff(want, got))
+}

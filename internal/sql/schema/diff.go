@@ -84,7 +84,7 @@ func diffColumns(want *Table, got *trace.Table) []Difference {
 	var diffs []Difference
 	for i, c := range want.Columns {
 		switch seen := &got.Columns[i]; {
-		case c.Type != seen.Type && !addedSince(c.Type, seen.Type):
+		case c.Type != seen.Type && !addedSince(c.Type.Kind, seen):
 			diffs = append(diffs, Difference{TypeDiffers, c.Name})
 		case c.NotNull != seen.NotNull:
 			diffs = append(diffs, Difference{NullabilityDiffers, c.Name})
@@ -99,7 +99,10 @@ func diffColumns(want *Table, got *trace.Table) []Difference {
 }
 
 // addedSince reports whether a history may be from a release that lacked the type, and so shows it as OtherType.
-func addedSince(want, got ast.Type) bool { return want.Kind > ast.JSON && got.Kind == ast.OtherType }
+// If it recorded the field type, that must be the right one.
+func addedSince(want ast.TypeKind, got *trace.Column) bool {
+	return want.AddedLater() && got.Type.Kind == ast.OtherType && (got.FieldType == 0 || slices.Contains(want.Info().Codes, got.FieldType))
+}
 
 // diffPartitioning compares tables whose partitions have the same names.
 func diffPartitioning(want *Table, got *trace.Table) []Difference {

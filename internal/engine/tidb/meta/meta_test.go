@@ -36,7 +36,7 @@ func TestCatalogHoldsOnlyWhatIsPublic(t *testing.T) {
 			{Name: "id", Type: ast.Type{Kind: ast.BigInt, Unsigned: true}, NotNull: true},
 			{Name: "s", Type: ast.Type{Kind: ast.Varchar, Length: 10, Collation: ast.GeneralCI}},
 			{Name: "d", Type: ast.Type{Kind: ast.Decimal, Length: 6, Scale: 2}},
-			{Name: "b"},
+			{Name: "b", FieldType: 254},
 		},
 		Indexes: []trace.Index{
 			{Name: "primary", Unique: true, Parts: []trace.Part{{Column: "id"}}},

@@ -211,10 +211,14 @@ func (s Schema) Catalog() trace.Catalog {
 func (t *Table) describe() trace.Table {
 	out := trace.Table{Name: t.Name.Lower, ID: t.ID, Detailed: true}
 	for _, c := range t.Visible() {
-		out.Columns = append(out.Columns, trace.Column{
+		column := trace.Column{
 			Name: c.Name.Lower, Type: c.Field.Type(), NotNull: c.Field.Flags&notNullFlag != 0,
 			HasDefault: c.Default.Given, Default: c.Default.Text, Generated: c.Generated, Stored: c.Stored,
-		})
+		}
+		if column.Type.Kind == ast.OtherType {
+			column.FieldType = int(c.Field.Code)
+		}
+		out.Columns = append(out.Columns, column)
 	}
 	for _, x := range t.Keys() {
 		index := trace.Index{Name: x.Name.Lower, ID: x.ID, Unique: x.Unique || x.Primary, Invisible: x.Invisible, Global: x.Global, Where: x.Where}
