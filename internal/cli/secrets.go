@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,9 +41,21 @@ func flagAndValue(args []string, i int) (name, value string) {
 	return name, args[i]
 }
 
-// isPath reports whether a value names a file that exists, or a new one after --out, which may have a colon or an @.
-func isPath(flag, value string) bool {
-	return isFile(value) || flag == "--out" && !address.MatchString(value)
+// isPath reports whether the i-th argument names a file that exists, or a new destination, which may have a colon or an @.
+func isPath(args []string, i int) bool {
+	flag, value := flagAndValue(args, i)
+	return isFile(value) || (flag == "--out" || isDestination(args, i)) && !address.MatchString(value)
+}
+
+// isDestination reports whether the i-th argument is the first operand of a command that makes that file or folder.
+func isDestination(args []string, i int) bool {
+	var command []string
+	for n, arg := range args[:i] {
+		if flag, _ := flagAndValue(args, n); flag != "--link" && arg != "--link" && arg != "--" {
+			command = append(command, arg)
+		}
+	}
+	return !strings.HasPrefix(args[i], "-") && slices.Contains([]string{"corpus add", "corpus merge", "known add"}, strings.Join(command, " "))
 }
 
 // refuseMisplacedLogins refuses a password anywhere but in the value of --target. Any other word may be quoted back,
@@ -55,7 +68,7 @@ func refuseMisplacedLogins(args []string) error {
 		piece := strings.Contains(value, "@") && strings.Contains(before, "://") && !strings.Contains(before, "@")
 		switch flag := strings.TrimLeft(name, "-"); {
 		case name != flag && (flag == "target" || flag == "link"):
-		case isPath(name, value):
+		case isPath(args, i):
 		case name == "--out" && login.MatchString(value):
 			return errors.New("--out looks like a target, which goes after --target; if it is a folder, make it first")
 		case login.MatchString(value) || piece:
@@ -68,7 +81,7 @@ func refuseMisplacedLogins(args []string) error {
 // withoutTargets takes the targets among args out of a message. One in the wrong place is quoted back as a command, a value or a file.
 func withoutTargets(message string, args []string) string {
 	for i := range args {
-		if name, arg := flagAndValue(args, i); strings.Contains(arg, "://") || login.MatchString(arg) && !isPath(name, arg) {
+		if _, arg := flagAndValue(args, i); strings.Contains(arg, "://") || login.MatchString(arg) && !isPath(args, i) {
 			message = strings.NewReplacer(strconv.Quote(arg), strconv.Quote(publicName(arg)), arg, publicName(arg)).Replace(message)
 		}
 	}

@@ -38,6 +38,9 @@ func TestAMistypedTargetNeverShowsItsPassword(t *testing.T) {
 		check("run", "--out", spec)
 		check("run", "--lanes="+spec)
 		check("replay", spec)
+		check("corpus", "add", spec, "a.scenario")
+		check("corpus", "merge", spec, ".")
+		check("known", "add", spec, ".")
 		check("-target", spec, "run")
 		check(spec)
 		assert.NotRegexp(t, "s3c|ret9", publicName(spec))
@@ -66,4 +69,23 @@ func TestANewRunFolderMayHaveAColonOrAnAt(t *testing.T) {
 		Main([]string{"run", "--target", "sim", "--no-seeds", "--seed", "1", "--scenarios", "1", "--out", dir}, &out, &out)
 		assert.True(t, rundir.Is(dir), "%s: %s", dir, &out)
 	}
+}
+
+func TestANewDestinationMayHaveAColonOrAnAt(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("a.scenario", []byte("setup CREATE TABLE t (a INT)\n"), 0o644))
+	var out bytes.Buffer
+	Main([]string{"run", "--target", "sim", "--no-seeds", "--seed", "1", "--scenarios", "1", "--out", "run"}, &out, &out)
+	for _, args := range [][]string{
+		{"corpus", "add", "add-12:30@ci", "a.scenario"},
+		{"corpus", "merge", "--", "merge-12:30@ci", "run"},
+		{"known", "add", "list-12:30@ci", "run"},
+		{"known", "add", "--link", "https://example.com/1", "list-12:31@ci", "run"},
+		{"known", "add", "--link=https://example.com/1", "list-12:32@ci", "run"},
+	} {
+		assert.Zero(t, Main(args, &out, &out), "%q: %s", args, &out)
+	}
+	assert.DirExists(t, "add-12:30@ci")
+	assert.True(t, rundir.Is("merge-12:30@ci"))
+	assert.Error(t, refuseMisplacedLogins([]string{"corpus", "merge", "all", "root:pass@host"}), "a source must exist")
 }
