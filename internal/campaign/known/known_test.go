@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -114,6 +115,17 @@ func TestASignatureThatCanMatchIsKept(t *testing.T) {
 		list, err := Parse("a.known", []byte("signature: "+signature))
 		require.NoError(t, err, signature)
 		assert.Equal(t, List{{Signature: signature}}, list)
+	}
+}
+
+// The oracle exports no list of its kinds, so checkWildKind has its own.
+func TestEveryKindOfTheOracleMayEndInAWildcard(t *testing.T) {
+	source, err := os.ReadFile("../../../oracle/finding.go")
+	require.NoError(t, err)
+	kinds := regexp.MustCompile(`Kind = "(.+)"`).FindAllStringSubmatch(string(source), -1)
+	require.NotEmpty(t, kinds)
+	for _, kind := range kinds {
+		assert.NoError(t, checkWildKind(kind[1]+"*"), "list the kind in checkWildKind")
 	}
 }
 
