@@ -95,7 +95,7 @@ func (m *model) alterLimits(l *limits, j *job, s *ast.AlterTable) {
 	l.note(exchange && (m.unknownTables || altered(s.Table) || altered(x.With) || len(m.overlapping(j)) > 0),
 		"an exchange between tables that were altered apart", differentOption, differentTables)
 	l.note(changesPartitions(s) && slices.ContainsFunc(m.overlapping(j), func(other *job) bool { return changesPartitions(other.sql) }),
-		"a change to partitions that another job is changing", trace.Unsupported, notPartitioned, coalesceNeedsHash, needsRangeOrList, partitionNamedTwice)
+		"a change to partitions that another job is changing", trace.Unsupported, algorithmRefused, notPartitioned, coalesceNeedsHash, needsRangeOrList, partitionNamedTwice)
 }
 
 // overlapping returns the other jobs on j's tables that have not ended.
