@@ -19,7 +19,7 @@ import (
 
 func TestOnTiDB(t *testing.T) {
 	spec := os.Getenv("DDLFUZZ_TEST_TIDB")
-	if spec == "" {
+	if spec == "" || testing.Short() {
 		t.Skip("set DDLFUZZ_TEST_TIDB to a target, such as tidb-bin:PATH")
 	}
 	server, err := open.Target(t.Context(), spec, open.Servers(1))
@@ -28,7 +28,8 @@ func TestOnTiDB(t *testing.T) {
 
 	t.Run("encoded seeds keep their findings", func(t *testing.T) {
 		for _, seed := range corpus.Seeds() {
-			if !strings.Contains(seed.Header("fails-on"), "tidb") {
+			// The seeds under found/ are never encoded, and some need more than the frozen format can say.
+			if !strings.Contains(seed.Header("fails-on"), "tidb") || strings.HasPrefix(seed.Name(), "found/") {
 				continue
 			}
 			original := runFitted(t, server, opaque.Unwrap(seed))
