@@ -186,6 +186,9 @@ func (m *model) followedRename(j *job, catalog *trace.Catalog) bool {
 		return false
 	}
 	moved := ast.Rewriter{Table: func(string) string { return names[1] }}.Statement(j.sql)
+	if _, refusal := schema.Apply(m.database(), moved); refusal != nil {
+		return !refusal.Certain // as for a job on the new name
+	}
 	_, shown := makes(m.database(), []ast.Statement{moved}, catalog)
 	return shown || m.runningOn(m.names[names[1]].slot) != ""
 }
