@@ -82,7 +82,7 @@ func (s *Session) readTables(ctx context.Context, c *conn.Conn, schema meta.Sche
 				return nil, err
 			}
 		}
-		if s.globals != nil {
+		if s.hasRaw {
 			result, err := c.Query(ctx, "SHOW CREATE TABLE "+conn.Name(views[i].Name))
 			if err != nil {
 				return nil, err

@@ -26,6 +26,8 @@ type Session struct {
 	controller Controller
 	quota      *quota
 	values     values
+	// hasRaw: the scenario has SQL outside the subset.
+	hasRaw bool
 	// globals is the cluster's if the scenario has raw SQL, which may read or set them. Otherwise it is nil.
 	globals *globals
 	// life ends at Close, and with it each statement that is still running.
@@ -64,7 +66,7 @@ func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) 
 		session.holder = c.config.Holder(session)
 		session.controller, _ = session.holder.(Controller)
 	}
-	if s.Needs().Has(feature.RawSQL) {
+	if session.hasRaw = s.Needs().Has(feature.RawSQL); session.hasRaw {
 		session.globals = c.globals
 		if err = c.settings.restore(ctx); err == nil {
 			err = session.guardSubmits(ctx)
