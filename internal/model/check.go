@@ -66,6 +66,7 @@ func (j *job) summary() JobCheck {
 
 // check compares each table scan with the model's rows, and takes up those that it had lost.
 func (m *model) check(views []trace.View) {
+	clear(m.report.followed)
 	for v := range views {
 		view := &views[v]
 		_, lags := m.lagging[view.Node]
@@ -104,6 +105,10 @@ func readable(def *schema.Table, seen *trace.Table, rows []trace.Row) bool {
 
 func (m *model) scan(g *generation, got []trace.Row) {
 	m.interleave()
+	m.noteGaps()
+	if !m.report.gaps[g.slot] && !slices.ContainsFunc(m.states, func(w *state) bool { _, known := w.tables[g.slot].as(g); return !known }) {
+		m.report.followed[g.def.Name] = true
+	}
 	var want []trace.Row
 	explained := m.keep(func(w *state) bool {
 		rows, known := w.tables[g.slot].as(g)

@@ -45,6 +45,7 @@ func Follow(t *trace.Trace) *Report {
 		trace: t, rules: t.Engine.Rules, report: &Report{Facts: make([]StepFacts, len(t.Steps)), misplaced: map[int64]int{}},
 		names: names{}, lagging: map[script.Node]names{}, catalog: &trace.Catalog{}, midChange: map[int]bool{}, lastJobStep: -1,
 	}
+	m.report.gaps, m.report.followed = map[int]bool{}, map[string]bool{}
 	for i := range t.Steps {
 		op := &t.Steps[i].Op
 		if (op.Verb == script.Exec || op.Verb == script.Setup) && !slices.ContainsFunc(m.clients, func(c *client) bool { return c.name == op.Client }) {
@@ -61,7 +62,9 @@ func Follow(t *trace.Trace) *Report {
 			m.update(&step.Updates[i])
 		}
 		m.noteReleased(step)
+		m.noteCoverage(step)
 	}
+	m.report.inexact = m.report.inexact || !m.allJudged()
 	return m.report
 }
 

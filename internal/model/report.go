@@ -14,6 +14,7 @@ type Report struct {
 	CatalogChecks []CatalogCheck
 	Facts         []StepFacts // by step
 
+	coverage
 	unsupported []Refusal
 	// misplaced holds, by a table's id, the step from which it may have rows in the wrong partition.
 	misplaced map[int64]int
