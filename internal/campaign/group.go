@@ -90,7 +90,7 @@ func size(s feature.Set) int { return len(s.List()) }
 func groupingFeatures(s feature.Set) feature.Set {
 	return s.Without(feature.Replace, feature.InsertIgnore, feature.Upsert, feature.IndexRead, feature.ForUpdate,
 		feature.Transaction, feature.ReadCommitted, feature.BinaryPrepared, feature.SeveralNodes, feature.Settings,
-		feature.CompositeIndex).Minus(feature.Types().Without(feature.JSON))
+		feature.CompositeIndex, feature.InsertSelect, feature.Limit, feature.Savepoint).Minus(feature.Types().Without(feature.JSON))
 }
 
 // sameFeatures lets a primary key stand for another index: the minimizer cannot always turn it into one.

@@ -11,6 +11,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 )
@@ -106,7 +107,7 @@ func (c *campaign) retest(ctx context.Context, s sampledHit) {
 		return
 	}
 	for _, needed := range s.needs.List() {
-		less := s.hit.Scenario.Fit(c.info.Abilities.Without(needed), c.info.Nodes)
+		less := s.hit.Scenario.Fit(c.info.Abilities.Without(needed), c.info.Nodes).Without(feature.Of(needed))
 		if !slices.ContainsFunc(less.Ops, func(op script.Op) bool { return op.Verb == script.Submit }) {
 			continue
 		}

@@ -64,7 +64,7 @@ func New(defects ...string) (*target.Target, error) {
 			feature.DropPartition, feature.TruncatePartition, feature.ReorganizePartition,
 			feature.ExchangePartition, feature.Repartition, feature.RemovePartitioning,
 			feature.ExpressionIndex, feature.MultiValuedIndex, feature.GeneratedColumn,
-		).Minus(feature.Types()).With(feature.Decimal, feature.Datetime),
+		).Minus(feature.Types()).Minus(feature.Wide()).With(feature.Decimal, feature.Datetime),
 		Nodes:         3,
 		Lanes:         runtime.GOMAXPROCS(0),
 		Deterministic: true,

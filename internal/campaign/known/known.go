@@ -3,10 +3,13 @@
 package known
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
@@ -24,27 +27,38 @@ type Entry struct {
 type List []Entry
 
 // Features returns the features of a minimized scenario that tell bugs apart.
-// Nearly every scenario reads and writes rows, so the plain statements do not.
+// Nearly every scenario reads and writes rows, so the plain statements and their values do not.
 func Features(minimized *script.Script) feature.Set {
-	return minimized.Needs().Without(feature.Insert, feature.Update, feature.Delete, feature.Select)
+	return minimized.Uses().Without(feature.Insert, feature.Update, feature.Delete, feature.Select).Minus(feature.Values())
 }
 
 // Match returns the first entry that covers f, whose smallest scenario is minimized.
 func (l List) Match(f oracle.Finding, minimized *script.Script) (Entry, bool) {
-	left := minimized.Needs()
-	return l.first(f, left, left)
+	left := minimized.Uses()
+	return l.first(spellings(f, minimized), left, left)
 }
 
 // MayMatch returns the first entry that could cover f once s is minimized. Minimizing
 // only takes features away, so a scenario that fails this test is certainly new.
 func (l List) MayMatch(f oracle.Finding, s *script.Script) (Entry, bool) {
-	return l.first(f, s.Needs(), feature.Set{})
+	return l.first(spellings(f, s), s.Uses(), feature.Set{})
 }
 
-func (l List) first(f oracle.Finding, atMost, atLeast feature.Set) (Entry, bool) {
-	signature := printable.OneLine(f.Signature)
+// spellings returns f's signature, and what it is in a list that calls every job outside the subset raw-sql.
+func spellings(f oracle.Finding, s *script.Script) []string {
+	all := []string{printable.OneLine(f.Signature)}
+	for _, op := range s.Ops {
+		if _, raw := op.SQL.(*ast.Raw); raw && op.Verb == script.Submit {
+			all = append(all, strings.ReplaceAll(all[0], model.JobType(op.SQL), feature.RawSQL.String()))
+		}
+	}
+	return all
+}
+
+func (l List) first(signatures []string, atMost, atLeast feature.Set) (Entry, bool) {
 	for _, e := range l {
-		if atMost.Covers(e.Needs) && atLeast.Intersect(e.Without).Empty() && matches(e.Signature, signature) {
+		fits := func(signature string) bool { return matches(e.Signature, signature) }
+		if atMost.Covers(e.Needs) && atLeast.Intersect(e.Without).Empty() && slices.ContainsFunc(signatures, fits) {
 			return e, true
 		}
 	}

@@ -115,7 +115,7 @@ func parseFeatures(value string) (feature.Set, error) {
 	for _, word := range strings.FieldsFunc(strings.ToLower(value), separator) {
 		var f feature.Feature
 		if f.UnmarshalText([]byte(strings.ReplaceAll(word, "_", "-"))) != nil {
-			return set, fmt.Errorf("unknown feature %.60q%s", word, suggest(word, strings.Split(feature.All().String(), ", ")))
+			return set, fmt.Errorf("unknown feature %.60q%s", word, suggest(word, feature.Names()))
 		}
 		set = set.With(f)
 	}

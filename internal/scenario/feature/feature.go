@@ -3,7 +3,11 @@
 // minimizing.
 package feature
 
-import "github.com/ddlfuzz/ddlfuzz/internal/text/enum"
+import (
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/text/enum"
+)
 
 // Feature is one thing that a scenario may use. Files store its name, never its number.
 type Feature uint8
@@ -51,6 +55,9 @@ const (
 	ExchangePartition
 	Repartition
 	RemovePartitioning
+	AddConstraint
+	DropConstraint
+	AlterDefault
 
 	// Shapes of tables and indexes.
 
@@ -86,6 +93,64 @@ const (
 	ReadCommitted
 	Vacuum
 	TwoPhase
+
+	// Column types outside the subset.
+
+	Time
+	Timestamp
+	Float
+	Double
+	Bit
+	Binary
+	Text
+	Blob
+	Enum
+	SetType
+
+	// More shapes of tables and indexes.
+
+	AutoIncrement
+	AutoRandom
+	ShardRowID
+	ExpressionDefault
+	OnUpdate
+	OtherCollation
+	Check
+	ForeignKey
+	ForeignKeyAction
+	PartialIndex
+	NonUniqueGlobalIndex
+	KeyPartitions
+	ExpressionPartitions
+	MultiColumnPartitions
+
+	// Forms of jobs.
+
+	AddPartialIndex
+	WithoutValidation
+	RenameTables
+	DropTables
+	JobVariables
+
+	// More of what clients do.
+
+	Analyze
+	InsertSelect
+	UpdateIgnore
+	MultiTableWrite
+	Savepoint
+	Limit
+	LazyUniqueness
+	NonStrict
+	TimeZone
+
+	// Kinds of value.
+
+	BoundValue
+	RoundingValue
+	TrailingSpace
+	NonASCII
+	ZeroDate
 
 	count
 )
@@ -156,12 +221,69 @@ var names = [count]string{
 	ReadCommitted:       "read-committed",
 	Vacuum:              "vacuum",
 	TwoPhase:            "two-phase",
+
+	AddConstraint:         "add-constraint",
+	DropConstraint:        "drop-constraint",
+	AlterDefault:          "alter-default",
+	Time:                  "time",
+	Timestamp:             "timestamp",
+	Float:                 "float",
+	Double:                "double",
+	Bit:                   "bit",
+	Binary:                "binary",
+	Text:                  "text",
+	Blob:                  "blob",
+	Enum:                  "enum",
+	SetType:               "set",
+	AutoIncrement:         "auto-increment",
+	AutoRandom:            "auto-random",
+	ShardRowID:            "shard-row-id",
+	ExpressionDefault:     "expression-default",
+	OnUpdate:              "on-update",
+	OtherCollation:        "other-collation",
+	Check:                 "check-constraint",
+	ForeignKey:            "foreign-key",
+	ForeignKeyAction:      "foreign-key-action",
+	PartialIndex:          "partial-index",
+	NonUniqueGlobalIndex:  "non-unique-global-index",
+	KeyPartitions:         "key-partitions",
+	ExpressionPartitions:  "expression-partitions",
+	MultiColumnPartitions: "multi-column-partitions",
+	AddPartialIndex:       "add-partial-index",
+	WithoutValidation:     "without-validation",
+	RenameTables:          "rename-tables",
+	DropTables:            "drop-tables",
+	JobVariables:          "job-variables",
+	Analyze:               "analyze",
+	InsertSelect:          "insert-select",
+	UpdateIgnore:          "update-ignore",
+	MultiTableWrite:       "multi-table-write",
+	Savepoint:             "savepoint",
+	Limit:                 "limit",
+	LazyUniqueness:        "lazy-uniqueness",
+	NonStrict:             "non-strict",
+	TimeZone:              "time-zone",
+	BoundValue:            "bound-value",
+	RoundingValue:         "rounding-value",
+	TrailingSpace:         "trailing-space",
+	NonASCII:              "non-ascii",
+	ZeroDate:              "zero-date",
 }
 
 func (f Feature) String() string { return names[f] }
 
 // IsChange reports whether f is a kind of schema change.
-func (f Feature) IsChange() bool { return f >= CreateTable && f <= RemovePartitioning }
+func (f Feature) IsChange() bool { return f >= CreateTable && f <= AlterDefault }
+
+// Wide returns the features that only describe a scenario. No target is asked for one
+// of them: a statement outside the subset takes RawSQL, and the server has the last word.
+func Wide() Set { return span(AddConstraint, AlterDefault).Union(span(Time, count-1)) }
+
+// Values returns the kinds of value.
+func Values() Set { return span(BoundValue, ZeroDate) }
+
+// Names returns the name of every feature.
+func Names() []string { return slices.Clone(names[:]) }
 
 // MarshalText returns the feature's name.
 func (f Feature) MarshalText() ([]byte, error) { return []byte(names[f]), nil }

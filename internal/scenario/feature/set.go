@@ -12,9 +12,11 @@ type Set [2]uint64
 func Of(features ...Feature) Set { return Set{}.With(features...) }
 
 // All returns the set of every feature.
-func All() Set {
+func All() Set { return span(0, count-1) }
+
+func span(first, last Feature) Set {
 	var s Set
-	for f := range count {
+	for f := first; f <= last; f++ {
 		s = s.With(f)
 	}
 	return s

@@ -47,17 +47,17 @@ func OfStatement(s ast.Statement) Set {
 	case *ast.PrepareTxn:
 		return Of(TwoPhase)
 	case *ast.Raw:
-		return Of(RawSQL)
+		return ofText(s).With(RawSQL)
 	}
 	return Set{}
 }
 
 // OfJob returns the one feature that names the type of a job.
 func OfJob(s ast.Statement) Feature {
-	if alter, ok := s.(*ast.AlterTable); ok && len(alter.Changes) > 1 {
+	set := OfStatement(s)
+	if set.Has(MultiChange) {
 		return MultiChange
 	}
-	set := OfStatement(s)
 	for f := CreateTable; f.IsChange(); f++ {
 		if set.Has(f) {
 			return f
@@ -147,6 +147,7 @@ func ofColumn(c ast.ColumnDef) Set {
 
 func ofIndex(x ast.IndexDef) Set {
 	set := when(x.Global, GlobalIndex).Union(when(len(x.Parts) > 1, CompositeIndex)).Union(when(x.Invisible, HideIndex))
+	set = set.Union(when(x.Global && x.Kind == ast.PlainIndex, NonUniqueGlobalIndex))
 	for _, part := range x.Parts {
 		_, array := part.Expr.(ast.CastArray)
 		set = set.Union(when(part.Prefix > 0, PrefixIndex)).

@@ -13,7 +13,18 @@ var verbNeeds = map[Verb]feature.Feature{
 
 // Needs returns the features that a target must have to run op.
 func (op Op) Needs() feature.Set {
-	set := feature.OfStatement(op.SQL)
+	if _, raw := op.SQL.(*ast.Raw); raw {
+		return op.withVerb(feature.Of(feature.RawSQL))
+	}
+	return op.withVerb(feature.OfStatement(op.SQL).Without(feature.NonUniqueGlobalIndex))
+}
+
+// Uses returns the features that describe op: what it needs, what its raw SQL mentions, and its kinds of value.
+func (op Op) Uses() feature.Set {
+	return op.withVerb(feature.OfStatement(op.SQL).Union(feature.OfValues(op.SQL)))
+}
+
+func (op Op) withVerb(set feature.Set) feature.Set {
 	if op.Node > 0 {
 		set = set.With(feature.SeveralNodes)
 	}
@@ -33,6 +44,15 @@ func (s *Script) Needs() feature.Set {
 	var set feature.Set
 	for _, op := range s.Ops {
 		set = set.Union(op.Needs())
+	}
+	return set
+}
+
+// Uses returns the features that describe s.
+func (s *Script) Uses() feature.Set {
+	var set feature.Set
+	for _, op := range s.Ops {
+		set = set.Union(op.Uses())
 	}
 	return set
 }
@@ -76,10 +96,22 @@ func (s *Script) Fit(abilities feature.Set, nodes int) *Script {
 		}
 		moved.Ops[i] = op
 	}
+	return moved.keep(func(op Op) bool { return abilities.Covers(op.Needs()) })
+}
+
+// Without returns s less the operations that use any of these features.
+func (s *Script) Without(off feature.Set) *Script {
+	if off.Empty() {
+		return s
+	}
+	return s.keep(func(op Op) bool { return op.Uses().Intersect(off).Empty() })
+}
+
+func (s *Script) keep(allowed func(Op) bool) *Script {
 	lost := map[string]bool{}
-	return moved.Filter(func(_ int, op Op) bool {
+	return s.Filter(func(_ int, op Op) bool {
 		table := ast.Table(op.SQL)
-		able := abilities.Covers(op.Needs())
+		able := allowed(op)
 		if _, creates := op.SQL.(*ast.CreateTable); creates && op.Verb == Setup && !able {
 			lost[table] = true
 		}

@@ -74,7 +74,7 @@ func TestDraftedScenariosAreValid(t *testing.T) {
 	for seed := range seeds(100) {
 		rng := seeded(seed)
 		info := someTarget(rng)
-		all := feature.All().List()
+		all := feature.All().Minus(feature.Wide()).List()
 		liked := all[rng.IntN(len(all))]
 		requireRunnable(t, gen.Drafted(rng, info, &fan{of: liked}), info)
 	}
