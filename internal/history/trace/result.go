@@ -1,10 +1,12 @@
 package trace
 
 import (
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Result is what a statement returned.
@@ -71,21 +73,36 @@ func (c Cell) String() string {
 		return "NULL"
 	case c.Text != "" && strings.Trim(c.Text, "-.0123456789") == "":
 		return c.Text
+	case !utf8.ValidString(c.Text):
+		return "x'" + hex.EncodeToString([]byte(c.Text)) + "'"
 	default:
 		return "'" + strings.ReplaceAll(c.Text, "'", "''") + "'"
 	}
 }
 
-// MarshalJSON writes the cell as a string, or null.
+// binaryCell is the JSON of a cell that is not UTF-8, which a JSON string cannot hold.
+type binaryCell struct {
+	Bytes []byte `json:"base64"`
+}
+
+// MarshalJSON writes the cell as a string, as null, or as an object that holds its bytes.
 func (c Cell) MarshalJSON() ([]byte, error) {
 	if c.Null {
 		return []byte("null"), nil
 	}
+	if !utf8.ValidString(c.Text) {
+		return json.Marshal(binaryCell{[]byte(c.Text)})
+	}
 	return json.Marshal(c.Text)
 }
 
-// UnmarshalJSON reads a string, or null.
+// UnmarshalJSON reads any of the three.
 func (c *Cell) UnmarshalJSON(data []byte) error {
 	*c = Cell{Null: string(data) == "null"}
+	var binary binaryCell
+	if len(data) > 0 && data[0] == '{' && json.Unmarshal(data, &binary) == nil && binary.Bytes != nil {
+		c.Text = string(binary.Bytes)
+		return nil
+	}
 	return json.Unmarshal(data, &c.Text)
 }
