@@ -160,6 +160,8 @@ func TestOnlyPrunedLookupsMayMissAStray(t *testing.T) {
 	exchanged("1,1", waiver, misses("k", trace.Lookup)).passes()
 	exchanged("2,1", waiver, misses("k", trace.Lookup)).gives(missed)
 	exchanged("1,1", waiver, misses("v", trace.Lookup)).gives(missed)
+	exchanged("1,1", waiver, misses("", trace.PlannedRead)).passes()
+	exchanged("2,1", waiver, misses("", trace.PlannedRead)).gives("index-mismatch: unhinted read of a partitioned table lacks rows")
 	exchanged("1,1", waiver, misses("k", trace.FullRead)).gives("index-mismatch: existing index lacks rows")
 	exchanged("1,1", waiver, trace.Probe{Index: "k", Kind: trace.Lookup, ViaIndex: rows("1")}).
 		gives("index-mismatch: lookup in existing index has extra rows")

@@ -35,6 +35,23 @@ func TestIndexMismatch(t *testing.T) {
 	audited.gives("index-mismatch: the server's own check gives error 8223")
 }
 
+func TestAnyQueryThroughAnyIndex(t *testing.T) {
+	all := rows("1,10", "2,20")
+	short := func(index string, kind trace.ProbeKind) trace.Probe {
+		return trace.Probe{Index: index, Kind: kind, ViaIndex: rows("1,10"), ViaTable: all}
+	}
+	probed := func(probes ...trace.Probe) *story { return given(t, indexed, twoRows).scans(all, probes...) }
+	probed(trace.Probe{Kind: trace.ClientRead, ViaIndex: rows("2,20", "1,10"), ViaTable: all}).passes()
+	probed(short("i", trace.RangeRead)).gives("index-mismatch: range of existing index lacks rows")
+	probed(short("", trace.PlannedRead)).gives("index-mismatch: unhinted read lacks rows")
+	probed(short("", trace.ClientRead)).gives("index-mismatch: a client's query lacks rows")
+	probed(short("i", trace.ClientRead), short("", trace.ClientRead)).gives("index-mismatch: a client's query through existing index lacks rows")
+
+	// One lost entry is one finding, under the plainest read that shows it.
+	probed(short("", trace.ClientRead), short("i", trace.RangeRead), short("i", trace.FullRead)).gives("index-mismatch: existing index lacks rows")
+	probed(short("", trace.ClientRead), short("i", trace.RangeRead)).gives("index-mismatch: range of existing index lacks rows")
+}
+
 func TestIndexVanished(t *testing.T) {
 	duplicateJob := func() *story {
 		return given(t, indexed).submit("j", "CREATE INDEX i ON t (k)").do(script.Cancel, "j")

@@ -60,10 +60,15 @@ func (o *observer) table(ctx context.Context, table *ast.CreateTable, all []inde
 		key := strings.Join(x.key, ", ")
 		order := " ORDER BY " + key
 		view.Probes = append(view.Probes, o.probe(ctx, x, trace.FullRead, "SELECT "+key+from+order)...)
-		held := o.read(ctx, byTable, fmt.Sprintf("SELECT array_agg(DISTINCT %s)%s", x.key[0], from))
+		held := o.read(ctx, byTable, fmt.Sprintf("SELECT array_agg(DISTINCT %s), percentile_disc(0.5) WITHIN GROUP (ORDER BY %[1]s)%s", x.key[0], from))
 		if len(held.Rows) > 0 && !held.Rows[0][0].Null {
 			lookup := fmt.Sprintf("%s WHERE %s = ANY (%s)%s", scan, x.key[0], dialect.Quote(held.Rows[0][0].Text), order)
 			view.Probes = append(view.Probes, o.probe(ctx, x, trace.Lookup, lookup)...)
+			if middle := held.Rows[0][1]; !middle.Null {
+				side := [...]string{">=", "<"}[len(view.Scan.Rows)%2]
+				within := fmt.Sprintf("%s WHERE %s %s %s%s", scan, x.key[0], side, dialect.Quote(middle.Text), order)
+				view.Probes = append(view.Probes, o.probe(ctx, x, trace.RangeRead, within)...)
+			}
 		}
 		if o.lane.amcheck && view.Audit == nil {
 			view.Audit = o.read(ctx, byChoice, fmt.Sprintf("SELECT ddlfuzz.bt_index_check(%d, heapallindexed => true)", x.ID)).Err

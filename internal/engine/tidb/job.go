@@ -120,6 +120,7 @@ func (s *Session) Submit(ctx context.Context, op script.Op) error {
 	j := &Job{Name: op.Job, SQL: op.SQL, Node: op.Node, Tag: s.tag(strconv.Itoa(len(s.jobs))), values: s.values, changed: true}
 	j.progress.Ahead = s.cluster.traits.Protocol.Plan(j.expectedRow())
 	s.jobs = append(s.jobs, j)
+	s.workload.NoteJob(op.SQL)
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}

@@ -35,6 +35,9 @@ func (s *Session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) 
 	if set, ok := op.SQL.(*ast.SetGlobal); ok {
 		return driver.Reply{Result: &trace.Result{}}, s.set(ctx, set)
 	}
+	if s.hasRaw { // otherwise the row model judges each query
+		s.workload.NoteStatement(op.SQL)
+	}
 	c, err := s.client(ctx, op.Client, op.Node)
 	if err != nil {
 		return driver.Reply{}, err

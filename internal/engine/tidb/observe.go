@@ -25,6 +25,7 @@ func (s *Session) Observe(ctx context.Context) ([]trace.View, error) {
 		}
 		views[i].Node = script.Node(i)
 	}
+	s.workload.Checked()
 	return views, nil
 }
 
@@ -67,9 +68,12 @@ func (s *Session) readTables(ctx context.Context, c *conn.Conn, schema meta.Sche
 	}
 	views = make([]trace.TableView, len(schema))
 	for i := range schema {
-		if views[i], err = probe.Table(ctx, c, &schema[i]); err != nil {
+		if views[i], err = s.workload.Table(ctx, c, &schema[i]); err != nil {
 			return nil, err
 		}
+	}
+	if err := s.workload.AskAgain(ctx, c, schema, views); err != nil {
+		return nil, err
 	}
 	if err := c.Do(ctx, "ROLLBACK"); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/probe"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -37,6 +38,8 @@ type Session struct {
 	jobs    []*Job
 	sent    []*submission
 	clients []*client
+	// workload decides what a check asks.
+	workload probe.Workload
 	// lost holds the ids of the connections that broke during a check.
 	lost []uint64
 

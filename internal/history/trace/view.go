@@ -26,8 +26,8 @@ type TableView struct {
 	Create string `json:"create,omitempty"`
 }
 
-// Probe is one question, put once through an index and once to the table. A
-// probe whose plan did not use the index is not recorded.
+// Probe is one question, put once through an index and once to the table. A full read or a
+// lookup whose plan did not use the index is not recorded. Index is empty where the planner chose.
 type Probe struct {
 	Index    string    `json:"index"`
 	Kind     ProbeKind `json:"kind"`
@@ -45,9 +45,15 @@ const (
 	FullRead ProbeKind = iota
 	// Lookup seeks keys that the table holds, with MEMBER OF in a multi-valued index.
 	Lookup
+	// RangeRead asks for an index under an inequality or a test for NULL.
+	RangeRead
+	// PlannedRead names no index, so that the planner may seek by the handle and prune partitions.
+	PlannedRead
+	// ClientRead is a client's query, asked again through an index, with no hint, or as written. It may read other tables too.
+	ClientRead
 )
 
-var probeNames = [...]string{"full-read", "lookup"}
+var probeNames = [...]string{"full-read", "lookup", "range-read", "planned-read", "client-read"}
 
 func (k ProbeKind) String() string { return probeNames[k] }
 

@@ -162,7 +162,11 @@ func observed(table trace.TableView) string {
 		}
 	}
 	for _, index := range indexes {
-		text += "; index " + index + " " + verdicts[index]
+		if index == "" {
+			text += "; the planner's choice " + verdicts[index]
+		} else {
+			text += "; index " + index + " " + verdicts[index]
+		}
 	}
 	if table.Audit != nil {
 		text += "; the server's own check gives " + table.Audit.String()

@@ -36,9 +36,14 @@ func check(ctx context.Context, q Querier, t *meta.Table) (*trace.Error, error) 
 		return nil, err
 	}
 	// Any other error says that the checker failed, not that the table is wrong.
-	const countsDiffer, lookupDiffers, valueDiffers, rowDiffers = 8003, 8133, 8134, 8223
-	if slices.Contains([]trace.Code{countsDiffer, lookupDiffers, valueDiffers, rowDiffers}, result.Err.Code) || result.Err.Environmental() {
+	if inconsistent(result.Err) || result.Err.Environmental() {
 		return result.Err, nil
 	}
 	return nil, nil
+}
+
+// inconsistent reports whether an error says that an index and its table differ.
+func inconsistent(err *trace.Error) bool {
+	const countsDiffer, lookupDiffers, valueDiffers, rowDiffers = 8003, 8133, 8134, 8223
+	return slices.Contains([]trace.Code{countsDiffer, lookupDiffers, valueDiffers, rowDiffers}, err.Code)
 }

@@ -16,10 +16,10 @@ type Querier interface {
 	Query(ctx context.Context, statement string) (trace.Result, error)
 }
 
-// Table scans t and probes its public indexes.
-func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, error) {
+// readIndexes scans a table, and reads each of its public indexes in full and by its keys. It leaves the rows in s, if they can be read.
+func readIndexes(ctx context.Context, q Querier, s *scan) (trace.TableView, error) {
+	t := s.table
 	view := trace.TableView{Name: t.Name.Lower}
-	s := newScan(t)
 	wide, err := q.Query(ctx, s.query(s.terms))
 	if err != nil {
 		return view, err
@@ -32,7 +32,7 @@ func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, erro
 	if s.rows = wide.Rows; t.Partitioning != nil {
 		s.sortByHandle()
 	}
-	view.Scan = s.project(s.visible)
+	view.Scan = s.project(s.rows, s.visible)
 	for _, x := range t.Keys() {
 		if x.Unique && x.Where != "" {
 			if view.Covered == nil {
@@ -56,7 +56,7 @@ func Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, erro
 }
 
 func runProbe(ctx context.Context, q Querier, s *scan, x meta.Index, read read) (probe trace.Probe, used bool, err error) {
-	probe = trace.Probe{Index: x.Name.Lower, Kind: read.kind, Query: s.through(x, read)}
+	probe = trace.Probe{Index: x.Name.Lower, Kind: read.kind, Query: s.through(&x, read)}
 	plan, err := q.Query(ctx, "EXPLAIN FORMAT = 'brief' "+probe.Query)
 	if err != nil || !uses(plan.Rows, x, s.table.Clustered(x)) {
 		return probe, false, err
@@ -65,7 +65,7 @@ func runProbe(ctx context.Context, q Querier, s *scan, x meta.Index, read read) 
 		return probe, false, err
 	}
 	if read.where == "" {
-		probe.ViaTable = s.project(read.terms)
+		probe.ViaTable = s.project(s.rows, read.terms)
 		return probe, true, nil
 	}
 	probe.ViaTable, err = q.Query(ctx, s.filter(read.terms, read.where))

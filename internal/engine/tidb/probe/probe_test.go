@@ -64,7 +64,7 @@ func TestEachIndexIsReadInItsOwnWay(t *testing.T) {
 		},
 		"another": nil,
 	} {
-		view, err := Table(t.Context(), stage{rows, index}, &schema[0])
+		view, err := new(Workload).Table(t.Context(), stage{rows, index}, &schema[0])
 		require.NoError(t, err)
 		require.Equal(t, []trace.Row{row("O'x", "[1, 2]"), row("", "[]")}, view.Scan.Rows)
 		var got []string
@@ -85,7 +85,7 @@ func TestThePointLookupDoesNotDependOnWhichPartitionAnswersFirst(t *testing.T) {
 	require.NoError(t, err)
 	older, newer := row("7", "9"), row("4", "10")
 	for _, rows := range [][]trace.Row{{older, newer}, {newer, older}} {
-		view, err := Table(t.Context(), stage{rows, "i"}, &schema[0])
+		view, err := new(Workload).Table(t.Context(), stage{rows, "i"}, &schema[0])
 		require.NoError(t, err)
 		require.Equal(t, "SELECT `a` FROM `t` FORCE INDEX (`i`) WHERE `a` = 4", view.Probes[len(view.Probes)-1].Query)
 	}

@@ -2,18 +2,18 @@ package probe
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
-	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 // maxKeys bounds a batch of lookups, which is spread over a larger table.
 const maxKeys = 32
+
+const noIndex = " USE INDEX ()"
 
 // scan is a table's rows, with the handle and every indexed expression beside the columns.
 type scan struct {
@@ -25,17 +25,9 @@ type scan struct {
 
 // read selects terms from the rows that match where, or from all.
 type read struct {
-	terms []string
-	where string
-	kind  trace.ProbeKind
-}
-
-// part is one part of an index's key.
-type part struct {
-	term   string
-	kind   ast.TypeKind
-	stored bool // a column, and not an expression
-	array  bool // term is a JSON array, and the key is each of its members
+	terms        []string
+	where, order string
+	kind         trace.ProbeKind
 }
 
 func name(n meta.Name) string { return conn.Name(n.Lower) }
@@ -46,6 +38,7 @@ func newScan(t *meta.Table) *scan {
 		s.visible = append(s.visible, name(c.Name))
 	}
 	s.terms = slices.Clone(s.visible)
+	tested := s.partitionParts()
 	for _, x := range t.Keys() {
 		var terms []string
 		for _, p := range s.parts(x) {
@@ -55,8 +48,12 @@ func newScan(t *meta.Table) *scan {
 			s.handle = terms
 		}
 		s.terms = union(s.terms, terms)
+		tested = slices.Concat(tested, s.parts(x), s.conditionParts(x.Where))
 	}
 	s.terms = union(s.terms, s.handle)
+	for _, p := range tested {
+		s.terms = union(s.terms, []string{p.source()})
+	}
 	return s
 }
 
@@ -94,40 +91,50 @@ func (s *scan) parts(x meta.Index) []part {
 		case c == nil || c.State != meta.Public:
 			return nil
 		case !c.Hidden:
-			parts = append(parts, part{term: name(c.Name), kind: c.Field.Type().Kind, stored: true})
+			parts = append(parts, columnPart(*c))
 		case c.Field.Array:
 			cast, as := strings.Index(c.Generated, "("), strings.LastIndex(c.Generated, " as ")
 			if cast < 0 || as < cast {
 				return nil
 			}
-			parts = append(parts, part{term: c.Generated[cast+1 : as], kind: c.Field.Type().Kind, array: true})
+			parts = append(parts, part{term: c.Generated[cast+1 : as], field: c.Field, array: true})
 		default:
-			parts = append(parts, part{term: "(" + c.Generated + ")", kind: c.Field.Type().Kind})
+			parts = append(parts, part{term: "(" + c.Generated + ")", field: c.Field})
 		}
 	}
 	return parts
 }
 
+func columnPart(c meta.Column) part { return part{term: name(c.Name), field: c.Field, stored: true} }
+
+// cell returns what a row of the scan holds for p's source.
+func (s *scan) cell(row trace.Row, p part) trace.Cell { return row[slices.Index(s.terms, p.source())] }
+
 func (s *scan) query(terms []string) string {
-	return "SELECT " + strings.Join(terms, ", ") + " FROM " + name(s.table.Name) + " USE INDEX ()"
+	return "SELECT " + strings.Join(terms, ", ") + " FROM " + name(s.table.Name) + noIndex
 }
 
-func (s *scan) through(x meta.Index, q read) string {
-	table, index := name(s.table.Name), name(x.Name)
-	hint, force := "", " FORCE INDEX ("+index+")"
-	if x.MultiValued {
-		hint, force = "/*+ USE_INDEX_MERGE("+table+", "+index+") */ ", ""
+// through reads by way of x, or as the planner likes if x is nil.
+func (s *scan) through(x *meta.Index, q read) string {
+	table, hint, force := name(s.table.Name), "", ""
+	if x != nil && x.MultiValued {
+		hint = "/*+ USE_INDEX_MERGE(" + table + ", " + name(x.Name) + ") */ "
+	} else if x != nil {
+		force = " FORCE INDEX (" + name(x.Name) + ")"
 	}
 	query := "SELECT " + hint + strings.Join(q.terms, ", ") + " FROM " + table + force
 	if q.where != "" {
 		query += " WHERE " + q.where
 	}
+	if q.order != "" {
+		query += " ORDER BY " + q.order
+	}
 	return query
 }
 
-func (s *scan) project(terms []string) trace.Result {
+func (s *scan) project(rows []trace.Row, terms []string) trace.Result {
 	var result trace.Result
-	for _, row := range s.rows {
+	for _, row := range rows {
 		cells := make(trace.Row, len(terms))
 		for i, term := range terms {
 			cells[i] = row[slices.Index(s.terms, term)]
@@ -143,13 +150,7 @@ func (s *scan) reads(x meta.Index) []read {
 	if parts == nil {
 		return nil
 	}
-	var covered []string
-	for _, p := range parts {
-		if p.stored {
-			covered = append(covered, p.term)
-		}
-	}
-	covered = union(covered, s.handle)
+	covered := s.covered(parts)
 	var reads []read
 	// A multi-valued index has no entry for an empty array, and cannot be read in full.
 	if !s.table.Clustered(x) && !x.MultiValued {
@@ -157,10 +158,10 @@ func (s *scan) reads(x meta.Index) []read {
 	}
 	keys, point := s.keys(parts)
 	if len(keys) > 1 || len(keys) == 1 && point == "" {
-		reads = append(reads, read{covered, strings.Join(keys, " OR "), trace.Lookup})
+		reads = append(reads, read{covered, strings.Join(keys, " OR "), "", trace.Lookup})
 	}
 	if point != "" {
-		reads = append(reads, read{s.visible, point, trace.Lookup})
+		reads = append(reads, read{s.visible, point, "", trace.Lookup})
 	}
 	if x.Where == "" {
 		return reads
@@ -170,6 +171,16 @@ func (s *scan) reads(x meta.Index) []read {
 		reads = append(reads, q.under(x.Where))
 	}
 	return reads
+}
+
+// covered returns the terms that an index with this key holds itself.
+func (s *scan) covered(parts []part) (terms []string) {
+	for _, p := range parts {
+		if p.stored {
+			terms = append(terms, p.term)
+		}
+	}
+	return union(terms, s.handle)
 }
 
 func (q read) under(condition string) read {
@@ -191,7 +202,7 @@ func (s *scan) keys(parts []part) (keys []string, point string) {
 	for _, row := range s.rows {
 		conditions, whole := []string{""}, true
 		for _, p := range parts {
-			cell := row[slices.Index(s.terms, p.term)]
+			cell := s.cell(row, p)
 			whole = whole && !cell.Null
 			var longer []string
 			for _, test := range p.tests(cell) {
@@ -210,40 +221,17 @@ func (s *scan) keys(parts []part) (keys []string, point string) {
 			}
 		}
 	}
-	if all := keys; len(all) > maxKeys {
-		keys = make([]string, maxKeys)
-		for i := range keys {
-			keys[i] = all[i*(len(all)-1)/(maxKeys-1)]
-		}
-	}
-	return keys, point
+	return spread(keys, maxKeys), point
 }
 
-// tests returns the conditions under which the index should find a row with this value.
-// It has none for a type whose text may not give the value back.
-func (p part) tests(cell trace.Cell) []string {
-	switch {
-	case p.array:
-		var members []json.RawMessage
-		if json.Unmarshal([]byte(cell.Text), &members) != nil {
-			return nil
-		}
-		var tests []string
-		for _, member := range members {
-			var text string
-			if member[0] == '"' && json.Unmarshal(member, &text) == nil {
-				tests = append(tests, ast.Quote(text)+" MEMBER OF ("+p.term+")")
-			} else if p.kind.IsInteger() && strings.Trim(string(member), "-0123456789") == "" {
-				tests = append(tests, string(member)+" MEMBER OF ("+p.term+")")
-			}
-		}
-		return tests
-	case cell.Null:
-		return []string{p.term + " IS NULL"}
-	case p.kind.IsNumber():
-		return []string{p.term + " = " + cell.Text}
-	case p.kind.IsString() || p.kind.Family() == ast.Times:
-		return []string{p.term + " = " + ast.Quote(cell.Text)}
+// spread picks at most n of all, from the first to the last.
+func spread(all []string, n int) []string {
+	if len(all) <= n {
+		return all
 	}
-	return nil
+	some := make([]string, n)
+	for i := range some {
+		some[i] = all[i*(len(all)-1)/(n-1)]
+	}
+	return some
 }

@@ -1,0 +1,149 @@
+package probe
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
+)
+
+// twoTables is t (a INT, b INT, s VARCHAR, KEY ka (a), KEY kb (b) WHERE a < 5) and u (a INT).
+func twoTables(t testing.TB) meta.Schema {
+	t.Helper()
+	schema, err := meta.DecodeSchema([]byte(`[{"name": {"L": "t"}, "state": 5,
+		"cols": [
+			{"name": {"L": "a"}, "state": 5, "type": {"Tp": 3}},
+			{"name": {"L": "b"}, "state": 5, "type": {"Tp": 3}},
+			{"name": {"L": "s"}, "state": 5, "type": {"Tp": 15, "Collate": "utf8mb4_general_ci"}}],
+		"index_info": [
+			{"idx_name": {"L": "ka"}, "state": 5, "idx_cols": [{"name": {"L": "a"}}]},
+			{"idx_name": {"L": "kb"}, "state": 5, "idx_cols": [{"name": {"L": "b"}}], "condition_expr_string": "a < 5"}]},
+		{"name": {"L": "u"}, "state": 5, "cols": [{"name": {"L": "a"}, "state": 5, "type": {"Tp": 3}}]}]`))
+	require.NoError(t, err)
+	return schema
+}
+
+// recorder keeps each query. It answers a scan with so many rows, in which each cell is the row's number.
+type recorder struct {
+	rows    int
+	queries []string
+}
+
+func (r *recorder) Query(_ context.Context, statement string) (result trace.Result, _ error) {
+	r.queries = append(r.queries, strings.ReplaceAll(statement, "`", ""))
+	for n := 1; strings.HasSuffix(statement, noIndex) && n <= r.rows; n++ {
+		result.Rows = append(result.Rows, row(strings.Fields(strings.Repeat(strconv.Itoa(n)+" ", strings.Count(statement, ",")+1))...))
+	}
+	return result, nil
+}
+
+func TestRangesAreAskedOnceAJobHasNamedTheTable(t *testing.T) {
+	var w Workload
+	ranges := func(rows int) (asked []string, queries int) {
+		server := &recorder{rows: rows}
+		view, err := w.Table(t.Context(), server, &twoTables(t)[0])
+		require.NoError(t, err)
+		for _, p := range view.Probes {
+			_, rest, _ := strings.Cut(strings.ReplaceAll(p.Query, "`", ""), " FROM t ")
+			asked = append(asked, rest)
+		}
+		return asked, len(server.queries)
+	}
+	w.NoteJob(sqlparse.Statement("ALTER TABLE u ADD COLUMN b INT"))
+	asked, _ := ranges(6)
+	require.Empty(t, asked)
+
+	w.NoteJob(sqlparse.Statement("ALTER TABLE t ADD COLUMN c TIME"))
+	asked, few := ranges(6)
+	require.Equal(t, []string{
+		"FORCE INDEX (ka) WHERE a >= 4 ORDER BY a",
+		"FORCE INDEX (ka) WHERE a < 4 OR a IS NULL",
+		"FORCE INDEX (kb) WHERE (a < 5) AND (b > 4)",
+		"FORCE INDEX (kb) WHERE a IS NULL ORDER BY b DESC",
+		"FORCE INDEX (kb) WHERE a >= 1 ORDER BY b DESC",
+		"FORCE INDEX (kb) WHERE a <= 6 ORDER BY b DESC",
+		"FORCE INDEX (kb) WHERE a <= 5 ORDER BY b DESC",
+		"WHERE a >= 4",
+	}, asked)
+	_, many := ranges(600)
+	require.Equal(t, few, many, "the number of queries does not grow with the table")
+}
+
+func TestAClientsQueryIsAskedInEachWay(t *testing.T) {
+	for query, want := range map[string][]string{
+		"SELECT * FROM t FORCE INDEX (kb) WHERE a > 0 LIMIT 1 FOR UPDATE": {
+			"SELECT * FROM t USE INDEX () WHERE a > 0",
+			"SELECT * FROM t FORCE INDEX (ka) WHERE a > 0",
+			"SELECT * FROM t FORCE INDEX (kb) WHERE a > 0",
+			"SELECT * FROM t WHERE a > 0",
+		},
+		"SELECT /*+ HASH_JOIN(x) */ x.s FROM u, t AS x IGNORE INDEX (ka)": {
+			"SELECT   x.s FROM u USE INDEX (), t AS x USE INDEX ()",
+			"SELECT   x.s FROM u USE INDEX (), t AS x FORCE INDEX (kb)",
+			"SELECT   x.s FROM u, t AS x",
+			"SELECT /*+ HASH_JOIN(x) */ x.s FROM u, t AS x IGNORE INDEX (ka)",
+		},
+		"SELECT MAX(a) FROM u WHERE a IN (SELECT a FROM u y)": {
+			"SELECT MAX(a) FROM u USE INDEX () WHERE a IN (SELECT a FROM u y USE INDEX ())",
+			"SELECT MAX(a) FROM u WHERE a IN (SELECT a FROM u y)",
+		},
+		"SELECT * FROM t":                           nil,
+		"SELECT a FROM a_view":                      nil,
+		"SELECT a FROM t.u":                         nil,
+		"SELECT a FROM t WHERE b < RAND()":          nil,
+		"SELECT a FROM t WHERE b = @v":              nil,
+		"SELECT DISTINCT s FROM t":                  nil,
+		"SELECT GROUP_CONCAT(a) FROM t":             nil,
+		"SELECT a FROM (SELECT a FROM t LIMIT 1) x": nil,
+		"DELETE FROM t WHERE a = 1":                 nil,
+	} {
+		var w Workload
+		w.NoteStatement(sqlparse.Statement(query))
+		server, views := &recorder{}, make([]trace.TableView, 2)
+		require.NoError(t, w.AskAgain(t.Context(), server, twoTables(t), views))
+		w.Checked()
+		require.NoError(t, w.AskAgain(t.Context(), server, twoTables(t), views))
+		assert.Equal(t, want, server.queries, query)
+		assert.Len(t, append(views[0].Probes, views[1].Probes...), max(len(want)-1, 0), query)
+	}
+}
+
+func TestAConstantGivesItsValueBack(t *testing.T) {
+	for _, c := range []struct {
+		field      meta.Field
+		text, want string
+	}{
+		{meta.Field{Code: 4}, "0.10000000149011612", "0.10000000149011612e0"},
+		{meta.Field{Code: 5}, "1e308", "1e308"},
+		{meta.Field{Code: 11}, "-838:59:59", "'-838:59:59'"},
+		{meta.Field{Code: 7}, "", ""},
+		{meta.Field{Code: 254, Collation: "binary"}, "a\x00", "x'6100'"},
+		{meta.Field{Code: 252, Collation: "latin1_bin"}, "\xff", "x'ff'"},
+		{meta.Field{Code: 252, Collation: "utf8mb4_bin"}, `é'\ `, `'é''\\ '`},
+		{meta.Field{Code: 245}, "[1]", ""},
+	} {
+		assert.Equal(t, c.want, part{field: c.field}.constant(trace.Cell{Text: c.text}))
+	}
+}
+
+func FuzzReadQuery(f *testing.F) {
+	f.Add("SELECT /*+ x */ a FROM t PARTITION (p) AS y USE INDEX (ka), (u JOIN t) LIMIT 1")
+	f.Add("SELECT a FROM t AS")
+	f.Add("SELECT a FROM t FORCE /*+")
+	schema := twoTables(f)
+	f.Fuzz(func(t *testing.T, text string) {
+		if q := readQuery(withoutTail(text), schema); q.tables != nil {
+			dependsOnPlan(words.Split(text), schema, q.tables)
+			require.NotEmpty(t, q.variants(text, schema))
+			require.GreaterOrEqual(t, strings.Count(q.withoutIndexes(), noIndex), len(q.tables))
+		}
+	})
+}
