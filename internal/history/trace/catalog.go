@@ -28,6 +28,9 @@ type Table struct {
 	// columns, the conditions of indexes, Partitioning and the values of partitions.
 	Detailed     bool          `json:"detailed,omitempty"`
 	Partitioning *Partitioning `json:"partitioning,omitempty"`
+	// Checks and ForeignKeys are the public ones. Older histories have none.
+	Checks      []Check      `json:"checks,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	// Unfinished names what is there but not public, such as "index i" or "column c".
 	Unfinished []string `json:"unfinished,omitempty"`
 }
@@ -55,6 +58,31 @@ type Column struct {
 	// Generated is the expression of a generated column, in the engine's own words.
 	Generated string `json:"generated,omitempty"`
 	Stored    bool   `json:"stored,omitempty"`
+	// ID changes when the column is rewritten, and Declared with anything in its type, within the subset or not.
+	// Only some engines give them.
+	ID       int64  `json:"id,omitempty"`
+	Declared string `json:"declared,omitempty"`
+	// Automatic marks an AUTO_INCREMENT or AUTO_RANDOM column.
+	Automatic bool `json:"automatic,omitempty"`
+	// OnUpdate marks a column that takes the time of each update.
+	OnUpdate bool `json:"on_update,omitempty"`
+}
+
+// Check is a CHECK constraint.
+type Check struct {
+	Name     string `json:"name"`
+	Expr     string `json:"expr"` // in the engine's own words
+	Enforced bool   `json:"enforced,omitempty"`
+}
+
+// ForeignKey is a foreign key of the child table.
+type ForeignKey struct {
+	Name          string   `json:"name"`
+	Columns       []string `json:"columns"`
+	Parent        string   `json:"parent"`
+	ParentColumns []string `json:"parent_columns"`
+	// Acts is true if a write to the parent can change the child, as with CASCADE or SET NULL.
+	Acts bool `json:"acts,omitempty"`
 }
 
 // Index is a public index. A primary key is listed as ast.PrimaryName, clustered or not.

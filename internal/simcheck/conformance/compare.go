@@ -129,7 +129,9 @@ func describeCatalog(c *trace.Catalog, detailed bool) string {
 	for _, t := range c.Tables {
 		columns := slices.Clone(t.Columns)
 		for i := range columns {
-			if c := &columns[i]; !detailed {
+			c := &columns[i]
+			c.ID, c.Declared, c.Automatic = 0, "", false // the simulator has none of these
+			if !detailed {
 				c.HasDefault, c.Default = false, ""
 			} else if c.Type.Kind == ast.Decimal && strings.Contains(c.Default, ".") {
 				c.Default = strings.TrimSuffix(strings.TrimRight(c.Default, "0"), ".")

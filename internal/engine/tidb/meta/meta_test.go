@@ -33,10 +33,10 @@ func TestCatalogHoldsOnlyWhatIsPublic(t *testing.T) {
 	require.Equal(t, trace.Catalog{Tables: []trace.Table{{
 		Name: "t", ID: 7, Detailed: true, Partitioning: &trace.Partitioning{Kind: trace.ByRange},
 		Columns: []trace.Column{
-			{Name: "id", Type: ast.Type{Kind: ast.BigInt, Unsigned: true}, NotNull: true},
-			{Name: "s", Type: ast.Type{Kind: ast.Varchar, Length: 10, Collation: ast.GeneralCI}},
-			{Name: "d", Type: ast.Type{Kind: ast.Decimal, Length: 6, Scale: 2}},
-			{Name: "b", FieldType: 254},
+			{Name: "id", Type: ast.Type{Kind: ast.BigInt, Unsigned: true}, NotNull: true, Declared: "8(20,0) 32  []"},
+			{Name: "s", Type: ast.Type{Kind: ast.Varchar, Length: 10, Collation: ast.GeneralCI}, Declared: "15(10,0) 0 utf8mb4_general_ci []"},
+			{Name: "d", Type: ast.Type{Kind: ast.Decimal, Length: 6, Scale: 2}, Declared: "246(6,2) 0  []"},
+			{Name: "b", FieldType: 254, Declared: "254(4,0) 0 binary []"},
 		},
 		Indexes: []trace.Index{
 			{Name: "primary", Unique: true, Parts: []trace.Part{{Column: "id"}}},

@@ -51,12 +51,16 @@ type Table struct {
 	IntHandle    bool          `json:"pk_is_handle"`
 	CommonHandle bool          `json:"is_common_handle"`
 	Partitioning *Partitioning `json:"partition"`
+	Checks       []Check       `json:"constraint_info"`
+	ForeignKeys  []ForeignKey  `json:"fk_info"`
+	AutoRandom   int           `json:"auto_random_bits"`
 	View         *struct{}     `json:"view"`
 	Sequence     *struct{}     `json:"sequence"`
 }
 
 // Column is a column, or the hidden one behind an index's expression.
 type Column struct {
+	ID        int64       `json:"id"`
 	Name      Name        `json:"name"`
 	State     SchemaState `json:"state"`
 	Hidden    bool        `json:"hidden"`
@@ -85,18 +89,22 @@ func (d *Default) UnmarshalJSON(data []byte) error {
 
 // Field is a column's type, in the MySQL protocol's numbers.
 type Field struct {
-	Code      uint8  `json:"Tp"`
-	Flags     uint64 `json:"Flag"`
-	Length    int64  `json:"Flen"`
-	Scale     int    `json:"Decimal"`
-	Collation string `json:"Collate"`
-	Array     bool   `json:"Array"`
+	Code      uint8    `json:"Tp"`
+	Flags     uint64   `json:"Flag"`
+	Length    int64    `json:"Flen"`
+	Scale     int      `json:"Decimal"`
+	Collation string   `json:"Collate"`
+	Array     bool     `json:"Array"`
+	Members   []string `json:"Elems"`
 }
 
 const (
-	notNullFlag  = 1
-	primaryFlag  = 2
-	unsignedFlag = 32
+	notNullFlag       = 1
+	primaryFlag       = 2
+	unsignedFlag      = 32
+	zerofillFlag      = 64
+	autoIncrementFlag = 512
+	onUpdateFlag      = 8192
 )
 
 // Index is an index.
@@ -214,6 +222,7 @@ func (t *Table) describe() trace.Table {
 		column := trace.Column{
 			Name: c.Name.Lower, Type: c.Field.Type(), NotNull: c.Field.Flags&notNullFlag != 0,
 			HasDefault: c.Default.Given, Default: c.Default.Text, Generated: c.Generated, Stored: c.Stored,
+			ID: c.ID, Declared: c.Field.declared(), Automatic: t.automatic(c), OnUpdate: c.Field.Flags&onUpdateFlag != 0,
 		}
 		if column.Type.Kind == ast.OtherType {
 			column.FieldType = int(c.Field.Code)
@@ -241,8 +250,20 @@ func (t *Table) describe() trace.Table {
 			out.Partitions = append(out.Partitions, trace.Partition{Name: p.Name.Lower, ID: p.ID, Values: p.values()})
 		}
 	}
-	out.Unfinished = t.unfinished()
+	out.Checks, out.ForeignKeys = t.describeConstraints()
+	out.Unfinished = slices.Concat(t.unfinished(), t.unfinishedConstraints())
 	return out
+}
+
+// automatic reports whether the server makes c's values. AUTO_RANDOM is on the primary key's first column.
+func (t *Table) automatic(c Column) bool {
+	return c.Field.Flags&autoIncrementFlag != 0 || t.AutoRandom > 0 &&
+		slices.ContainsFunc(t.Keys(), func(x Index) bool { return x.Primary && x.Parts[0].Name == c.Name })
+}
+
+// declared leaves out the flags that an index or an unfinished job sets.
+func (f Field) declared() string {
+	return fmt.Sprintf("%d(%d,%d) %d %s %q", f.Code, f.Length, f.Scale, f.Flags&(unsignedFlag|zerofillFlag|autoIncrementFlag|onUpdateFlag), f.Collation, f.Members)
 }
 
 func (t *Table) describePartitioning() *trace.Partitioning {
