@@ -52,6 +52,9 @@ func withoutSecondaryIndexes(s *script.Script) *script.Script {
 
 // withoutUnusedColumns drops the columns that no index, job, condition or assignment names.
 func withoutUnusedColumns(s *script.Script) *script.Script {
+	if hasRaw(s) {
+		return withoutUnusedRawColumns(s)
+	}
 	var used []string
 	mapSQL(s, func(statement ast.Statement) ast.Statement {
 		switch st := statement.(type) {

@@ -66,7 +66,7 @@ func ranked(s *script.Script, family ast.Family) *script.Script {
 // canonicalForms gives values, spellings and names one form, so that two findings of one bug read alike.
 func canonicalForms(s *script.Script) []*script.Script {
 	values := func(s *script.Script) *script.Script { return ranked(s, ast.Integers) }
-	return []*script.Script{names(spellings(values(s))), names(spellings(s)), values(s), spellings(s), names(s)}
+	return []*script.Script{names(spellings(values(s))), names(spellings(s)), values(s), spellings(s), names(s), jobAndClientNames(s)}
 }
 
 func spellings(s *script.Script) *script.Script {
@@ -88,15 +88,17 @@ func reshapes(s *script.Script) bool {
 	return !s.Needs().Intersect(feature.Of(feature.AddColumn, feature.DropColumn, feature.ModifyColumn)).Empty()
 }
 
-func names(s *script.Script) *script.Script {
+func jobAndClientNames(s *script.Script) *script.Script {
 	job, client := namer(numbered("j")), namer(numbered("c"))
-	s = mapOps(s, func(op script.Op) script.Op {
+	return mapOps(s, func(op script.Op) script.Op {
 		op.Job, op.Client, op.Line = job(op.Job), client(op.Client), 0
 		return op
 	})
-	// Raw SQL holds names that cannot be rewritten.
-	if s.Needs().Has(feature.RawSQL) {
-		return s
+}
+
+func names(s *script.Script) *script.Script {
+	if s = jobAndClientNames(s); hasRaw(s) {
+		return withStandardNames(s)
 	}
 	return rewritten(s, ast.Rewriter{Table: namer(lettered("tuvw")), Column: namer(lettered("abcdefgh")), Index: namer(numbered("i"))})
 }

@@ -9,6 +9,9 @@ import (
 
 // dropColumns removes a column, and every mention of it.
 func dropColumns(s *script.Script) (out []*script.Script) {
+	if hasRaw(s) {
+		return dropRawColumns(s)
+	}
 	columns, _ := defined(s)
 	for _, c := range slices.Backward(columns) {
 		out = append(out, withoutColumn(s, c.Name))

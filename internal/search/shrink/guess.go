@@ -97,7 +97,10 @@ func (h observedRun) opens(i int) bool {
 func (h observedRun) trimmed(from int, keep func(int) bool) *script.Script {
 	return withoutIdleMoves(h.script.Filter(func(i int, op script.Op) bool {
 		_, prepares := op.SQL.(*ast.Prepare)
-		if i < from && (op.Verb == script.Exec && !prepares || ast.IsWrite(op.SQL)) {
+		prepares = prepares || isRaw(op) && statementOf(op).starts("set")
+		// The rows of a table outside the subset cannot be written afresh, so its setup stays.
+		rewritable := ast.IsWrite(op.SQL) && created(h.script, ast.Table(op.SQL)) != nil
+		if i < from && (op.Verb == script.Exec && !prepares || rewritable) {
 			return false
 		}
 		return op.Verb != script.Expect && (i == h.last || len(h.steps[i].Updates) > 0 || keep(i))

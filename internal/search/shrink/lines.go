@@ -41,6 +41,9 @@ func costly() feature.Set {
 }
 
 func dropTables(s *script.Script) (out []*script.Script) {
+	if hasRaw(s) {
+		return dropRawTables(s)
+	}
 	tables := distinct(s, func(op script.Op) string { return ast.Table(op.SQL) })
 	if len(tables) < 2 {
 		return nil
@@ -90,15 +93,18 @@ func delimits(op script.Op) bool {
 func dropLines(s *script.Script) []*script.Script {
 	out := dropTables(s)
 	for i, op := range slices.Backward(s.Ops) {
-		create, ok := op.SQL.(*ast.CreateTable)
-		if ok && op.Verb == script.Setup && slices.ContainsFunc(s.Ops[i+1:], func(later script.Op) bool {
-			return ast.Table(later.SQL) == create.Table
-		}) {
-			continue
+		if op.Verb != script.Setup || !createsTableOf(op, s.Ops[i+1:]) {
+			out = append(out, dropAt(s, i))
 		}
-		out = append(out, dropAt(s, i))
 	}
 	return out
+}
+
+func createsTableOf(op script.Op, later []script.Op) bool {
+	table := createdTable(statementOf(op))
+	return table != "" && slices.ContainsFunc(later, func(op script.Op) bool {
+		return ast.Table(op.SQL) == table || isRaw(op) && statementOf(op).mentions(table)
+	})
 }
 
 // dropPairs removes two lines of which each needs or undoes the other.

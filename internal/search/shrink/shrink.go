@@ -41,11 +41,13 @@ func Script(ctx context.Context, s *script.Script, config Config) *script.Script
 			guess()
 		}
 	}
-	k.exhaust(ctx, bulkCuts)
+	k.exhaust(ctx, rawBulkCuts, bulkCuts)
 	// The cuts are tried again after any gain. The lesser passes are, only if that frees something more.
-	cuts := []pass{dropLines, dropRows, dropClauses, dropTableParts, dropColumns}
+	cuts := []pass{dropLines, eachRaw(fewerRawRows), dropRows, dropJobVariables, dropRawTableParts, dropClauses, dropTableParts, dropColumns}
 	k.exhaust(ctx, cuts...)
 	for more := true; more; more = k.exhaust(ctx, cuts...) {
+		// Raw statements come first, since the other passes take over those that fall within the subset.
+		k.exhaust(ctx, eachRaw(plainerRaw), plainRawTypes, plainRawDefinitions)
 		k.exhaust(ctx, foldIntoSetup, plainStatements, plainTypes, plainDefinitions, fewerNodesAndClients, dropPairs, earlierPhases)
 		guess()
 	}

@@ -120,7 +120,7 @@ func TestEveryTrialIsValidAndNew(t *testing.T) {
 			parsed, err := scenario.Parse("trial", []byte(text))
 			if assert.NoError(t, err, text) {
 				assert.Equal(t, text, parsed.String())
-				assert.False(t, opaque.Unwrap(parsed).Needs().Has(feature.RawSQL), text)
+				assert.True(t, s.Needs().Has(feature.RawSQL) || !opaque.Unwrap(parsed).Needs().Has(feature.RawSQL), text)
 			}
 			assert.False(t, tried[text], "tried twice:\n%s", text)
 			tried[text] = true

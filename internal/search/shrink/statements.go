@@ -14,14 +14,21 @@ func dropRows(s *script.Script) []*script.Script {
 		if !ok {
 			return nil
 		}
-		// A list that must stay long is there for its length, and its single rows are not worth a run each.
-		for size := len(in.Rows) / 2; size > len(in.Rows)/16; size /= 2 {
-			for end := len(in.Rows); end > 0; end -= size {
-				out = append(out, edited(in, func(c *ast.Insert) { c.Rows = without(in.Rows, max(end-size, 0), end) }))
-			}
+		for _, rows := range fewerRows(in.Rows) {
+			out = append(out, edited(in, func(c *ast.Insert) { c.Rows = rows }))
 		}
 		return out
 	})
+}
+
+func fewerRows[Row any](rows []Row) (out [][]Row) {
+	// A list that must stay long is there for its length, and its single rows are not worth a run each.
+	for size := len(rows) / 2; size > len(rows)/16; size /= 2 {
+		for end := len(rows); end > 0; end -= size {
+			out = append(out, without(rows, max(end-size, 0), end))
+		}
+	}
+	return out
 }
 
 // dropClauses removes one change from an ALTER that has several.
