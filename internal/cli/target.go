@@ -54,7 +54,7 @@ func (f *targetFlags) register(cmd *cobra.Command) {
 	f.outage = time.Minute
 	// The variable is read later: as a default it would show in the help, with its password.
 	cmd.Flags().StringArrayVar(&f.specs, "target", nil, "the `database` to test (default $DDLFUZZ_TARGET, or else sim)")
-	cmd.Flags().BoolVar(&f.Disruptive, "disruptive", false, "on a server that ddlfuzz did not start, allow owner flips, SET GLOBAL and unmodelled SQL")
+	cmd.Flags().BoolVar(&f.Disruptive, "disruptive", false, "on a server that ddlfuzz did not start, allow owner flips, SET GLOBAL and SQL that may leave its database")
 	_ = cmd.RegisterFlagCompletionFunc("target", completeTarget)
 }
 

@@ -40,7 +40,7 @@ type config struct {
 }
 
 // Disruptive allows, on a server that ddlfuzz did not start, acts that reach
-// beyond its own databases: owner flips, SET GLOBAL, and SQL that it does not understand.
+// beyond its own databases: owner flips, SET GLOBAL, and raw SQL that may leave its database.
 func Disruptive() Option { return func(c *config) { c.Disruptive = true } }
 
 // Servers sets how many servers to start, for a target that starts its own.

@@ -59,7 +59,7 @@ func New(defects ...string) (*target.Target, error) {
 	return opaque.Wrap[target.Target](driver.Driver(simulator{set, driver.Info{
 		Engine: trace.Engine{Name: name},
 		Abilities: feature.All().Without(
-			feature.RawSQL, feature.Reindex, feature.Vacuum, feature.TwoPhase,
+			feature.RawSQL, feature.UnconfinedSQL, feature.Reindex, feature.Vacuum, feature.TwoPhase,
 			feature.Partitions, feature.GlobalIndex, feature.AddPartition, feature.CoalescePartition,
 			feature.DropPartition, feature.TruncatePartition, feature.ReorganizePartition,
 			feature.ExchangePartition, feature.Repartition, feature.RemovePartitioning,

@@ -40,7 +40,7 @@ type settings struct {
 }
 
 // Disruptive allows acts that reach beyond ddlfuzz's own databases on a tidb:// target:
-// owner flips, SET GLOBAL, and SQL that ddlfuzz does not understand. A tidb-bin: target always allows them.
+// owner flips, SET GLOBAL, and raw SQL that may leave its own database and session. A tidb-bin: target always allows them.
 func Disruptive() Option { return func(s *settings) { s.disruptive = true } }
 
 // Servers sets the most servers that a tidb-bin: target runs at once. They start

@@ -108,6 +108,11 @@ func (s *Session) updateJobs(ctx context.Context) (pending bool, err error) {
 			continue
 		}
 		if j.Row = s.row(j.Tag); j.Row != nil {
+			if j.rowID != 0 && j.rowID != j.Row.ID {
+				j.followUps, j.changed, j.owed, j.progress.Closing = j.followUps+1, true, false, false
+				s.schemaStale = true
+			}
+			j.rowID = j.Row.ID
 			version, stops := j.version, j.stops
 			if s.controller != nil {
 				version, stops = s.controller.Made(j)
@@ -143,7 +148,7 @@ func (s *Session) takeOutcome(ctx context.Context, j *Job) (bool, error) {
 	// A killed client is not told the truth, nor one whose table has gone, and any client may be told late.
 	// Raw SQL may go on to make another job.
 	killed := j.err != nil && j.err.Code == trace.Interrupted
-	if sub.id != 0 && (killed || !j.raw() && (!told || sub.errorHidden())) {
+	if sub.id != 0 && (killed || sub.errorHidden() || !told && !j.raw()) {
 		past, err := s.cluster.queue.history(ctx, sub.id)
 		if err != nil {
 			return false, err
@@ -287,11 +292,16 @@ func (s *Session) catchUp(ctx context.Context) error {
 		case j.Row == nil:
 		case j.version == 0:
 			j.progress.Ahead = protocol.Plan(j.Row)
+		case j.followUps > 0 && !j.Row.Started(): // it keeps the phase that its last job had
 		case j.read != j.version:
 			if err := s.refreshSchema(ctx); err != nil {
 				return err
 			}
-			j.progress, j.read = protocol.Progress(j.Row, s.schema.WithID(j.Row.TableID), j.progress.Phase), j.version
+			before := j.progress.Phase
+			if j.readID != j.Row.ID {
+				before = script.Queued
+			}
+			j.progress, j.read, j.readID = protocol.Progress(j.Row, s.schema.WithID(j.Row.TableID), before), j.version, j.Row.ID
 			j.rollingBack = j.Row.State == meta.RollingBack || j.Row.State == meta.RolledBack
 		}
 	}

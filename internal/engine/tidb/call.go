@@ -11,6 +11,8 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // call is a statement that runs in the background. Its result is set once done is closed.
@@ -91,10 +93,27 @@ func (s *Session) dispatch(ctx context.Context, on script.Node, tag, statement s
 		c.Close()
 		return nil, fmt.Errorf("giving a job its settings: %w", err)
 	}
+	assignments, statement := words.JobVariables(&ast.Raw{Text: statement})
+	if err := setVariables(ctx, c, assignments); err != nil {
+		c.Close()
+		return nil, err
+	}
 	sub := &submission{node: n, conn: c, tag: tag, connID: c.ID}
 	sub.call = newCall(func() (trace.Result, error) { return c.Exec(s.life, tag+" "+statement) })
 	s.sent, s.jobsStale = append(s.sent, sub), true
 	return sub, nil
+}
+
+// setVariables gives a job's connection its own variables, if any. No other statement gets that connection.
+func setVariables(ctx context.Context, c *conn.Conn, assignments string) error {
+	if assignments == "" {
+		return nil
+	}
+	c.MarkDirty()
+	if err := c.Do(ctx, "SET "+assignments); err != nil {
+		return fmt.Errorf("giving a job its variables: %w", err)
+	}
+	return nil
 }
 
 // awaitQueued waits until the statement's job is in the queue, or it has returned.

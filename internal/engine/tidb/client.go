@@ -11,6 +11,8 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // client is a named connection of a scenario. The one with no name runs the set-up.
@@ -25,8 +27,8 @@ type client struct {
 	undo      []string // puts back what it has set
 	// dirty: it has state that cannot be undone, left by a kill, a panic or raw SQL.
 	dirty bool
-	// raw: it has run raw SQL, which may have turned autocommit off.
-	raw bool
+	// manual: it has run raw SQL that may have turned autocommit off.
+	manual bool
 
 	// open: it may be in a transaction. locking: that may hold row locks.
 	open, optimistic, locking bool
@@ -67,7 +69,8 @@ func (s *Session) start(c *client, statement ast.Statement) {
 	if run, ok := statement.(*ast.Execute); ok && c.prepared[run.Name].body != nil {
 		c.statement = c.prepared[run.Name].body
 	}
-	c.call = newCall(func() (trace.Result, error) { return c.run(s.life, statement) })
+	repeatable := !c.open && words.Of(statement).IsDDL() && words.Confined(statement)
+	c.call = newCall(func() (trace.Result, error) { return c.run(s.life, statement, repeatable) })
 }
 
 // finish takes the result of a statement that has returned, and notes what it did to the client's locks.
@@ -81,18 +84,14 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 	case *ast.Commit, *ast.Rollback:
 		c.open, c.locking = false, false
 	case *ast.Raw:
-		c.open, c.optimistic, c.locking, c.dirty, c.raw = true, false, true, true, true
-		s.schemaStale, s.reportCatalog = true, true
+		s.schemaStale, s.reportCatalog = c.noteRaw(statement) || s.schemaStale, true
 	default:
-		if c.raw && !c.open {
-			c.open, c.optimistic = true, false
-		}
-		c.locking = c.locking || c.open && !c.optimistic && takesLocks(statement)
+		c.noteDML(statement)
 	}
 	if result.Err != nil && result.Err.Code == trace.Deadlock {
 		c.locking = false
 	}
-	if _, raw := c.statement.(*ast.Raw); hadLocks && (!c.locking || raw || result.Err != nil) {
+	if _, raw := c.statement.(*ast.Raw); hadLocks && (!c.locking || raw && !words.Of(c.statement).IsDML() || result.Err != nil) {
 		s.releases++
 	}
 	if mayHavePanicked(result, err) {
@@ -102,17 +101,42 @@ func (s *Session) finish(c *client) (trace.Result, error) {
 	return result, err
 }
 
+func (c *client) noteDML(statement ast.Statement) {
+	if c.manual && !c.open {
+		c.open, c.optimistic = true, false
+	}
+	c.locking = c.locking || c.open && !c.optimistic && takesLocks(statement)
+}
+
+// noteRaw notes what a statement outside the subset may have done to its session, and reports whether it may have changed the schema.
+func (c *client) noteRaw(statement *ast.Raw) bool {
+	l, confined := words.Of(statement), words.Confined(statement)
+	// A variable, a temporary table or a prepared statement would outlive the scenario.
+	c.dirty = c.dirty || !confined || l.Starts("set", "prepare") || l.Has("temporary") ||
+		slices.ContainsFunc(l, func(w words.Word) bool { return w.Kind == sqlparse.Variable })
+	switch {
+	case !confined || l.Starts("set") && (strings.Contains(strings.ToLower(statement.Text), "autocommit") || l.Has("tidb_txn_mode")):
+		c.open, c.optimistic, c.locking, c.manual = true, false, true, true
+	case l.Starts("begin", "start", "commit", "rollback") && !l.Starts("rollback to"):
+		c.open, c.optimistic, c.locking = true, false, false // it may have begun one, as COMMIT AND CHAIN does
+	default:
+		c.noteDML(statement)
+	}
+	return !confined || l.IsDDL()
+}
+
 func takesLocks(statement ast.Statement) bool {
 	switch statement := statement.(type) {
 	case *ast.Select:
 		return statement.ForUpdate
 	case *ast.Raw:
-		return true
+		l := words.Of(statement)
+		return !l.Starts("select", "show", "savepoint", "release", "rollback") || l.Has("for update", "for share", "share mode")
 	}
 	return ast.IsWrite(statement)
 }
 
-func (c *client) run(ctx context.Context, statement ast.Statement) (trace.Result, error) {
+func (c *client) run(ctx context.Context, statement ast.Statement, repeatable bool) (trace.Result, error) {
 	switch statement := statement.(type) {
 	case *ast.Prepare:
 		return c.prepare(ctx, statement)
@@ -123,10 +147,17 @@ func (c *client) run(ctx context.Context, statement ast.Statement) (trace.Result
 	case *ast.SetVar:
 		c.undo = append(c.undo, (&ast.SetVar{Name: statement.Name}).String())
 	}
+	send := c.conn.Exec
 	if returnsRows(statement) {
-		return c.conn.Query(ctx, statement.String())
+		send = c.conn.Query
 	}
-	return c.conn.Exec(ctx, statement.String())
+	for sends := 1; ; sends++ {
+		result, err := send(ctx, statement.String())
+		// A neighbour's schema change can hide why this one is refused.
+		if result.Err == nil || result.Err.Code != trace.SchemaChanged || !repeatable || sends == maxSends {
+			return result, err
+		}
+	}
 }
 
 func returnsRows(statement ast.Statement) bool {
@@ -249,6 +280,9 @@ func (s *Session) closeClient(ctx context.Context, c *client) {
 	undo := slices.Compact(c.undo)
 	if c.open {
 		undo = slices.Insert(undo, 0, "ROLLBACK")
+	}
+	if s.hasRaw && !c.dirty {
+		undo = append(undo, "DO LAST_INSERT_ID(0)")
 	}
 	if c.conn.Do(ctx, undo...) != nil || c.dirty {
 		c.conn.Close()

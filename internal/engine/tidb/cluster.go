@@ -41,6 +41,7 @@ type Cluster struct {
 	queue    *queue
 	globals  *globals
 	settings *settings
+	checks   checkSwitch
 	monitor  *health.Monitor
 	workers  *workers
 
@@ -171,6 +172,9 @@ func (c *Cluster) inspect(ctx context.Context) error {
 // Traits returns what was learnt of the build.
 func (c *Cluster) Traits() Traits { return c.traits }
 
+// Disposable reports whether the cluster is thrown away after use.
+func (c *Cluster) Disposable() bool { return c.config.Disposable }
+
 // Broken reports whether a session left a job that would not end, or a node is lost.
 func (c *Cluster) Broken() bool {
 	return c.broken.Load() || c.monitor != nil && c.monitor.Lost() != nil
@@ -189,7 +193,7 @@ func (c *Cluster) Info() driver.Info {
 	}
 	var withheld feature.Set
 	if !c.config.Disruptive {
-		withheld = abilities.Intersect(feature.Of(feature.FlipOwner, feature.Settings, feature.RawSQL))
+		withheld = abilities.Intersect(feature.Of(feature.FlipOwner, feature.Settings, feature.UnconfinedSQL))
 	}
 	return driver.Info{
 		Engine:    trace.Engine{Name: "tidb", Version: c.version},

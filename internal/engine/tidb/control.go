@@ -13,7 +13,6 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 // slowestKill is a little over the longest time between two looks for a kill by a statement that waits for its job.
@@ -40,7 +39,7 @@ func (s *Session) Control(ctx context.Context, op script.Op) (driver.Reply, erro
 		return driver.Reply{}, fmt.Errorf("this TiDB target cannot %s", op.Verb)
 	}
 	if j.sub == nil {
-		if _, creates := j.SQL.(*ast.CreateTable); creates || len(s.tables(j)) == 0 {
+		if j.scope.Creates || len(s.tables(j)) == 0 {
 			return driver.Reply{Outcome: trace.Skipped, Note: "a job with no table to lock cannot be held in the queue, so it is not sent until it is moved"}, nil
 		}
 		if err := s.send(ctx, j, true); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // gates hold jobs on an unmodified server. A gate is a transaction that has read a
@@ -31,11 +32,11 @@ func newGates(s *Session) *gates { return &gates{session: s, open: map[int64]gat
 
 func (g *gates) Queues(j *Job) bool {
 	tables := g.session.tables(j)
-	if _, creates := j.SQL.(*ast.CreateTable); creates {
+	if j.scope.Creates {
 		return len(tables) > 0 // then it is refused at once
 	}
 	if len(tables) == 0 {
-		return !j.raw() // likewise
+		return !j.scope.Unknown && len(j.scope.Changes) > 0 // likewise
 	}
 	// An open transaction would hold the blocker, and so cost the job the one change that it may make.
 	return g.session.occupied(j) || !slices.ContainsFunc(g.session.clients, func(c *client) bool {
@@ -47,7 +48,7 @@ func (g *gates) Queues(j *Job) bool {
 func (g *gates) Submit(ctx context.Context, j *Job, queued bool, send func() error) error {
 	s := g.session
 	tables := s.tables(j)
-	if _, creates := j.SQL.(*ast.CreateTable); creates || len(tables) == 0 {
+	if j.scope.Creates || len(tables) == 0 {
 		return send()
 	}
 	for _, t := range tables {
@@ -58,7 +59,7 @@ func (g *gates) Submit(ctx context.Context, j *Job, queued bool, send func() err
 		}
 	}
 	if queued && !g.hasIdleBlocker(tables[0].ID) {
-		statement := "ALTER TABLE " + conn.Name(tables[0].Name.Lower) + " COMMENT = " + ast.Quote(tables[0].Comment)
+		statement := "ALTER TABLE " + conn.Name(tables[0].Name.Lower) + " " + g.idleClause(j, tables[0])
 		blocker, err := s.dispatch(ctx, j.Node, s.tag("blocker"+strconv.Itoa(len(s.sent))), statement)
 		if err != nil {
 			return err
@@ -68,6 +69,14 @@ func (g *gates) Submit(ctx context.Context, j *Job, queued bool, send func() err
 		}
 	}
 	return send()
+}
+
+// idleClause returns a clause that will change nothing in the table when the jobs ahead of j have ended.
+func (g *gates) idleClause(j *Job, t *meta.Table) string {
+	if slices.ContainsFunc(g.session.earlierJobs(j), func(earlier *Job) bool { return earlier.raw() && words.Of(earlier.SQL).Has("comment") }) {
+		return "ATTRIBUTES = DEFAULT"
+	}
+	return "COMMENT = " + ast.Quote(t.Comment)
 }
 
 // hasIdleBlocker reports whether all that a table has in the queue is the held blocker of a job that never got there.
@@ -147,10 +156,19 @@ func (g gate) end(ctx context.Context) {
 	g.conn.Release()
 }
 
-// JobsIdle ends the gates of tables that have no job.
+// JobsIdle ends the gates of tables that have no job, and will not get one from a statement that is under way.
 func (g *gates) JobsIdle(ctx context.Context) error {
+	var needed []int64
+	for _, q := range g.session.rows {
+		needed = append(needed, q.TableIDs...)
+		if j := g.session.jobOf(q); j != nil && j.scope.InTurn {
+			for _, t := range g.session.tables(j) {
+				needed = append(needed, t.ID)
+			}
+		}
+	}
 	for id, gate := range g.open {
-		if !slices.ContainsFunc(g.session.rows, func(q *meta.Job) bool { return slices.Contains(q.TableIDs, id) }) {
+		if !slices.Contains(needed, id) {
 			gate.end(ctx)
 			delete(g.open, id)
 		}

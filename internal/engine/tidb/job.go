@@ -4,15 +4,15 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // Job is a submitted schema change.
@@ -25,17 +25,21 @@ type Job struct {
 	// Row is the job's row in the queue: nil before it is sent, and after it has left.
 	Row *meta.Job
 
+	scope    course.Scope
 	sub      *submission // nil until it is sent
 	values   values      // the settings at its submit
 	progress meta.Progress
 	// version is the newest schema version that the job has made, and read the one that progress describes.
 	version, read int64
 	// stops counts the moves that a Controller ended inside a step.
-	stops       int
-	rollingBack bool
-	err         *trace.Error
-	reported    trace.Job
-	changed     bool
+	stops int
+	// A statement may go on to make further jobs, which followUps counts. rowID is the latest one's id, and readID that of the one that progress describes.
+	rowID, readID int64
+	followUps     int
+	rollingBack   bool
+	err           *trace.Error
+	reported      trace.Job
+	changed       bool
 
 	// owed: a step was blocked. steppedAtSubmit: the submit has made the step of the next line.
 	owed, steppedAtSubmit bool
@@ -83,16 +87,16 @@ func (s *Session) jobOf(q *meta.Job) *Job {
 	return nil
 }
 
-// tables returns the existing tables that a job names. For raw SQL any word may be a name.
+// tables returns the existing tables that a job changes. If its scope is unknown, any word may be a name.
 func (s *Session) tables(j *Job) []*meta.Table {
-	names := ast.Tables(j.SQL)
-	switch statement := j.SQL.(type) {
-	case *ast.RenameTable:
+	names := j.scope.Changes
+	if _, renames := j.SQL.(*ast.RenameTable); renames {
 		names = names[:1]
-	case *ast.Raw:
-		names = strings.FieldsFunc(strings.ToLower(statement.Text), func(r rune) bool {
-			return r != '_' && r != '$' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-		})
+	}
+	if j.scope.Unknown {
+		for _, word := range words.Of(j.SQL) {
+			names = append(names, word.Text)
+		}
 	}
 	var tables []*meta.Table
 	for _, name := range names {
@@ -103,21 +107,16 @@ func (s *Session) tables(j *Job) []*meta.Table {
 	return tables
 }
 
-// earlierJobs returns the jobs ahead of j that have not ended and may share a table with it.
+// earlierJobs returns the jobs that have not ended, and that j is queued behind.
 func (s *Session) earlierJobs(j *Job) []*Job {
-	var earlierJobs []*Job
-	for _, other := range s.jobs[:slices.Index(s.jobs, j)] {
-		shared := slices.ContainsFunc(ast.Tables(j.SQL), func(t string) bool { return slices.Contains(ast.Tables(other.SQL), t) })
-		if !other.Ended() && (shared || j.raw() || other.raw()) {
-			earlierJobs = append(earlierJobs, other)
-		}
-	}
-	return earlierJobs
+	return slices.DeleteFunc(slices.Clone(s.jobs[:slices.Index(s.jobs, j)]), func(other *Job) bool {
+		return other.Ended() || !other.scope.Delays(j.scope)
+	})
 }
 
 // Submit sends a job and keeps it queued.
 func (s *Session) Submit(ctx context.Context, op script.Op) error {
-	j := &Job{Name: op.Job, SQL: op.SQL, Node: op.Node, Tag: s.tag(strconv.Itoa(len(s.jobs))), values: s.values, changed: true}
+	j := &Job{Name: op.Job, SQL: op.SQL, Node: op.Node, Tag: s.tag(strconv.Itoa(len(s.jobs))), scope: course.ScopeOf(op.SQL), values: s.values, changed: true}
 	j.progress.Ahead = s.cluster.traits.Protocol.Plan(j.expectedRow())
 	s.jobs = append(s.jobs, j)
 	s.workload.NoteJob(op.SQL)
@@ -136,7 +135,7 @@ func (s *Session) Submit(ctx context.Context, op script.Op) error {
 		}
 	}
 	next, moves := s.movedNext(j)
-	if _, gated := s.holder.(*gates); gated && moves && len(earlierJobs) == 0 && !s.occupied(j) {
+	if _, gated := s.holder.(*gates); gated && moves && len(earlierJobs) == 0 && !s.occupied(j) && s.awaitedJob(j) == nil {
 		if free, err := s.reserveWorker(ctx, j); err != nil || free {
 			j.steppedAtSubmit = next == script.Step
 			if err != nil {
@@ -155,7 +154,7 @@ func (s *Session) Submit(ctx context.Context, op script.Op) error {
 func (s *Session) movedNext(j *Job) (script.Verb, bool) {
 	ops := s.script.Ops
 	i := slices.IndexFunc(ops, func(op script.Op) bool { return op.Verb == script.Submit && op.Job == j.Name })
-	if i < 0 || i+1 == len(ops) || ops[i+1].Job != j.Name || j.raw() {
+	if i < 0 || i+1 == len(ops) || ops[i+1].Job != j.Name || j.scope.Unknown {
 		return 0, false
 	}
 	next := ops[i+1]
@@ -172,6 +171,16 @@ func (s *Session) occupied(j *Job) bool {
 	return slices.ContainsFunc(s.tables(j), func(t *meta.Table) bool {
 		return slices.ContainsFunc(s.rows, func(q *meta.Job) bool { return slices.Contains(q.TableIDs, t.ID) || q.TableName == t.Name.Lower })
 	})
+}
+
+// awaitedJob returns a job in the queue that changes a table to which the unsent j refers, or nil.
+func (s *Session) awaitedJob(j *Job) *Job {
+	for _, other := range s.jobs {
+		if j.sub == nil && other.Row != nil && slices.ContainsFunc(other.scope.Changes, func(t string) bool { return slices.Contains(j.scope.Refers, t) }) {
+			return other
+		}
+	}
+	return nil
 }
 
 // prepare learns what must be known before a job may make a schema version.
@@ -205,8 +214,8 @@ func (s *Session) enqueue(ctx context.Context, j *Job) error {
 		if err != nil {
 			return err
 		}
-		j.sub, sub.dirty = sub, j.raw()
-		if err := s.awaitQueued(ctx, sub); err != nil || sub.id != 0 || j.raw() || !sub.errorHidden() || sends == maxSends {
+		j.sub, sub.dirty = sub, j.scope.Unknown
+		if err := s.awaitQueued(ctx, sub); err != nil || sub.id != 0 || j.scope.Unknown || !sub.errorHidden() || sends == maxSends {
 			return err
 		}
 		sub.release()
@@ -249,13 +258,13 @@ func (s *Session) Step(ctx context.Context, name string) (driver.Reply, error) {
 }
 
 func (s *Session) step(ctx context.Context, j *Job) (driver.Reply, error) {
-	from, stops := j.version, j.stops
+	from, stops, followUps := j.version, j.stops, j.followUps
 	// It may take several moves, since the holder can have jobs of its own in front.
 	for range 2*len(s.sent) + 3 {
 		if err := s.prepare(ctx); err != nil {
 			return driver.Reply{}, err
 		}
-		moved := j.version != from || j.stops != stops
+		moved := j.version != from || j.stops != stops || j.followUps != followUps
 		if j.Ended() || moved && (!j.progress.Closing || s.blockingClient(j) != nil) {
 			return driver.Reply{}, nil
 		}
@@ -278,6 +287,9 @@ func (s *Session) obstacle(j *Job) driver.Reply {
 	switch {
 	case j.stuck != "":
 		return driver.Reply{Outcome: trace.Stuck, Note: j.stuck}
+	case j.scope.Creates && s.awaitedJob(j) != nil:
+		// In the queue nothing could hold it, and it would run as soon as the other had ended.
+		return j.behind(s.awaitedJob(j))
 	case j.Row == nil:
 		return driver.Reply{}
 	case j.Row.State == meta.Paused:
@@ -291,10 +303,18 @@ func (s *Session) obstacle(j *Job) driver.Reply {
 	}
 	for _, q := range s.rows {
 		if other := s.jobOf(q); other != nil && j.Row.Waits == 0 && runsBefore(q, j.Row) {
-			return blocked("the server runs " + other.Name + " first")
+			return j.behind(other)
 		}
 	}
 	return driver.Reply{}
+}
+
+func (j *Job) behind(other *Job) driver.Reply {
+	reply := blocked("the server runs " + other.Name + " first")
+	if j.raw() || other.raw() {
+		reply.Behind = other.Name
+	}
+	return reply
 }
 
 // runsBefore reports whether the server runs first before it starts second.

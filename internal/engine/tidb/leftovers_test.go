@@ -198,7 +198,7 @@ func TestASettingIsOnEveryNodeBeforeTheNextLine(t *testing.T) {
 	variables := one.Variables()
 	p := start(t, "", one, two)
 	for text, name := range map[string]string{
-		"setup SELECT NOW()\nsetup SET GLOBAL tidb_ddl_enable_fast_reorg = OFF": "tidb_ddl_enable_fast_reorg",
+		"setup SHOW PLUGINS\nsetup SET GLOBAL tidb_ddl_enable_fast_reorg = OFF": "tidb_ddl_enable_fast_reorg",
 		"exec c1 SET GLOBAL time_zone = 'UTC'":                                  "time_zone",
 		"exec c1 SET GLOBAL TRANSACTION ISOLATION LEVEL READ COMMITTED":         "transaction_isolation",
 		"exec c1@n2 SET GLOBAL time_zone = 'UTC'":                               "time_zone",

@@ -10,6 +10,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
@@ -42,11 +43,13 @@ func (s *Session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) 
 	if err != nil {
 		return driver.Reply{}, err
 	}
-	err = s.guardGlobals(ctx, c.node, op.SQL, func() error {
-		s.start(c, op.SQL)
-		return s.await(ctx, c)
-	})
-	if err != nil {
+	if _, raw := op.SQL.(*ast.Raw); raw && s.cluster.traits.AssertsBeforeDuplicates && feature.OfStatement(op.SQL).Has(feature.LazyUniqueness) {
+		c.dirty = true
+		if err := c.conn.Do(ctx, "SET tidb_txn_assertion_level = OFF"); err != nil {
+			return driver.Reply{}, err
+		}
+	}
+	if err := s.run(ctx, c, op.SQL, func() error { return s.await(ctx, c) }); err != nil {
 		return driver.Reply{}, err
 	}
 	if !c.call.returned() {
@@ -208,10 +211,28 @@ func (s *Session) metadataLockHolder(q *meta.Job) *client {
 // lockersOf returns the clients that may hold row locks in q's tables.
 func (s *Session) lockersOf(q *meta.Job) []*client {
 	var lockers []*client
+	tables := s.withRelatives(q.TableIDs)
 	for _, c := range s.clients {
-		if (c.locking || c.call != nil) && slices.ContainsFunc(q.TableIDs, func(id int64) bool { _, ok := c.tables[id]; return ok }) {
+		if (c.locking || c.call != nil) && slices.ContainsFunc(tables, func(id int64) bool { _, ok := c.tables[id]; return ok }) {
 			lockers = append(lockers, c)
 		}
 	}
 	return lockers
+}
+
+// withRelatives adds the tables that a chain of foreign keys joins to these. A write to one can lock rows in another, and take no metadata lock there.
+func (s *Session) withRelatives(ids []int64) []int64 {
+	ids = slices.Clone(ids)
+	for known := 0; known < len(ids); {
+		known = len(ids)
+		for i := range s.schema {
+			child := &s.schema[i]
+			for _, key := range child.ForeignKeys {
+				if parent := s.schema.Named(key.Parent.Lower); parent != nil && slices.Contains(ids, child.ID) != slices.Contains(ids, parent.ID) {
+					ids = append(ids, child.ID, parent.ID)
+				}
+			}
+		}
+	}
+	return ids
 }

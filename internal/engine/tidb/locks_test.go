@@ -34,3 +34,13 @@ func TestAClientHoldsOnlyVersionsMadeAfterItsLock(t *testing.T) {
 	require.True(t, holds(6, 12), "an id that the table had at BEGIN is locked for any version")
 	require.False(t, holds(7, 12))
 }
+
+func TestAWriteMayLockRowsThroughForeignKeys(t *testing.T) {
+	table := func(id int64, name, parent string) meta.Table {
+		return meta.Table{ID: id, Name: meta.Name{Lower: name}, ForeignKeys: []meta.ForeignKey{{Parent: meta.Name{Lower: parent}}}}
+	}
+	writer := &client{locking: true, tables: map[int64]int64{3: 0}}
+	s := &Session{clients: []*client{writer}, schema: meta.Schema{table(1, "top", "top"), table(3, "low", "mid"), table(2, "mid", "top"), table(4, "apart", "gone")}}
+	require.Equal(t, []*client{writer}, s.lockersOf(&meta.Job{TableIDs: []int64{1}}))
+	require.Empty(t, s.lockersOf(&meta.Job{TableIDs: []int64{4}}))
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // Session is one run of one scenario, in a database of its own. Package pool makes a driver.Session of it.
@@ -29,7 +30,7 @@ type Session struct {
 	values     values
 	// hasRaw: the scenario has SQL outside the subset.
 	hasRaw bool
-	// globals is the cluster's if the scenario has raw SQL, which may read or set them. Otherwise it is nil.
+	// globals is the cluster's if the scenario may read or set them, and so runs alone. Otherwise it is nil.
 	globals *globals
 	// life ends at Close, and with it each statement that is still running.
 	life context.Context
@@ -40,7 +41,7 @@ type Session struct {
 	clients []*client
 	// workload decides what a check asks.
 	workload probe.Workload
-	// lost holds the ids of the connections that broke during a check.
+	// lost holds the ids of the connections that broke during a check, or were closed early.
 	lost []uint64
 
 	// rows are the session's jobs, and its holder's, as the queue was last read.
@@ -69,9 +70,10 @@ func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) 
 		session.holder = c.config.Holder(session)
 		session.controller, _ = session.holder.(Controller)
 	}
-	if session.hasRaw = s.Needs().Has(feature.RawSQL); session.hasRaw {
+	session.hasRaw = s.Needs().Has(feature.RawSQL)
+	if usesGlobals(s, c.config.Disposable) {
 		session.globals = c.globals
-		if err = c.settings.restore(ctx); err == nil {
+		if err = c.restoreGlobals(ctx); err == nil {
 			err = session.guardSubmits(ctx)
 		}
 		if err != nil {
@@ -139,27 +141,57 @@ func (s *Session) Setup(ctx context.Context, statement ast.Statement) (trace.Res
 	if set, ok := statement.(*ast.SetGlobal); ok {
 		return trace.Result{}, s.set(ctx, set)
 	}
-	if _, raw := statement.(*ast.Raw); raw || ast.IsDDL(statement) {
-		s.schemaStale, s.reportCatalog = true, true
+	if s.sharesChecks(statement) {
+		return trace.Result{}, s.cluster.checks.enable(ctx, s.cluster.globals)
 	}
-	if s.cluster.workers.usesReorgWorker(meta.Predict(statement, true, true)) {
-		if err := s.quota.takeReorg(ctx); err != nil {
-			return trace.Result{}, err
-		}
-		defer s.quota.returnReorg()
+	if ast.IsDDL(statement) {
+		s.schemaStale, s.reportCatalog = true, true
 	}
 	c, err := s.client(ctx, "", 0)
 	if err != nil {
 		return trace.Result{}, err
 	}
-	err = s.guardGlobals(ctx, c.node, statement, func() error {
-		s.start(c, statement)
-		return c.call.wait(ctx)
-	})
-	if err != nil {
+	assignments, bare := words.JobVariables(statement)
+	if assignments != "" {
+		// The variables end with this connection.
+		defer func() {
+			s.closeClient(ctx, c)
+			s.clients, s.lost = slices.DeleteFunc(s.clients, func(other *client) bool { return other == c }), append(s.lost, c.conn.ID)
+		}()
+		if err := setVariables(ctx, c.conn, assignments); err != nil {
+			return trace.Result{}, err
+		}
+		statement = &ast.Raw{Text: bare}
+	}
+	if err := s.run(ctx, c, statement, func() error { return c.call.wait(ctx) }); err != nil {
 		return trace.Result{}, err
 	}
 	return s.finish(c)
+}
+
+// run starts a client's statement and calls wait. A schema change gets the worker and the settings that a job would.
+func (s *Session) run(ctx context.Context, c *client, statement ast.Statement, wait func() error) error {
+	job := meta.Predict(statement, true, true)
+	if s.cluster.workers.usesReorgWorker(job) && !s.quota.hasReorg {
+		if err := s.quota.takeReorg(ctx); err != nil {
+			return err
+		}
+		defer s.quota.returnReorg()
+	}
+	return s.guardGlobals(ctx, c.node, statement, func() error {
+		if !job.Reorg || s.globals != nil {
+			s.start(c, statement)
+			return wait()
+		}
+		leave, err := s.cluster.settings.enter(ctx, s.values)
+		if err != nil {
+			return err
+		}
+		s.start(c, statement)
+		c.call.within(ctx, time.Second) // by then it has read them, and other sessions must not wait for one that is blocked
+		leave()
+		return wait()
+	})
 }
 
 // set notes a setting. The server gets it when a job needs it, or now if raw SQL might look.
@@ -245,9 +277,7 @@ func (s *Session) Close() error {
 	s.quota.close()
 	errs := []error{err}
 	if s.globals != nil {
-		errs = append(errs, s.cluster.settings.restore(ctx))
-		_, _, restoreErr := s.globals.restore(ctx)
-		errs = append(errs, restoreErr)
+		errs = append(errs, s.cluster.restoreGlobals(ctx))
 	} else if s.values != s.cluster.settings.original && !s.cluster.config.Disposable {
 		errs = append(errs, s.cluster.settings.restore(ctx))
 	}

@@ -27,6 +27,9 @@ type Traits struct {
 	OnlyFastBuildsCount bool
 	// KillCancels: KILL QUERY cancels the statement's job.
 	KillCancels bool
+	// AssertsBeforeDuplicates: the store checks a commit's assertions before its keys, as the built-in one does.
+	// A duplicate that a lazy uniqueness check has left to the commit then fails an assertion.
+	AssertsBeforeDuplicates bool
 	// WakeClause is an ALTER clause whose job fails without taking a schema version, or "".
 	// It wakes the scheduler, where a neighbour's schema change could hide a bug.
 	WakeClause string
@@ -48,7 +51,7 @@ func (c *Cluster) learn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(c.learnWakeClause(ctx), c.learnFeatures(ctx, s))
+	err = errors.Join(c.learnWakeClause(ctx), c.learnFeatures(ctx, s), c.learnLazyDuplicates(ctx, s))
 	if err == nil {
 		err = c.learnJobs(ctx, s)
 	}
@@ -110,6 +113,21 @@ func (c *Cluster) learnFeatures(ctx context.Context, s *Session) error {
 		}
 	}
 	return nil
+}
+
+func (c *Cluster) learnLazyDuplicates(ctx context.Context, s *Session) error {
+	const assertionFailed = 8141
+	user, err := c.nodes[0].users.Get(ctx, s.database)
+	if err != nil {
+		return err
+	}
+	defer user.Close()
+	const insert = "INSERT INTO lazy VALUES (1)"
+	err = user.Do(ctx, "CREATE TABLE lazy (a INT PRIMARY KEY)", insert, "SET tidb_constraint_check_in_place_pessimistic = OFF", "BEGIN", insert, "COMMIT")
+	if c.traits.AssertsBeforeDuplicates = conn.Refused(err, assertionFailed); conn.Refused(err) {
+		return nil
+	}
+	return err
 }
 
 // learnJobs holds many jobs behind one gate, and sees which start.

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
@@ -77,16 +78,17 @@ func (a *quota) close() {
 // concurrency returns how many of the chosen jobs can be under way at once: one for each table.
 func concurrency(s *script.Script, chosen func(ast.Statement) bool) int {
 	var tables []string
-	raw := 0
+	others := 0
 	for _, op := range s.Ops {
 		if op.Verb != script.Submit || !chosen(op.SQL) {
 			continue
 		}
-		if table := ast.Table(op.SQL); table == "" {
-			raw++
-		} else if !slices.Contains(tables, table) {
-			tables = append(tables, table)
+		switch scope := course.ScopeOf(op.SQL); {
+		case scope.Unknown || scope.InTurn:
+			others++
+		case len(scope.Changes) > 0 && !slices.Contains(tables, scope.Changes[0]):
+			tables = append(tables, scope.Changes[0])
 		}
 	}
-	return len(tables) + raw
+	return len(tables) + others
 }

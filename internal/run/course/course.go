@@ -50,7 +50,11 @@ func Usual(k Kind) Course {
 		return Course{script.DeleteOnly, script.Public}
 	case Repartition:
 		return Course{script.DeleteOnly, script.WriteOnly, script.Backfill, script.DeleteReorg, script.Public}
-	case WholeTable:
+	case AddConstraint:
+		return Course{script.WriteOnly, script.Backfill, script.Public}
+	case EnforceCheck:
+		return Course{script.Backfill, script.WriteOnly, script.Public}
+	case WholeTable, DropCheck:
 		return Course{script.WriteOnly}
 	case Rollback:
 		return Course{script.DeleteOnly, script.DeleteReorg}

@@ -40,6 +40,11 @@ const (
 	WholeTable
 	// Rollback is the way back of a job that has begun, unless it changes a type.
 	Rollback
+	// AddConstraint adds a CHECK or a foreign key, and verifies the rows.
+	AddConstraint
+	DropCheck
+	// EnforceCheck turns a CHECK from NOT ENFORCED to ENFORCED.
+	EnforceCheck
 )
 
 // TypeChanges returns the kinds that change a column's type.

@@ -79,4 +79,6 @@ type Reply struct {
 	Result *trace.Result
 	// Note tells people why, such as "c1 holds the metadata lock".
 	Note string
+	// Behind names the job that must end before a blocked one can move, where the order of their submits does not say so.
+	Behind string
 }

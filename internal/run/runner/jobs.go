@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 // maxSteps is far more steps than a job with one clause makes. Past it, the job is going round in circles.
@@ -15,7 +17,17 @@ const maxSteps = 500
 
 type job struct {
 	trace.Job
-	tables []string // nil for raw SQL, which may touch any
+	scope course.Scope
+	raw   bool
+	// moving: its step is under way, and waits for other jobs to end.
+	moving bool
+	// updates counts the reports of its state.
+	updates int
+}
+
+func newJob(op script.Op) *job {
+	_, raw := op.SQL.(*ast.Raw)
+	return &job{Job: trace.Job{Name: op.Job}, scope: course.ScopeOf(op.SQL), raw: raw}
 }
 
 // stepLimit returns how many steps a job may make. Each clause of an ALTER, raw or not, follows a comma and has a few of its own.
@@ -27,11 +39,6 @@ func (r *run) stepLimit(j *job) int {
 
 func (r *run) job(name string) *job {
 	return r.jobs[slices.IndexFunc(r.jobs, func(j *job) bool { return j.Name == name })]
-}
-
-func (j *job) sharesTable(other *job) bool {
-	return j.tables == nil || other.tables == nil ||
-		slices.ContainsFunc(j.tables, func(t string) bool { return slices.Contains(other.tables, t) })
 }
 
 func (r *run) advance(ctx context.Context, j *job, phase script.Phase) (driver.Reply, error) {
@@ -58,23 +65,42 @@ func missed(why string) driver.Reply { return driver.Reply{Outcome: trace.Missed
 
 // stepJob ends the jobs ahead of j on its tables, then lets j make one change.
 func (r *run) stepJob(ctx context.Context, j *job) (driver.Reply, error) {
+	j.moving = true
+	defer func() { j.moving = false }()
 	for _, ahead := range r.jobs[:slices.Index(r.jobs, j)] {
-		if ahead.Ended() || !ahead.sharesTable(j) || j.Phase != script.Queued {
+		if ahead.Ended() || ahead.moving || !ahead.scope.Delays(j.scope) || j.Phase != script.Queued {
 			continue
 		}
-		if reply, err := r.advance(ctx, ahead, script.Done); err != nil || reply.Outcome != trace.Ran {
-			reply.Note = "behind " + ahead.Name + ": " + reply.Note
+		// A statement's second job enters the queue behind those that were submitted meanwhile.
+		if reply, err := r.endAhead(ctx, ahead); err != nil || reply.Outcome != trace.Ran && reply.Behind != j.Name {
 			return reply, err
 		}
 	}
-	if j.Ended() {
-		return driver.Reply{}, nil
+	for !j.Ended() {
+		reply, err := r.session.Step(ctx, j.Name)
+		if err == nil {
+			err = r.settle(ctx)
+		}
+		if err != nil || reply.Behind == "" || r.job(reply.Behind).moving || r.job(reply.Behind).Ended() {
+			return reply, err
+		}
+		before := j.updates
+		if reply, err := r.endAhead(ctx, r.job(reply.Behind)); err != nil || reply.Outcome != trace.Ran {
+			return reply, err
+		}
+		if j.updates != before {
+			break // it started as soon as the other had ended
+		}
 	}
-	reply, err := r.session.Step(ctx, j.Name)
-	if err != nil {
-		return reply, err
+	return driver.Reply{}, nil
+}
+
+func (r *run) endAhead(ctx context.Context, ahead *job) (driver.Reply, error) {
+	reply, err := r.advance(ctx, ahead, script.Done)
+	if reply.Outcome != trace.Ran {
+		reply.Note = "behind " + ahead.Name + ": " + reply.Note
 	}
-	return reply, r.settle(ctx)
+	return reply, err
 }
 
 // control performs a fault, and remembers how to undo it.

@@ -173,7 +173,7 @@ func (r *run) perform(ctx context.Context, op script.Op) (reply driver.Reply, er
 		reply.Result = new(trace.Result)
 		*reply.Result, err = r.session.Setup(ctx, op.SQL)
 	case script.Submit:
-		r.jobs = append(r.jobs, &job{Job: trace.Job{Name: op.Job}, tables: ast.Tables(op.SQL)})
+		r.jobs = append(r.jobs, newJob(op))
 		err = r.session.Submit(ctx, op)
 	case script.Exec:
 		reply, err = r.exec(ctx, op)
@@ -230,8 +230,8 @@ func (r *run) settle(ctx context.Context) error {
 	}
 	for _, state := range update.Jobs {
 		j := r.job(state.Name)
-		j.Job = state
-		r.rawSinceCheck = r.rawSinceCheck || j.Ended() && j.tables == nil
+		j.Job, j.updates = state, j.updates+1
+		r.rawSinceCheck = r.rawSinceCheck || j.Ended() && j.raw
 	}
 	r.step().Updates = append(r.step().Updates, update)
 	return nil

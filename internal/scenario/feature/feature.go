@@ -25,6 +25,7 @@ const (
 	SeveralNodes
 	BeforeImport
 	RawSQL
+	UnconfinedSQL // raw SQL that may reach beyond its own session and database
 	Settings
 
 	// Schema changes, submitted as jobs.
@@ -165,6 +166,7 @@ var names = [count]string{
 	SeveralNodes:        "nodes",
 	BeforeImport:        "before-import",
 	RawSQL:              "raw-sql",
+	UnconfinedSQL:       "unconfined-sql",
 	Settings:            "settings",
 	CreateTable:         "create-table",
 	DropTable:           "drop-table",

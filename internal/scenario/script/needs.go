@@ -3,6 +3,7 @@ package script
 import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // verbNeeds holds the ability that a verb takes, if any.
@@ -14,9 +15,19 @@ var verbNeeds = map[Verb]feature.Feature{
 // Needs returns the features that a target must have to run op.
 func (op Op) Needs() feature.Set {
 	if _, raw := op.SQL.(*ast.Raw); raw {
-		return op.withVerb(feature.Of(feature.RawSQL))
+		return op.withVerb(rawNeeds(op.SQL))
 	}
 	return op.withVerb(feature.OfStatement(op.SQL).Without(feature.NonUniqueGlobalIndex))
+}
+
+func rawNeeds(s ast.Statement) feature.Set {
+	switch {
+	case words.Confined(s):
+		return feature.Of(feature.RawSQL)
+	case words.Of(s).EnablesChecks():
+		return feature.Of(feature.RawSQL, feature.Settings)
+	}
+	return feature.Of(feature.RawSQL, feature.UnconfinedSQL)
 }
 
 // Uses returns the features that describe op: what it needs, what its raw SQL mentions, and its kinds of value.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/spelling"
 )
 
@@ -95,14 +96,20 @@ func (v *validator) setup(op Op) error {
 }
 
 func (v *validator) submit(op Op) error {
-	_, raw := op.SQL.(*ast.Raw)
+	job := op.SQL
+	if assignments, statement := words.JobVariables(job); assignments != "" {
+		job = &ast.Raw{Text: statement}
+	}
+	_, raw := job.(*ast.Raw)
 	switch {
 	case op.Job == "":
 		return errors.New("submit needs a job's name")
 	case v.jobs[op.Job]:
 		return fmt.Errorf("job %s is submitted twice: give each job its own name", op.Job)
-	case !ast.IsDDL(op.SQL) && (!raw || slices.Contains([]string{"SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "SET"}, keyword(op.SQL))):
-		return fmt.Errorf("submit takes a schema change, not %s: use \"exec CLIENT\"", keyword(op.SQL))
+	case job.String() == "":
+		return errors.New("SET STATEMENT needs a schema change after FOR")
+	case !ast.IsDDL(job) && (!raw || slices.Contains([]string{"SELECT", "INSERT", "REPLACE", "UPDATE", "DELETE", "SET"}, keyword(job))):
+		return fmt.Errorf("submit takes a schema change, not %s: use \"exec CLIENT\"", keyword(job))
 	}
 	v.jobs[op.Job] = true
 	return nil
@@ -110,11 +117,14 @@ func (v *validator) submit(op Op) error {
 
 func (v *validator) exec(op Op) error {
 	node, known := v.clients[op.Client]
+	assignments, _ := words.JobVariables(op.SQL)
 	switch {
 	case op.Client == "":
 		return errors.New("exec needs a client's name")
 	case known && node != op.Node:
 		return fmt.Errorf("client %s is on %s, and cannot move to %s: a name keeps its node", op.Client, node, op.Node)
+	case assignments != "":
+		return errors.New("SET STATEMENT is for a job: a client sets its variables with a SET of its own")
 	case ast.IsDDL(op.SQL):
 		return fmt.Errorf("exec cannot run a schema change: use \"submit JOB %s …\" and then \"advance JOB done\"", keyword(op.SQL))
 	}

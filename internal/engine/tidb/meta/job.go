@@ -53,6 +53,7 @@ const (
 	DropColumn          Action = 6
 	AddIndex            Action = 7
 	DropIndex           Action = 8
+	AddForeignKey       Action = 9
 	ModifyColumn        Action = 12
 	AddPartition        Action = 19
 	DropPartition       Action = 20
@@ -60,6 +61,9 @@ const (
 	AddPrimaryKey       Action = 32
 	DropPrimaryKey      Action = 33
 	ExchangePartition   Action = 42
+	AddCheck            Action = 43
+	DropCheck           Action = 44
+	AlterCheck          Action = 45
 	MultiChange         Action = 61
 	ReorganizePartition Action = 64
 	Repartition         Action = 71
@@ -78,6 +82,10 @@ var kinds = [math.MaxUint8 + 1]course.Kind{
 	AddPrimaryKey:       course.AddIndex,
 	DropPrimaryKey:      course.DropIndex,
 	ExchangePartition:   course.ExchangePartition,
+	AddForeignKey:       course.AddConstraint,
+	AddCheck:            course.AddConstraint,
+	DropCheck:           course.DropCheck,
+	AlterCheck:          course.EnforceCheck,
 	ReorganizePartition: course.Repartition,
 	Repartition:         course.Repartition,
 	RemovePartitioning:  course.Repartition,
@@ -200,6 +208,8 @@ func (c Change) midway() bool { return c.SchemaState != Absent && c.SchemaState 
 // Involved names a table that the scheduler reserves for a job.
 type Involved struct {
 	Table string `json:"table"`
+	// Shared is 1 if the job only refers to the table, as other jobs may at the same time.
+	Shared int `json:"mode"`
 }
 
 // DecodeJob reads the job_meta of a job.
@@ -231,14 +241,16 @@ func (j *Job) Outcome() *trace.Error {
 
 // Conflicts reports whether two jobs of one database cannot run at once.
 func (j *Job) Conflicts(other *Job) bool {
-	return overlap(j.TableIDs, other.TableIDs) || overlap(j.names(), other.names())
+	return overlap(j.TableIDs, other.TableIDs) || slices.ContainsFunc(j.names(), func(a Involved) bool {
+		return slices.ContainsFunc(other.names(), func(b Involved) bool { return a.Table == b.Table && (a.Shared == 0 || b.Shared == 0) })
+	})
 }
 
 func (j *Job) names() []Involved {
 	if len(j.Involves) > 0 {
 		return j.Involves
 	}
-	return []Involved{{j.TableName}}
+	return []Involved{{Table: j.TableName}}
 }
 
 func overlap[T comparable](a, b []T) bool {

@@ -42,7 +42,7 @@ func (p Protocol) beforePublishing(j *Job) script.Phases {
 // table is its table after the change, or nil.
 func (p Protocol) Progress(j *Job, table *Table, before script.Phase) Progress {
 	changes := j.changes()
-	if j.State == RolledBack {
+	if j.State == RolledBack || j.State == Cancelled {
 		return Progress{Phase: before, Closing: true}
 	}
 	if j.State == RollingBack {

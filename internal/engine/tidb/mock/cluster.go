@@ -33,6 +33,7 @@ func New(databases ...string) *Cluster {
 		"tidb_enable_metadata_lock": "ON", "tidb_ddl_error_count_limit": "512", "tidb_enable_dist_task": "ON",
 		"tidb_ddl_enable_fast_reorg": "ON", "tidb_ddl_reorg_batch_size": "256", "tidb_ddl_reorg_worker_cnt": "4",
 		"time_zone": "SYSTEM", "max_execution_time": "0", "transaction_isolation": "REPEATABLE-READ", PerNode: "OFF",
+		"tidb_enable_check_constraint": "OFF",
 	}}
 	for _, name := range databases {
 		c.databases[name] = true

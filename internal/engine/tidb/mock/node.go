@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 )
@@ -26,6 +27,8 @@ type Node struct {
 	mu    sync.Mutex
 	down  bool
 	conns []net.Conn
+	// transcripts holds the statements of each connection.
+	transcripts []string
 }
 
 // Start starts a node, which ends with the test. A port has TLS if its configuration is not nil.
@@ -34,7 +37,11 @@ func (c *Cluster) Start(t *testing.T, sqlTLS, statusTLS *tls.Config) *Node {
 	n := &Node{cluster: c, variables: maps.Clone(c.variables)}
 	c.nodes = append(c.nodes, n)
 
-	status := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	status := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasPrefix(r.URL.Path, "/schema/ddlfuzz_") {
+			fmt.Fprint(w, "[]")
+			return
+		}
 		fmt.Fprintf(w, `{"id": 5, "update_timestamp": %d, "schema_version": 1}`, c.CreatedAt)
 	}))
 	status.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -74,6 +81,31 @@ func (n *Node) admit(conn net.Conn) {
 	if n.conns = append(n.conns, conn); n.down {
 		_ = conn.Close()
 	}
+}
+
+func (n *Node) newTranscript() int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.transcripts = append(n.transcripts, "")
+	return len(n.transcripts) - 1
+}
+
+func (n *Node) record(transcript int, statement string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.transcripts[transcript] += statement + "\n"
+}
+
+// Transcript returns the statements, one to a line, of the first connection that has sent the text, up to that text.
+func (n *Node) Transcript(text string) string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, transcript := range n.transcripts {
+		if before, _, found := strings.Cut(transcript, text); found {
+			return before + text
+		}
+	}
+	return ""
 }
 
 // Down breaks the SQL connections, and each new one until Up.

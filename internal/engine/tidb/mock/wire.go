@@ -59,9 +59,11 @@ func (n *Node) serve(conn net.Conn, config *tls.Config) error {
 		w.read()
 	}
 	w.write(okPacket)
+	transcript := n.newTranscript()
 	for command := w.read(); w.err == nil && command[0] != comQuit; command = w.read() {
 		var rows [][]string
 		if command[0] == comQuery {
+			n.record(transcript, string(command[1:]))
 			rows = n.Run(string(command[1:]))
 		}
 		w.answer(rows)

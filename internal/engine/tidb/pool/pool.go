@@ -12,7 +12,6 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
-	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
@@ -52,8 +51,10 @@ type Config struct {
 type Pool struct {
 	config Config
 	info   driver.Info
-	life   context.Context
-	end    context.CancelFunc
+	// disposable: its clusters are thrown away after use.
+	disposable bool
+	life       context.Context
+	end        context.CancelFunc
 	// tasks are the open sessions, and the members that are starting or stopping.
 	tasks sync.WaitGroup
 
@@ -84,7 +85,7 @@ type request struct {
 // New returns a driver that begins with one member.
 func New(first Member, config Config) *Pool {
 	config.Servers, config.Lanes = max(config.Servers, 1), max(config.Lanes, 1)
-	p := &Pool{config: config, info: first.Cluster.Info(), slots: []*slot{{Member: first}}}
+	p := &Pool{config: config, info: first.Cluster.Info(), disposable: first.Cluster.Disposable(), slots: []*slot{{Member: first}}}
 	p.info.Lanes = config.Lanes
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
@@ -95,9 +96,7 @@ func (p *Pool) Info() driver.Info { return p.info }
 
 // Open waits for room on a cluster, and opens a session there.
 func (p *Pool) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
-	serverWide := feature.Of(feature.FlipOwner, feature.RawSQL, feature.Hold, feature.Lag)
-	alone = alone || !s.Needs().Intersect(serverWide).Empty()
-	slot, err := p.acquire(ctx, alone)
+	slot, err := p.acquire(ctx, alone || tidb.RunsAlone(s, p.disposable))
 	if err != nil {
 		return nil, err
 	}
