@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
@@ -101,6 +102,20 @@ func (p part) constant(cell trace.Cell) string {
 	case noConstants:
 	}
 	return ""
+}
+
+// anyDate lets a query spell each date that some SQL mode stores. In the default mode, such a constant has no one meaning.
+const anyDate = "SET_VAR(sql_mode = 'ALLOW_INVALID_DATES')"
+
+// irregularDate reports whether a cell of p's source is a day that no calendar has, such as the zero date.
+func (p part) irregularDate(cell trace.Cell) bool {
+	const timeOfDay = 11
+	if class := classOf(p.field); class != times && class != timestamps || p.field.Code == timeOfDay || p.constant(cell) == "" {
+		return false
+	}
+	day, _, _ := strings.Cut(cell.Text, " ")
+	_, err := time.Parse(time.DateOnly, day)
+	return err != nil
 }
 
 // tests returns the conditions under which an index should find a row with this cell of p's source.

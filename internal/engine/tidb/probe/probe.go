@@ -29,9 +29,7 @@ func readIndexes(ctx context.Context, q Querier, s *scan) (trace.TableView, erro
 		view.Scan, err = q.Query(ctx, s.query(s.visible))
 		return view, err
 	}
-	if s.rows = wide.Rows; t.Partitioning != nil {
-		s.sortByHandle()
-	}
+	s.hold(wide.Rows)
 	view.Scan = s.project(s.rows, s.visible)
 	for _, x := range t.Keys() {
 		if x.Unique && x.Where != "" {

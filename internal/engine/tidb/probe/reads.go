@@ -21,6 +21,9 @@ type scan struct {
 	// Each term is an SQL expression.
 	terms, visible, handle []string
 	rows                   []trace.Row
+	// tested is what conditions may test, and hints is what a query then needs.
+	tested []part
+	hints  []string
 }
 
 // read selects terms from the rows that match where, or from all.
@@ -38,7 +41,7 @@ func newScan(t *meta.Table) *scan {
 		s.visible = append(s.visible, name(c.Name))
 	}
 	s.terms = slices.Clone(s.visible)
-	tested := s.partitionParts()
+	s.tested = s.partitionParts()
 	for _, x := range t.Keys() {
 		var terms []string
 		for _, p := range s.parts(x) {
@@ -48,13 +51,25 @@ func newScan(t *meta.Table) *scan {
 			s.handle = terms
 		}
 		s.terms = union(s.terms, terms)
-		tested = slices.Concat(tested, s.parts(x), s.conditionParts(x.Where))
+		s.tested = slices.Concat(s.tested, s.parts(x), s.conditionParts(x.Where))
 	}
 	s.terms = union(s.terms, s.handle)
-	for _, p := range tested {
+	for _, p := range s.tested {
 		s.terms = union(s.terms, []string{p.source()})
 	}
 	return s
+}
+
+// hold keeps the rows that the scan gave.
+func (s *scan) hold(rows []trace.Row) {
+	if s.rows = rows; s.table.Partitioning != nil {
+		s.sortByHandle()
+	}
+	for _, p := range s.tested {
+		if slices.ContainsFunc(rows, func(row trace.Row) bool { return p.irregularDate(s.cell(row, p)) }) {
+			s.hints = []string{anyDate}
+		}
+	}
 }
 
 // sortByHandle undoes the order in which partitions happened to answer, so that each run looks up the same keys.
@@ -111,18 +126,30 @@ func columnPart(c meta.Column) part { return part{term: name(c.Name), field: c.F
 func (s *scan) cell(row trace.Row, p part) trace.Cell { return row[slices.Index(s.terms, p.source())] }
 
 func (s *scan) query(terms []string) string {
-	return "SELECT " + strings.Join(terms, ", ") + " FROM " + name(s.table.Name) + noIndex
+	return s.selecting(terms, s.hints) + noIndex
+}
+
+func (s *scan) selecting(terms, hints []string) string {
+	comment := ""
+	if hints != nil {
+		comment = "/*+ " + strings.Join(hints, " ") + " */ "
+	}
+	return "SELECT " + comment + strings.Join(terms, ", ") + " FROM " + name(s.table.Name)
 }
 
 // through reads by way of x, or as the planner likes if x is nil.
 func (s *scan) through(x *meta.Index, q read) string {
-	table, hint, force := name(s.table.Name), "", ""
+	var hints []string
+	if q.where != "" { // a full read is compared with the scan, which had none
+		hints = slices.Clone(s.hints)
+	}
+	force := ""
 	if x != nil && x.MultiValued {
-		hint = "/*+ USE_INDEX_MERGE(" + table + ", " + name(x.Name) + ") */ "
+		hints = append(hints, "USE_INDEX_MERGE("+name(s.table.Name)+", "+name(x.Name)+")")
 	} else if x != nil {
 		force = " FORCE INDEX (" + name(x.Name) + ")"
 	}
-	query := "SELECT " + hint + strings.Join(q.terms, ", ") + " FROM " + table + force
+	query := s.selecting(q.terms, hints) + force
 	if q.where != "" {
 		query += " WHERE " + q.where
 	}

@@ -134,6 +134,19 @@ func TestAConstantGivesItsValueBack(t *testing.T) {
 	}
 }
 
+func TestAZeroDateIsSoughtInAModeThatHasIt(t *testing.T) {
+	schema, err := meta.DecodeSchema([]byte(`[{"name": {"L": "t"}, "state": 5,
+		"cols": [{"name": {"L": "a"}, "state": 5, "type": {"Tp": 12}}],
+		"index_info": [{"idx_name": {"L": "i"}, "state": 5, "idx_cols": [{"name": {"L": "a"}}]}]}]`))
+	require.NoError(t, err)
+	for day, irregular := range map[string]bool{"2024-02-29": false, "0000-00-00": true, "2024-01-00": true, "2023-02-29": true} {
+		view, err := new(Workload).Table(t.Context(), stage{[]trace.Row{row(day+" 00:00:00", "1")}, "i"}, &schema[0])
+		require.NoError(t, err)
+		assert.NotContains(t, view.Probes[0].Query, anyDate)
+		assert.Equal(t, irregular, strings.Contains(view.Probes[1].Query, anyDate), day)
+	}
+}
+
 func FuzzReadQuery(f *testing.F) {
 	f.Add("SELECT /*+ x */ a FROM t PARTITION (p) AS y USE INDEX (ka), (u JOIN t) LIMIT 1")
 	f.Add("SELECT a FROM t AS")
