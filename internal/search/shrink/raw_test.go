@@ -64,7 +64,17 @@ func TestRawSQLIsCutByItsWords(t *testing.T) {
 	}
 }
 
-// FuzzRawStatement puts any text in each place of a scenario. Whatever the minimizer then tries is a file that loads as itself.
+func TestAJobKeepsOnlyTheVariablesThatItNeeds(t *testing.T) {
+	s := parse("submit j1 SET STATEMENT sql_mode = 'A,B', time_zone = '+08:00' FOR ALTER TABLE t ADD COLUMN a INT, DROP COLUMN b")
+	for needed, want := range map[string]string{
+		"ADD":            "submit j1 ALTER TABLE t ADD COLUMN a INT\n",
+		"time_zone.*ADD": "submit j1 SET STATEMENT time_zone = '+08:00' FOR ALTER TABLE t ADD COLUMN a INT\n",
+	} {
+		assert.Equal(t, want, shrink.Script(t.Context(), s, shrink.Config{Holds: matching(needed)}).String())
+	}
+}
+
+// FuzzRawStatement gives a client any text. Whatever the minimizer then tries is a file that loads as itself.
 func FuzzRawStatement(f *testing.F) {
 	for i, op := range parse(shop).Ops {
 		if op.SQL != nil {
