@@ -76,6 +76,8 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	start := c.resume
 	if c.TriageOnly {
 		start = c.reopen
+	} else {
+		c.learnFeatures(ctx)
 	}
 	if err := start(); err != nil {
 		return nil, err

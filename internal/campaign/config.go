@@ -7,6 +7,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
@@ -32,6 +33,8 @@ type Config struct {
 	NoTriage bool
 	// TriageOnly runs no new scenario, and finishes the triage of the folder's campaign. Duration bounds that.
 	TriageOnly bool
+	// Without holds the features that no generated scenario or seed is to use.
+	Without feature.Set
 	// Inputs run before anything is generated, less what the target cannot do.
 	Inputs []*script.Script
 	Known  known.List

@@ -51,7 +51,7 @@ func (c *campaign) subject() rundir.Subject {
 // loadState gives the guide and the queue what the folder knows.
 func (c *campaign) loadState() error {
 	run := c.folder.Run
-	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1)})
+	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1), Without: c.Without})
 	if err := c.loadInputs(); err != nil {
 		return err
 	}
@@ -181,7 +181,7 @@ func (c *campaign) seeds() []*script.Script {
 	for _, seed := range corpus.Seeds() {
 		s := opaque.Unwrap(seed)
 		lacksNode := func(op script.Op) bool { return int(op.Node) >= max(c.info.Nodes, 1) }
-		if c.info.Abilities.Covers(s.Needs()) && !slices.ContainsFunc(s.Ops, lacksNode) {
+		if c.info.Abilities.Covers(s.Needs()) && s.Uses().Intersect(c.Without).Empty() && !slices.ContainsFunc(s.Ops, lacksNode) {
 			able = append(able, s)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
@@ -28,6 +29,7 @@ type runCommand struct {
 	out     string
 	known   []string
 	corpora []string
+	without []string
 	shard   string
 	json    bool
 }
@@ -66,12 +68,14 @@ reached nothing or most scenarios were inconclusive.
 	flags.BoolVar(&c.config.NoSeeds, "no-seeds", false, "start from nothing, without the embedded corpus")
 	flags.StringArrayVar(&c.corpora, "corpus", nil, "first run the scenarios in this `folder`, or the corpus of this run folder")
 	flags.StringArrayVar(&c.known, "known", nil, "count the findings listed in this `file`, but do not fail for them; \"tidb\" is the built-in list")
+	flags.StringSliceVar(&c.without, "without", nil, "generate nothing with these `features`, such as foreign-key,time-zone")
 	flags.BoolVar(&c.config.StopOnFirst, "stop-on-first", false, "stop at the first finding that is not known, once it is triaged")
 	flags.BoolVar(&c.config.TriageOnly, "triage-only", false, "run no new scenario, and finish the triage of the run folder; --duration bounds that")
 	flags.StringVar(&c.shard, "shard", "", "be worker `I/N` of N that share nothing; I counts from 0")
 	flags.BoolVar(&c.json, "json", false, "print the summary as one line of JSON")
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.MarkFlagDirname("corpus")
+	_ = cmd.RegisterFlagCompletionFunc("without", cobra.FixedCompletions(feature.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -89,6 +93,9 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 		if c.config.Shard, c.config.Shards, err = parseShard(c.shard); err != nil {
 			return usageError(cmd, err)
 		}
+	}
+	if c.config.Without, err = feature.Parse(c.without); err != nil {
+		return usageError(cmd, fmt.Errorf("--without: %w", err))
 	}
 	if c.config.TriageOnly && !rundir.Is(c.out) {
 		return usageError(cmd, fmt.Errorf("%s is not a run folder; name one with --out", c.out))

@@ -33,8 +33,17 @@ func (t Table) PlanOf(table *ast.CreateTable, job ast.Statement) Plan {
 }
 
 func (t Table) planOfAlter(table *ast.CreateTable, changes []ast.Change) Plan {
-	if len(changes) == 1 {
-		kind := KindOf(table, changes[0])
+	kinds := make([]Kind, len(changes))
+	for i, change := range changes {
+		kinds[i] = KindOf(table, change)
+	}
+	return t.PlanOfKinds(kinds)
+}
+
+// PlanOfKinds returns the plan of one statement with changes of these kinds.
+func (t Table) PlanOfKinds(kinds []Kind) Plan {
+	if len(kinds) == 1 {
+		kind := kinds[0]
 		if kind == AddPartition {
 			return Plan{Ahead: t.Of(kind)[:1]}
 		}
@@ -44,8 +53,7 @@ func (t Table) planOfAlter(table *ast.CreateTable, changes []ast.Change) Plan {
 	// All new indexes are built as one.
 	var head, tail Course
 	building := false
-	for _, change := range changes {
-		kind := KindOf(table, change)
+	for _, kind := range kinds {
 		if kind == AddIndex && building {
 			continue
 		}

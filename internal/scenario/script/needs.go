@@ -32,7 +32,11 @@ func rawNeeds(s ast.Statement) feature.Set {
 
 // Uses returns the features that describe op: what it needs, what its raw SQL mentions, and its kinds of value.
 func (op Op) Uses() feature.Set {
-	return op.withVerb(feature.OfStatement(op.SQL).Union(feature.OfValues(op.SQL)))
+	set := feature.OfStatement(op.SQL).Union(feature.OfValues(op.SQL))
+	if op.Verb == Setup {
+		set = set.Without(feature.InsertIgnore) // it only fills a table
+	}
+	return op.withVerb(set)
 }
 
 func (op Op) withVerb(set feature.Set) feature.Set {

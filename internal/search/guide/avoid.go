@@ -7,6 +7,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/history"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -22,8 +23,13 @@ const (
 // scenario with all of them is avoided to the degree that such scenarios fail,
 // so a pattern that is too wide costs little, and none is ever barred.
 type pattern struct {
-	detail         int // which set of marks
-	marks          []uint64
+	detail int // which set of marks
+	marks  []uint64
+	failureRate
+}
+
+// failureRate says how often the scenarios that look like some finding have failed.
+type failureRate struct {
 	runs, failures int
 	// maxChance is the highest avoidChance.
 	maxChance float64
@@ -39,7 +45,7 @@ func (p *pattern) matches(r *reading) bool {
 }
 
 // avoidChance is the chance to turn a matching scenario down.
-func (p *pattern) avoidChance() float64 {
+func (p *failureRate) avoidChance() float64 {
 	return min(p.maxChance, 4*float64(p.failures+1)/float64(p.runs+5))
 }
 
@@ -49,16 +55,19 @@ func (g *Guide) Avoid(s *script.Script) {
 	var patterns []*pattern
 	for _, op := range s.Ops {
 		if op.Verb == script.Submit {
-			patterns = append(patterns, &pattern{marks: []uint64{jobMark(op.SQL)}, maxChance: 0.85})
+			patterns = append(patterns, &pattern{marks: []uint64{jobMark(op.SQL)}, failureRate: failureRate{maxChance: 0.85}})
 		}
 	}
 	if len(s.Ops) <= maxMinimized {
 		for detail, marks := range read(gen.Forecast(s, g.config.Info.Courses)).marks {
-			patterns = append(patterns, &pattern{detail: detail, marks: sorted(marks), maxChance: 0.97})
+			patterns = append(patterns, &pattern{detail: detail, marks: sorted(marks), failureRate: failureRate{maxChance: 0.97}})
 		}
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if len(s.Ops) <= maxMinimized {
+		g.themes.avoid(s.Uses())
+	}
 	for _, p := range patterns {
 		known := slices.ContainsFunc(g.avoided, func(old *pattern) bool { return slices.Equal(old.marks, p.marks) })
 		if len(p.marks) > 0 && !known && len(g.avoided) < maxPatterns {
@@ -81,19 +90,38 @@ func (g *Guide) avoiding(rng *rand.Rand) (patterns []*pattern) {
 // repeatsFinding reports whether s fits a pattern and failed, and tells the pattern.
 func (g *Guide) repeatsFinding(s *script.Script, t *trace.Trace) bool {
 	g.mu.Lock()
-	patterns := slices.Clone(g.avoided)
+	patterns, themes := slices.Clone(g.avoided), slices.Clone(g.themes.avoided)
 	g.mu.Unlock()
 	if len(patterns) == 0 || g.config.Unguided {
 		return false
 	}
-	forecast := read(gen.Forecast(s, g.config.Info.Courses))
-	patterns = slices.DeleteFunc(patterns, func(p *pattern) bool { return !p.matches(&forecast) })
-	failed := len(patterns) > 0 && len(oracle.Judge(opaque.Wrap[history.History](t))) > 0
+	rates := g.ratesOf(s, patterns, themes)
+	failed := len(rates) > 0 && len(oracle.Judge(opaque.Wrap[history.History](t))) > 0
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for _, p := range patterns {
+	for _, p := range rates {
 		p.runs++
 		p.failures += int(bit(failed))
 	}
 	return failed
+}
+
+// ratesOf returns those of the findings that s looks like. No forecast follows raw SQL, so that goes by its features.
+func (g *Guide) ratesOf(s *script.Script, patterns []*pattern, themes []*avoidedTheme) (rates []*failureRate) {
+	if s.Needs().Has(feature.RawSQL) {
+		uses := s.Uses()
+		for _, theme := range themes {
+			if uses.Covers(theme.features) {
+				rates = append(rates, &theme.failureRate)
+			}
+		}
+		return rates
+	}
+	forecast := read(gen.Forecast(s, g.config.Info.Courses))
+	for _, p := range patterns {
+		if p.matches(&forecast) {
+			rates = append(rates, &p.failureRate)
+		}
+	}
+	return rates
 }

@@ -26,6 +26,9 @@ const (
 	candidates = 2
 	// tries is how often a scenario is written before one that looks like a finding will do.
 	tries = 4
+
+	// textShare is how many scenarios in a hundred are written as text, on a target that takes raw SQL.
+	textShare = 70
 )
 
 // Config says what to guide.
@@ -36,6 +39,8 @@ type Config struct {
 	Shard, Shards int
 	// Unguided hands out the generator's scenarios as they come. Coverage is still counted.
 	Unguided bool
+	// Without holds the features that no scenario is to use.
+	Without feature.Set
 }
 
 // Feedback is what one run came to.
@@ -66,10 +71,12 @@ type Guide struct {
 	seen    map[uint64]struct{}
 	tried   *tupleCounts
 	avoided []*pattern
+	themes  themes
 }
 
 // New returns a guide that has seen nothing.
 func New(config Config) *Guide {
+	config.Info.Abilities = config.Info.Abilities.Minus(config.Without)
 	return &Guide{
 		config: config,
 		rng:    rand.New(rand.NewPCG(mix(config.Seed), mix(config.Seed, uint64(config.Shard), uint64(max(config.Shards, 1))))),
@@ -83,6 +90,15 @@ func (g *Guide) Next() *script.Script {
 	g.mu.Lock()
 	rng := rand.New(rand.NewPCG(g.rng.Uint64(), g.rng.Uint64()))
 	g.mu.Unlock()
+	if g.config.Info.Abilities.Has(feature.RawSQL) && rng.IntN(100) < textShare {
+		if s := g.nextText(rng); s != nil {
+			return s
+		}
+	}
+	return g.nextModelled(rng).Without(g.config.Without)
+}
+
+func (g *Guide) nextModelled(rng *rand.Rand) *script.Script {
 	if g.config.Unguided {
 		return gen.Scenario(rng, g.config.Info)
 	}
