@@ -12,6 +12,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/outline"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -30,11 +31,11 @@ func given(t *testing.T, setup ...string) *story {
 	for _, text := range setup {
 		sql := sqlparse.Statement(text)
 		step := trace.Step{Op: script.Op{Verb: script.Setup, SQL: sql}, Result: &trace.Result{}}
-		if insert, ok := sql.(*ast.Insert); ok {
+		if insert, ok := outline.Of(sql).Statement.(*ast.Insert); ok {
 			step.Result.Affected = int64(len(insert.Rows))
 		}
 		s.add(step)
-		if ast.IsDDL(sql) {
+		if ast.IsDDL(outline.Of(sql).Statement) {
 			s.shows(text).update(trace.Update{})
 		}
 	}
@@ -57,7 +58,7 @@ func (s *story) update(u trace.Update) *story {
 // shows makes later catalogs show a table as this CREATE TABLE has it.
 func (s *story) shows(create string) *story {
 	s.t.Helper()
-	def, refusal := schema.New(sqlparse.Statement(create).(*ast.CreateTable))
+	def, refusal := schema.New(outline.Of(sqlparse.Statement(create)).Statement.(*ast.CreateTable))
 	require.Nil(s.t, refusal)
 	t := *def.Describe()
 	for i := range t.Indexes {

@@ -136,14 +136,13 @@ func TestAJobMustKeepDefaultsExpressionsAndBounds(t *testing.T) {
 
 func TestAPartialIndexIsUniqueAmongTheRowsThatItCovers(t *testing.T) {
 	covering := func(covered trace.Result) *story {
-		s := given(t, "CREATE TABLE t (k INT, live INT, UNIQUE u (k) WHERE live > 0)").shows("CREATE TABLE t (k INT, live INT, UNIQUE u (k))")
-		s.catalog.Tables[0].Indexes[0].Where = "live > 0"
+		s := given(t, "CREATE TABLE t (k INT, live INT, UNIQUE u (k) WHERE live > 0)").exec("c", "INSERT INTO t SELECT * FROM other", affected(3))
 		s.scans(rows("1,0", "1,1", "1,2")).last().Views[0].Tables[0].Covered = map[string]trace.Result{"u": covered}
 		return s
 	}
 	covering(rows("1,1")).passes()
 	covering(trace.Result{Err: &trace.Error{Code: trace.UnknownColumn}}).gives("index-mismatch: condition of a partial index gives error 1054")
-	covering(rows("1,1", "1,2")).gives("duplicate-key: two rows share a key of new index")
+	covering(rows("1,1", "1,2")).gives("duplicate-key: two rows share a key of existing index")
 }
 
 func TestOnlyPrunedLookupsMayMissAStray(t *testing.T) {

@@ -95,7 +95,7 @@ func TestUnexpectedError(t *testing.T) {
 	given(t, plain).submit("j", "CREATE INDEX i ON t (k)").fails("j", trace.Cancelled).
 		gives("unexpected-error: add-index gives error 8214")
 	given(t, plain).exec("c", "SELECT 1 + (SELECT 2)", trace.Result{Err: &trace.Error{Code: trace.Internal, Message: "runtime error: index out of range [3] with length 3"}}).
-		gives("unexpected-error: statement gives error 1105 (index out of range)")
+		gives("unexpected-error: read gives error 1105 (index out of range)")
 }
 
 func TestMissingError(t *testing.T) {

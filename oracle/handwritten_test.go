@@ -32,7 +32,7 @@ func TestATableOutsideTheSubsetKeepsItsIndexes(t *testing.T) {
 		return outside(t).submit("j", job).reaches("j", script.WriteOnly).shows(plain).reaches("j", script.Done)
 	}
 	losing("CREATE INDEX i ON t (k)").gives("index-vanished: index is gone after add-index")
-	losing("CREATE INDEX IF NOT EXISTS i ON t (k)").gives("index-vanished: index is gone after raw-sql")
+	losing("CREATE INDEX IF NOT EXISTS i ON t (k)").gives("index-vanished: index is gone after add-index")
 	losing("DROP INDEX i ON t").passes()
 	losing("ALTER TABLE t DROP COLUMN k").passes()
 	losing("DROP INDEX IF EXISTS i ON t").passes()

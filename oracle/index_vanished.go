@@ -59,10 +59,13 @@ func mayRemove(j model.JobCheck, x schema.Index, present bool) bool {
 	if !j.Running && !present {
 		return false
 	}
-	if s, ok := j.SQL.(*ast.Reindex); ok {
+	if s, ok := j.Outline.(*ast.Reindex); ok {
 		return s.Index == x.Name
 	}
-	alter, ok := j.SQL.(*ast.AlterTable)
+	if raw, ok := j.Outline.(*ast.Raw); ok {
+		return removing.MatchString(raw.Text)
+	}
+	alter, ok := j.Outline.(*ast.AlterTable)
 	return ok && slices.ContainsFunc(alter.Changes, func(c ast.Change) bool {
 		switch c := c.(type) {
 		case ast.DropIndex:

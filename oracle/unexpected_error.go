@@ -7,7 +7,6 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
-	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 func unexpectedError(e evidence) []Finding {
@@ -23,19 +22,12 @@ func unexpectedError(e evidence) []Finding {
 	}, model.UnexpectedError)
 }
 
-// actor names what deviated, and the job during which it did. A commit counts as
-// a write, since in autocommit they are one.
+// actor names what deviated, and the job during which it did.
 func actor(d model.Deviation) (who, when string) {
-	switch d.SQL.(type) {
-	case nil, *ast.Select:
-		return "read", during(d)
-	case *ast.Raw:
-		return "statement", during(d)
+	if who = model.Actor(d.SQL); who == model.JobType(d.SQL) {
+		return who, ""
 	}
-	if ast.IsDDL(d.SQL) {
-		return d.Job, ""
-	}
-	return "write", during(d)
+	return who, during(d)
 }
 
 // specifics matches what in a message may be a name, a value or an id.

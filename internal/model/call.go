@@ -1,11 +1,13 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/outline"
 )
 
 type client struct {
@@ -19,6 +21,9 @@ type client struct {
 	lastLock int
 	// untracked: it has run raw SQL that may have changed how its statements behave.
 	untracked bool
+	// changesSchema: it is blocked in a raw schema change.
+	changesSchema bool
+	settings      settings
 }
 
 // call is a statement of a client, with the result that it had in the end.
@@ -34,6 +39,10 @@ type call struct {
 	autocommit bool
 	// unsure: the schema may have changed while it ran.
 	unsure bool
+	// written is the raw statement of which sql is the outline, or nil.
+	written *ast.Raw
+	// outlined: sql has an opaque expression.
+	outlined bool
 }
 
 // revsPerStep exceeds the rows that one statement of a 1 MiB file can write.
@@ -83,12 +92,14 @@ func (m *model) exec(step *trace.Step) {
 	if c.locking() {
 		c.client.lastLock = m.at
 	}
-	if g := c.names[ast.Table(c.sql)]; g != nil {
-		c.job = m.runningOn(g.slot)
-		c.unsure = m.adrift(g.slot) && slices.ContainsFunc(step.Updates, func(u trace.Update) bool { return u.Jobs != nil })
+	for _, name := range c.names.in(c.sql) {
+		if g := c.names[name]; g != nil {
+			c.job = cmp.Or(c.job, m.runningOn(g.slot))
+			c.unsure = m.adrift(g.slot) && slices.ContainsFunc(step.Updates, func(u trace.Update) bool { return u.Jobs != nil })
+		}
 	}
 	_, begins := c.sql.(*ast.Begin)
-	c.autocommit = !begins && m.states[0].clients[c.client.index].txn == nil
+	c.autocommit = !begins && m.states[0].clients[c.client.index].txn == nil && c.client.settings&manualCommit == 0
 	if c.blocked {
 		c.client.waiting = c
 		return
@@ -119,20 +130,27 @@ func (m *model) onConnection(c *call) bool {
 		return true
 	}
 	if c.client.untracked {
-		m.raw(c)
-		return true
+		return m.raw(c)
 	}
 	switch s := c.sql.(type) {
 	case *ast.Raw:
-		m.raw(c)
+		o := outline.Of(s)
+		if !ast.IsDML(o.Statement) || s.Verb() == "SET" {
+			return m.raw(c)
+		}
+		c.sql, c.written, c.outlined, m.report.inexact = o.Statement, s, o.Obstacles != nil, true
+		return false
 	case *ast.Execute:
 		body, prepared := c.client.prepared[s.Name]
-		if prepared && (body == nil || unknownArguments(s)) {
-			m.raw(c)
-			return true
+		if _, raw := body.(*ast.Raw); raw && impactOf(body) != affectsSession {
+			c.sql = body
 		}
-		if bound, fits := ast.Bind(body, s.Args); prepared && fits {
-			c.sql = bound
+		if prepared && !ast.IsDML(body) {
+			return m.raw(c)
+		}
+		args, unknown := withUnknownArguments(s)
+		if bound, fits := ast.Bind(body, args); prepared && fits {
+			c.sql, c.outlined = bound, unknown
 			return false
 		}
 		if err == nil {
@@ -152,11 +170,7 @@ func (m *model) onConnection(c *call) bool {
 		}
 	case *ast.SetVar, *ast.SetGlobal, *ast.Vacuum:
 	default:
-		if ast.IsDDL(s) {
-			m.raw(c)
-			return true
-		}
-		return false
+		return ast.IsDDL(s) && m.raw(c)
 	}
 	return true
 }

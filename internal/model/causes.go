@@ -20,13 +20,37 @@ const (
 	schemaChange        // the schema changed under a transaction
 	cancelled
 	limitation // the schema change is beyond a limit of the server
+	violation  // of a CHECK or a foreign key
+	counter    // an automatic column is used up, or takes no values but its own
+	otherRule  // any error with a code that the model has no cause for, or that of a limit
+	uncoded    // an error that has no code of its own, and is no fault of the server
 )
+
+// unforeseen is what a value may be refused for, if the model cannot work it out.
+const unforeseen = badValue | otherRule
+
+// lazyCheckFailed is what any error becomes in a transaction that puts off its checks for duplicates.
+const lazyCheckFailed trace.Code = 8147
+
+// admit reports whether an error may have one of the causes.
+func (c causes) admit(err *trace.Error) bool {
+	cause := causeOf(err)
+	switch {
+	case serverFault(err):
+		return false
+	case cause == 0 && err.Code == trace.Internal:
+		cause = uncoded
+	case cause == 0 || cause == limitation:
+		cause |= otherRule
+	}
+	return c&cause != 0
+}
 
 func (c causes) String() string {
 	var words []string
 	for i, word := range [...]string{
 		"duplicate key", "null value", "bad value", "no partition", "bad name",
-		"lock wait", "write conflict", "schema change", "cancel", "not supported",
+		"lock wait", "write conflict", "schema change", "cancel", "not supported", "constraint", "counter", "other rule", "no code",
 	} {
 		if c&(1<<i) != 0 {
 			words = append(words, word)
@@ -67,6 +91,10 @@ func causeOf(err *trace.Error) causes {
 		return conflict
 	case trace.SchemaChanged, trace.SchemaExpired:
 		return schemaChange
+	case 1451, 1452, 3819: // a parent row, a child row, a CHECK
+		return violation
+	case 1467, 8216:
+		return counter
 	case trace.Cancelled:
 		return cancelled
 	case trace.Unsupported, notYet, algorithmRefused, trace.BadDefault, trace.BadPrefix, trace.LastColumn, trace.NullInPrimaryKey,

@@ -27,6 +27,7 @@ func (r *Report) Exact() bool { return !r.inexact }
 
 // noteGaps records what the model does not know just now.
 func (m *model) noteGaps() {
+	m.report.inexact = m.report.inexact || m.rawSchema
 	for _, g := range m.names {
 		if slices.ContainsFunc(m.states, func(w *state) bool { return !w.tables[g.slot].known }) {
 			m.report.inexact = true

@@ -21,10 +21,23 @@ type execution struct {
 	rows    []*row
 	// outdated holds the rows of the snapshot that others have changed since. Their keys are free.
 	outdated []*row
+	// lenient: a bad value may be replaced. child: the table may have a foreign key.
+	lenient, child bool
+	// fresh is the last value that the table's counter gave, if countsAfresh.
+	countsAfresh bool
+	fresh        trace.Cell
+	// tags counts the opaque cells made, and doubts the rows that were tried both ways.
+	tags, doubts int
+	// doubtfulKey: for want of a value, the model cannot tell whether a row is a duplicate.
+	doubtfulKey bool
 
 	writes   []write
 	affected int64
-	result   []trace.Row
+	// slack is how much of affected is for rows that may have had their new values already.
+	slack int64
+	// cascade holds the tables that foreign keys may have changed.
+	cascade []string
+	result  []trace.Row
 }
 
 func (e *execution) run(s ast.Statement) {
@@ -33,8 +46,10 @@ func (e *execution) run(s ast.Statement) {
 		e.unsure = e.unsure || abbreviates(e.def, forcedIndex(s))
 		return
 	}
+	e.may |= only(mayFailToCompute(e.def, e.rows), unforeseen)
 	switch s := s.(type) {
 	case *ast.Insert:
+		e.lenient = e.lenient || s.Mode == ast.InsertIgnore
 		for _, values := range withinBudget(e, s.Rows) {
 			e.insert(s, values)
 		}
@@ -75,7 +90,7 @@ func resolves(def *schema.Table, s ast.Statement) bool {
 		return false
 	}
 	writable := func(name string, v ast.Expr) bool {
-		return def.Columns[def.ColumnAt(name)].Generated == nil || v == ast.Default{}
+		return def.Columns[def.ColumnAt(name)].Generated == nil || v == ast.Default{} || ast.IsOpaque(v)
 	}
 	assignable := func(set []ast.Assignment) bool {
 		return !slices.ContainsFunc(set, func(a ast.Assignment) bool { return !writable(a.Column, a.Value) })
@@ -96,40 +111,32 @@ func resolves(def *schema.Table, s ast.Statement) bool {
 	return true
 }
 
-func (e *execution) matching(where ast.Expr) []*row {
-	// A comparison across types can fail while it is planned, with no row to compare.
-	sample := make(trace.Row, len(e.def.Columns))
-	for i, c := range e.def.Columns {
-		sample[i].Text = eval.Sample(c.Type)
-	}
-	if _, ok := e.def.Row(sample).Matches(where); !ok {
-		e.may |= badValue
-	}
-	var found []*row
-	for _, r := range e.rows {
-		match, ok := e.def.Row(r.cells).Matches(where)
-		if e.unsure = e.unsure || !ok; match {
-			found = append(found, r)
-		}
-	}
-	return found
-}
-
 func (e *execution) read(s *ast.Select) {
 	found := e.matching(s.Where)
-	switch {
-	case s.Count:
+	if s.Count {
 		e.result = []trace.Row{{{Text: ast.Int(int64(len(found))).Plain()}}}
-	case s.Columns == nil:
-		e.result = cellsOf(found)
-	default:
-		for _, r := range found {
-			cells := make(trace.Row, len(s.Columns))
-			for i, name := range s.Columns {
-				cells[i] = r.cells[e.def.ColumnAt(name)]
-			}
-			e.result = append(e.result, cells)
+		return
+	}
+	for _, r := range found {
+		whole := withoutOtherTypes(e.def, r.cells)
+		cells := whole
+		if s.Columns != nil {
+			cells = make(trace.Row, len(s.Columns))
 		}
+		for i, name := range s.Columns {
+			cells[i] = whole[e.def.ColumnAt(name)]
+		}
+		e.result = append(e.result, cells)
+	}
+}
+
+// change gives a row other cells, which counts for so many affected rows. One
+// that may have had those values already keeps its revision, as others may not notice the write.
+func (e *execution) change(r *row, cells trace.Row, counts int64) {
+	e.record(r, cells)
+	if e.affected += counts; mayEqual(r.cells, cells) {
+		e.writes[len(e.writes)-1].after.rev = r.rev
+		e.slack += counts
 	}
 }
 
@@ -160,10 +167,20 @@ func (e *execution) pendingRisks(cells trace.Row) (t problems) {
 	return t
 }
 
+// admit completes a row that is to be written, and returns what stands against it, but for its keys.
+func (e *execution) admit(cells trace.Row) problems {
+	t, pending := complete(e.def, cells), e.pendingRisks(cells)
+	// What is put in place of a value that only a running job objects to depends on the job's state.
+	e.unsure = e.unsure || e.lenient && pending.may&(badValue|nullValue) != 0
+	t.add(pending)
+	t.may |= only(e.child, violation)
+	return t
+}
+
 // changeRisks returns the causes for which a change to a stored row may be refused. The writer seeks
 // it under the definitions of running jobs too, by its new type and in its new partition.
 func (e *execution) changeRisks(cells trace.Row) causes {
-	return e.pendingRisks(cells).may&(badValue|noPartition) | recomputeRisks(e.def, cells)
+	return e.pendingRisks(cells).may&(unforeseen|noPartition) | recomputeRisks(e.def, cells)
 }
 
 // recomputeRisks returns the causes for which computing a stored row's generated values again may fail.
@@ -175,9 +192,9 @@ func recomputeRisks(def *schema.Table, cells trace.Row) (may causes) {
 		}
 		cell, t := store(def.Row(cells).Eval(c.Generated), c.Type)
 		if t != (problems{}) {
-			may |= badValue
+			may |= badValue | t.may
 		}
-		if cell.Null && c.NotNull {
+		if eval.MayBeNull(cell) && c.NotNull {
 			may |= nullValue
 		}
 	}
@@ -197,11 +214,18 @@ func (e *execution) conflicts(cells trace.Row, among []*row, self *row) (certain
 		if self != nil && r.id == self.id {
 			continue
 		}
+		doubtful := false
 		for i := range e.def.Indexes {
-			if x := &e.def.Indexes[i]; x.Unique() && e.collide(e.def, x, cells, r.cells) {
-				certain = append(certain, r)
+			x := &e.def.Indexes[i]
+			same, known := e.collide(e.def, x, cells, r.cells)
+			if same && known {
+				certain, doubtful = append(certain, r), false
 				break
 			}
+			doubtful = doubtful || same && (self == nil || !sameKey(e.def, x, self.cells, cells))
+		}
+		if doubtful {
+			possible, e.doubtfulKey = append(possible, r), true
 		}
 	}
 	for _, g := range e.pending {
@@ -211,7 +235,10 @@ func (e *execution) conflicts(cells trace.Row, among []*row, self *row) (certain
 		}
 		there, _ := convert(cells, e.def, g.def)
 		shares := func(other trace.Row) bool {
-			return slices.ContainsFunc(keys, func(x *schema.Index) bool { return e.collide(g.def, x, there, other) })
+			return slices.ContainsFunc(keys, func(x *schema.Index) bool {
+				same, _ := e.collide(g.def, x, there, other)
+				return same
+			})
 		}
 		for _, r := range among {
 			if self != nil && r.id == self.id || slices.Contains(certain, r) || slices.Contains(possible, r) {
@@ -226,10 +253,17 @@ func (e *execution) conflicts(cells trace.Row, among []*row, self *row) (certain
 	return certain, possible, leftover
 }
 
-func (e *execution) collide(def *schema.Table, x *schema.Index, a, b trace.Row) bool {
-	same, ok := def.Row(a).Collides(def.Row(b), x.Parts)
-	e.unsure = e.unsure || !ok
-	return same
+// collide reports whether a row that is being written may share a key of x with another, and whether that is sure.
+func (e *execution) collide(def *schema.Table, x *schema.Index, written, other trace.Row) (same, known bool) {
+	if !x.Unique() || e.holdsFresh(def, x, written) {
+		return false, true
+	}
+	same, known = def.Row(written).Collides(def.Row(other), x.Parts)
+	for _, cells := range [...]trace.Row{written, other} {
+		covered, sure := def.Row(cells).Matches(x.Where)
+		same, known = same && (covered || !sure), known && sure
+	}
+	return same, known
 }
 
 // unique notes whether cells is, or may be taken for, a duplicate of one of the rows.
@@ -257,10 +291,14 @@ func (e *execution) assign(old, inserted trace.Row, set []ast.Assignment) (trace
 		i := e.def.ColumnAt(a.Column)
 		var u problems
 		cells[i], u = e.cell(i, a.Value, in, inserted)
-		t.add(u)
+		if t.add(u); e.def.Columns[i].Filling&ast.Counted != 0 {
+			t.add(problems{may: counter, unsure: eval.MayBeNull(cells[i])})
+		}
 	}
-	t.add(complete(e.def, cells))
-	t.add(e.pendingRisks(cells))
+	if !slices.Equal(cells, old) {
+		e.touchClocks(cells, set)
+	}
+	t.add(e.admit(cells))
 	t.may |= e.changeRisks(old)
 	return cells, t
 }
@@ -270,28 +308,12 @@ func readsAssigned(v ast.Expr, earlier []ast.Assignment) bool {
 	return slices.ContainsFunc(earlier, func(a ast.Assignment) bool { return slices.Contains(read, a.Column) })
 }
 
-// cell returns what the i-th column holds when it is given v, which may read either row.
-func (e *execution) cell(i int, v ast.Expr, in, inserted trace.Row) (trace.Cell, problems) {
-	c := &e.def.Columns[i]
-	if _, byDefault := v.(ast.Default); !byDefault {
-		return store(e.def.Row(in).EvalUpsert(v, e.def.Row(inserted)), c.Type)
-	}
-	if c.Default == nil && c.NotNull && c.Generated == nil || c.DefaultDropped {
-		return nullCell, problems{may: nullValue} // even if a later assignment overwrites it
-	}
-	if c.Default == nil {
-		return nullCell, problems{}
-	}
-	return store(eval.Of(*c.Default), c.Type)
-}
-
 func (e *execution) update(s *ast.Update) {
 	found, before := withinBudget(e, e.matching(s.Where)), e.rows
 	for _, r := range found {
 		cells, t := e.assign(r.cells, nil, s.Set)
 		if e.add(t); t.must == 0 && !slices.Equal(cells, r.cells) {
-			e.record(r, cells)
-			e.affected++
+			e.change(r, cells, 1)
 		} else if t.must == 0 {
 			e.may |= e.unique(cells, before, r).may
 		}
@@ -299,9 +321,9 @@ func (e *execution) update(s *ast.Update) {
 	// Rows are changed in an order that the plan decides, so a key that another
 	// of them gives up may or may not be free in time.
 	for _, w := range e.writes {
-		e.add(e.unique(w.after.cells, e.rows, w.after))
+		e.add(e.unique(w.after.cells, e.rows, w.before))
 		if len(e.writes) > 1 {
-			if t := e.unique(w.after.cells, before, w.after); t != (problems{}) {
+			if t := e.unique(w.after.cells, before, w.before); t != (problems{}) {
 				e.may |= duplicate
 			}
 		}

@@ -32,15 +32,17 @@ func (e *execution) insert(s *ast.Insert, values []ast.Expr) {
 		}
 		var u problems
 		cells[i], u = e.cell(i, v, nil, nil)
-		t.add(u)
+		if t.add(u); e.def.Columns[i].Filling&ast.Counted != 0 {
+			cells[i], u = e.counted(cells[i])
+			t.add(u)
+		}
 	}
-	t.add(complete(e.def, cells))
-	t.add(e.pendingRisks(cells))
 	if s.Mode == ast.InsertIgnore {
-		e.insertIgnore(cells, t)
+		e.insertIgnore(cells, t.may)
 		return
 	}
 	e.add(t)
+	e.add(e.admit(cells))
 	switch {
 	case s.Mode == ast.Replace:
 		e.replace(cells)
@@ -57,15 +59,16 @@ func (e *execution) put(cells trace.Row) {
 	e.affected++
 }
 
-func (e *execution) insertIgnore(cells trace.Row, t problems) {
-	// IGNORE stores some other value in place of a bad one.
-	if t.unsure || (t.must|t.may)&(badValue|nullValue) != 0 {
-		e.unsure = true
+// insertIgnore runs a row whose values have given these causes to refuse it.
+func (e *execution) insertIgnore(cells trace.Row, values causes) {
+	t := e.admit(cells)
+	// What IGNORE makes of a bad generated value depends on its indexes.
+	if e.unsure = e.unsure || t.unsure || (t.must|t.may)&(badValue|nullValue) != 0; e.unsure {
 		return
 	}
 	t.add(e.unique(cells, e.rows, nil))
-	e.may |= t.may & noPartition
-	if t.must == 0 && (t.may == 0 || e.choose.pick(2) == 1) {
+	e.may |= values | t.may&^duplicate
+	if t.must == 0 && (t.may|values&^counter == 0 || e.choose.pick(2) == 1) {
 		e.put(cells)
 	}
 }
@@ -74,12 +77,12 @@ func (e *execution) replace(cells trace.Row) {
 	seen, possible, leftover := e.conflicts(cells, e.rows, nil)
 	e.unsure = e.unsure || leftover // the row that is gone may be replaced, and counted
 	for _, r := range possible {
-		if e.choose.pick(2) == 0 {
+		if e.doubtfulKey && e.doubt() || !e.doubtfulKey && e.choose.pick(2) == 0 {
 			seen = append(seen, r)
 		}
 	}
 	// A row that is already as wanted may be left alone, and then counts once.
-	same := slices.IndexFunc(seen, func(r *row) bool { return slices.Equal(r.cells, cells) })
+	same := slices.IndexFunc(seen, func(r *row) bool { return mayEqual(r.cells, cells) })
 	if same >= 0 && e.choose.pick(2) == 1 {
 		same = -1
 	}
@@ -111,7 +114,6 @@ func (e *execution) upsert(cells trace.Row, set []ast.Assignment) {
 	e.add(t)
 	e.add(e.unique(updated, e.rows, r))
 	if !slices.Equal(updated, r.cells) {
-		e.record(r, updated)
-		e.affected += 2
+		e.change(r, updated, 2)
 	}
 }

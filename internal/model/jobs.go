@@ -13,7 +13,14 @@ import (
 
 type job struct {
 	trace.Job
-	sql ast.Statement
+	// sql is the outline of written.
+	sql, written ast.Statement
+	// outlined: it has a part outside the subset. opaque: it has, or may run into one.
+	outlined, opaque bool
+	// tentative and conditional are as in an outline.
+	tentative, conditional bool
+	// clamps: a client may have put values of its own in a column that it changes.
+	clamps bool
 	// step and node are those of its submit.
 	step int
 	node script.Node
@@ -60,7 +67,7 @@ func (m *model) job(name string) *job {
 func (m *model) runningOn(slot int) string {
 	for _, j := range m.jobs {
 		if j.running() && slices.Contains(j.slots, slot) {
-			return JobType(j.sql)
+			return JobType(j.written)
 		}
 	}
 	return ""
@@ -108,10 +115,11 @@ func Ending(t *trace.Trace, name string) (trace.Job, int) {
 
 func (m *model) submit(op script.Op) {
 	end, when := Ending(m.trace, op.Job)
-	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, step: m.at, node: op.Node, finalErr: end.Err, submitted: m.database()}
+	j := m.newJob(op.SQL, 0)
+	j.Name, j.step, j.node, j.finalErr, j.submitted = op.Job, m.at, op.Node, end.Err, m.database()
 	j.unparsed = j.finalErr.Unparsed() && parseError(m.trace, m.at) != nil
 	j.misplaced = j.finalErr == nil && m.mayMisplace(op.SQL, when)
-	tables := ast.Tables(op.SQL)
+	tables := ast.Tables(j.sql)
 	for _, other := range m.jobs {
 		shared := slices.ContainsFunc(ast.Tables(other.sql), func(t string) bool { return slices.Contains(tables, t) })
 		// What another job is half-way through may be taken to exist, or not to.
@@ -123,7 +131,7 @@ func (m *model) submit(op script.Op) {
 		j.risks |= badName | schemaChange
 	}
 	m.jobs = append(m.jobs, j)
-	m.report.Facts[m.at].Judged = ast.IsDDL(op.SQL)
+	m.report.Facts[m.at].Judged = ast.IsDDL(j.sql)
 	m.plan(j)
 	m.noteRows()
 }
@@ -131,7 +139,7 @@ func (m *model) submit(op script.Op) {
 // plan works out what an unpublished job would do to the present schema.
 func (m *model) plan(j *job) {
 	var slots []int
-	for _, name := range ast.Tables(j.sql) {
+	for _, name := range m.names.in(j.sql) {
 		if g := m.names[name]; g != nil {
 			slots = append(slots, g.slot)
 		}
@@ -151,6 +159,7 @@ func (m *model) plan(j *job) {
 		j.unfollowed = true
 		return
 	}
+	m.noteOpaque(j)
 	db := m.database()
 	next, refusal := schema.Apply(db, j.sql)
 	if refusal != nil {
@@ -175,7 +184,7 @@ func (m *model) plan(j *job) {
 
 // tablesOf returns the tables that j names, and the new names of those that it was submitted on.
 func (m *model) tablesOf(j *job) []string {
-	names := slices.Clone(ast.Tables(j.sql))
+	names := slices.Clone(m.names.in(j.sql))
 	for _, name := range slices.Sorted(maps.Keys(m.names)) {
 		if slices.Contains(j.slots, m.names[name].slot) && !slices.Contains(names, name) {
 			names = append(names, name)
@@ -186,7 +195,7 @@ func (m *model) tablesOf(j *job) []string {
 
 // follows reports whether the model knows the definition of each table that s names.
 func (m *model) follows(s ast.Statement) bool {
-	return ast.IsDDL(s) && !slices.ContainsFunc(ast.Tables(s), func(name string) bool {
+	return ast.IsDDL(s) && !m.movesUnknownRows(s) && !slices.ContainsFunc(ast.Tables(s), func(name string) bool {
 		g := m.names[name]
 		return g == nil && m.unknownTables || g != nil && g.def == nil
 	})
@@ -216,7 +225,7 @@ func (m *model) mayWriteUnder(x *txn) bool {
 	})
 }
 
-const dataCauses = duplicate | nullValue | badValue | noPartition
+const dataCauses = duplicate | nullValue | badValue | noPartition | violation
 
 // needsCause reports whether the job will fail over its rows, for a cause not yet seen.
 func (j *job) needsCause() bool {
@@ -273,7 +282,8 @@ func (j *job) obstacles(g *generation, rows []*row) (t problems) {
 		switch {
 		case exchange && g.slot != j.slots[0]:
 			u := pendingDef{def: j.before, partition: j.before.PartitionAt(x.Name)}.risksFor(g.def, r.cells)
-			t.add(problems{must: u.may, unsure: u.unsure})
+			known := u.unsure || located(j.before, r.cells)
+			t.add(problems{must: only(known, u.may), may: u.may, unsure: u.unsure})
 		case !exchange && closed == nil:
 			cells, u := convertAndCheck(r.cells, g.def, j.after)
 			if t.add(u); u.must&badValue == 0 {
@@ -281,7 +291,7 @@ func (j *job) obstacles(g *generation, rows []*row) (t problems) {
 			}
 		}
 	}
-	t.add(duplicates(j.after, converted))
+	t.add(duplicates(j.after, g.def, converted))
 	if arrayOfNonJSON(j.after) {
 		t.may |= badValue // even with no rows
 	}
@@ -301,6 +311,7 @@ func (m *model) followJobs(jobs []trace.Job, catalog *trace.Catalog) {
 			}
 			if now.Ended() && j.Phase == script.Queued {
 				j.risks |= schemaChange // TiDB reports any early refusal so, if some schema has changed meanwhile
+				j.risks |= only(j.opaque, badName|badValue|counter|uncoded)
 			}
 			if j.Phase == script.Queued {
 				j.began = m.rev()
@@ -321,7 +332,7 @@ func (m *model) followJobs(jobs []trace.Job, catalog *trace.Catalog) {
 		switch {
 		case !justEnded || j.Err == nil:
 		case !j.explains():
-			m.deviate(&Deviation{Kind: UnexpectedError, Step: m.at, SQL: j.sql, Table: ast.Table(j.sql), Job: JobType(j.sql), Err: j.Err})
+			m.deviate(&Deviation{Kind: UnexpectedError, Step: m.at, SQL: j.written, Table: ast.Table(j.sql), Job: JobType(j.written), Err: j.Err})
 		case isLimit(j.Err):
 			m.noteRefusal(j.step, j.Err, j.limit)
 		}

@@ -214,6 +214,9 @@ func (l *limits) whole(t *schema.Table) {
 
 // width is at least the bytes that a value, or its prefix, takes.
 func width(t ast.Type, prefix int) int {
+	if t.Kind == ast.OtherType {
+		return maxRowBytes
+	}
 	if t.Kind.IsString() {
 		return bytesPerChar * cmp.Or(prefix, t.Length)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // An exchange WITHOUT VALIDATION may leave misplaced rows: rows in a partition that is not theirs.
@@ -21,11 +22,12 @@ func skipsValidation(s ast.Statement) (checked ast.Statement, skips bool) {
 	if !ok {
 		return nil, false
 	}
-	at := withoutValidation.FindStringSubmatchIndex(raw.Text)
+	_, text := words.JobVariables(raw)
+	at := withoutValidation.FindStringSubmatchIndex(text)
 	if at == nil {
 		return nil, false
 	}
-	checked = sqlparse.Statement(raw.Text[:at[2]] + raw.Text[at[3]:])
+	checked = sqlparse.Statement(text[:at[2]] + text[at[3]:])
 	if _, ok := exchangeOf(checked); !ok {
 		return nil, true
 	}

@@ -3,8 +3,8 @@
 //
 // It knows nothing of schema states, backfills or index entries. A job takes
 // effect at one moment, which the catalog shows. Before and after that moment its
-// constraints may or may not hold a write back. What the model cannot work out it
-// leaves unjudged, and it reads the rows again at the next check.
+// constraints may or may not hold a write back. What the model cannot work out costs
+// only that part: a cell is opaque, or a table's rows are unknown, until the next check.
 package model
 
 import (
@@ -37,6 +37,12 @@ type model struct {
 	// unknownTables: raw SQL may have made tables that names lacks.
 	unknownTables bool
 	lastJobStep   int
+	// rawSchema: some schema change was outside the subset.
+	rawSchema bool
+	global    settings
+	foreign   foreignKeys
+	// soundCounters remembers countsAfresh, by the column's name.
+	soundCounters map[string]bool
 }
 
 // Follow runs the model over a history.
@@ -44,6 +50,7 @@ func Follow(t *trace.Trace) *Report {
 	m := &model{
 		trace: t, rules: t.Engine.Rules, report: &Report{Facts: make([]StepFacts, len(t.Steps)), misplaced: map[int64]int{}},
 		names: names{}, lagging: map[script.Node]names{}, catalog: &trace.Catalog{}, midChange: map[int]bool{}, lastJobStep: -1,
+		foreign: foreignKeys{renamed: map[string]string{}}, soundCounters: map[string]bool{},
 	}
 	m.report.gaps, m.report.followed = map[int]bool{}, map[string]bool{}
 	for i := range t.Steps {
@@ -74,7 +81,7 @@ func Facts(t *trace.Trace) []StepFacts { return Follow(t).Facts }
 func (m *model) perform(step *trace.Step) {
 	switch op := step.Op; op.Verb {
 	case script.Setup:
-		if ast.IsDDL(op.SQL) {
+		if impactOf(op.SQL) == affectsSchema {
 			m.setupDDL(step)
 		} else {
 			m.exec(step)
@@ -100,6 +107,7 @@ func (m *model) perform(step *trace.Step) {
 func (m *model) update(u *trace.Update) {
 	for _, a := range u.Arrivals {
 		for _, c := range m.clients {
+			c.changesSchema = c.changesSchema && c.name != a.Client
 			if c.name == a.Client && c.waiting != nil {
 				if g := c.waiting.names[ast.Table(c.waiting.sql)]; g != nil && u.Jobs != nil && m.adrift(g.slot) {
 					c.waiting.unsure = true

@@ -68,7 +68,7 @@ func withTypesOf(old, def *schema.Table) *schema.Table {
 	out := old.Clone()
 	for i, was := range out.Columns {
 		if now := def.ColumnWithID(was.ID); now >= 0 {
-			out.Columns[i].Type = def.Columns[now].Type
+			out.Columns[i].Type, out.Columns[i].Version = def.Columns[now].Type, def.Columns[now].Version
 		}
 	}
 	return out
@@ -91,10 +91,10 @@ func (g pendingDef) risksFor(def *schema.Table, cells trace.Row) problems {
 	there, t := convertAndCheck(cells, def, g.def)
 	if g.leaving {
 		// A dropped column constrains nothing.
-		t = problems{must: t.must & noPartition}
+		t = problems{must: t.must & noPartition, may: t.may & (noPartition | violation)}
 	}
 	if g.oldRemains && !fitsOldTypes(cells, def, g.def) || !g.leaving && trimmed(cells, def, g.def) {
-		t.may |= badValue
+		t.may |= badValue | only(hasOpaque(there), otherRule)
 	}
 	if inPartitions(g.def, there, g.closed) {
 		t.may |= noPartition
@@ -105,7 +105,7 @@ func (g pendingDef) risksFor(def *schema.Table, cells trace.Row) problems {
 // fitsOldTypes reports whether each value of a row of def is sure to be one of its column's type in old.
 func fitsOldTypes(cells trace.Row, def, old *schema.Table) bool {
 	for i, c := range def.Columns {
-		if n := old.ColumnWithID(c.ID); n >= 0 && old.Columns[n].Type != c.Type {
+		if n := old.ColumnWithID(c.ID); n >= 0 && !old.Columns[n].SameType(&c) {
 			if _, fit := eval.Store(eval.Read(cells[i], c.Type), old.Columns[n].Type); fit != eval.Exact {
 				return false
 			}
@@ -133,8 +133,8 @@ func (g pendingDef) keys(def *schema.Table) []*schema.Index {
 		dropped := g.leaving && slices.ContainsFunc(g.def.Columns, func(c schema.Column) bool {
 			return x.Uses(c.Name) && def.ColumnWithID(c.ID) < 0
 		})
-		enforced := sameLayout(def, g.def) && g.gone == nil &&
-			slices.ContainsFunc(def.Indexes, func(y schema.Index) bool { return y.ID == x.ID && y.Name == x.Name && y.Unique() })
+		enforced := g.gone == nil && enforcedIn(def, g.def, x) &&
+			slices.ContainsFunc(def.Indexes, func(y schema.Index) bool { return y.ID == x.ID && y.Name == x.Name })
 		if x.Unique() && !dropped && !enforced && g.partition < 0 {
 			keys = append(keys, x)
 		}
@@ -142,12 +142,13 @@ func (g pendingDef) keys(def *schema.Table) []*schema.Index {
 	return keys
 }
 
+// inPartitions reports whether a row may be in one of the partitions.
 func inPartitions(def *schema.Table, cells trace.Row, names []string) bool {
 	if names == nil || def.Partitioning == nil {
 		return false
 	}
-	p, _ := locate(def, cells)
-	return p >= 0 && slices.Contains(names, def.Partitioning.Defs[p].Name)
+	p, known := locate(def, cells)
+	return !known || p >= 0 && slices.Contains(names, def.Partitioning.Defs[p].Name)
 }
 
 func firstChange(s ast.Statement) ast.Change {

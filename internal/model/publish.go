@@ -24,14 +24,18 @@ func (m *model) setupDDL(step *trace.Step) {
 	if step.Result == nil || step.Result.Err != nil {
 		return
 	}
-	if m.client("").untracked { // its settings may decide what the statement makes
-		m.forgetTables(ast.Tables(step.Op.SQL))
-		return
+	setup := m.client("")
+	j := m.newJob(step.Op.SQL, setup.settings|only(setup.untracked, unfollowable))
+	j.Phase, j.misplaced = script.Done, m.mayMisplace(step.Op.SQL, m.at)
+	var catalog *trace.Catalog
+	for _, u := range step.Updates {
+		if j.tentative {
+			catalog = u.Catalog
+		}
 	}
-	j := &job{Job: trace.Job{Phase: script.Done}, sql: step.Op.SQL}
-	m.report.Facts[m.at].Judged = true
+	m.report.Facts[m.at].Judged = m.follows(j.sql)
 	m.plan(j)
-	m.consider(j, nil)
+	m.consider(j, catalog)
 	// The catalog that follows may show the new definition of an index that the setup made.
 	m.report.CatalogChecks = nil
 }
@@ -41,9 +45,9 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 	succeeded := j.Ended() && j.Err == nil
 	if !ast.IsDDL(j.sql) {
 		if j.misplaced {
-			m.noteMisplaced(j.sql)
+			m.noteMisplaced(j.written)
 		}
-		m.forgetSchema()
+		m.forgetChanged(j.sql, m.tablesOf(j))
 		return
 	}
 	if !m.follows(j.sql) {
@@ -65,6 +69,9 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 		m.forgetTables(ast.Tables(j.sql))
 	case !succeeded:
 	case j.overtaken != nil && m.ranFirst(j, catalog):
+	case j.didNothing(refusal):
+	case j.tentative && (refusal == nil || j.conditional):
+		m.forgetTables(m.tablesOf(j))
 	case refusal == nil:
 		m.publish(j, next)
 	case m.followedRename(j, catalog):
@@ -73,7 +80,7 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 		// It dealt with the invalid index of a failed job.
 	default:
 		if refusal.Certain {
-			m.deviate(&Deviation{Kind: MissingError, Step: m.at, SQL: j.sql, Table: ast.Table(j.sql), Job: JobType(j.sql), Cause: badName.String()})
+			m.deviate(&Deviation{Kind: MissingError, Step: m.at, SQL: j.written, Table: ast.Table(j.sql), Job: JobType(j.written), Cause: badName.String()})
 		}
 		m.forgetTables(ast.Tables(j.sql))
 	}
@@ -286,7 +293,7 @@ func (m *model) mustPass(j *job, g *generation) {
 		why |= found.must
 		return !t.known || found.unsure || found.must == 0
 	}) {
-		m.deviate(&Deviation{Kind: MissingError, Step: m.at, SQL: j.sql, Table: g.def.Name, Job: JobType(j.sql), Cause: why.String()})
+		m.deviate(&Deviation{Kind: MissingError, Step: m.at, SQL: j.written, Table: g.def.Name, Job: JobType(j.written), Cause: why.String()})
 		m.giveUp()
 	}
 }
@@ -302,6 +309,7 @@ func (m *model) alter(j *job, old *generation, def *schema.Table) *generation {
 			return rest, ok
 		}
 		rows, problem := convertRows(t.rows, old.def, def)
+		m.report.inexact = m.report.inexact || slices.ContainsFunc(cellsOf(rows), hasOpaque)
 		return rows, t.known && problem.must == 0 && !problem.unsure
 	})
 }

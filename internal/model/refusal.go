@@ -43,16 +43,15 @@ func (m *model) noteRefusal(step int, err *trace.Error, reason string) {
 
 // explains reports whether the scenario gave j a cause to fail with its error.
 func (j *job) explains() bool {
-	cause := causeOf(j.Err)
 	switch {
 	case serverFault(j.Err) || j.Err.Unparsed():
 		return j.unparsed
 	case j.unfollowed:
 		return true
-	case cause == 0:
-		return j.refused // servers have more words for a faulty statement than the model knows
+	case causeOf(j.Err) == 0 && j.refused: // servers have more words for a faulty statement than the model knows
+		return true
 	}
-	return cause&j.risks != 0
+	return j.risks.admit(j.Err)
 }
 
 // findLimit looks for the limit that j will fail over, under each definition that the server may check it against.

@@ -5,6 +5,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // Report is what the model made of a history.
@@ -63,6 +64,26 @@ type Deviation struct {
 	Want, Got           []trace.Row  // WrongRead, WrongScan
 }
 
+// Actor names what a statement, raw or not, is in a signature: a read, a write or its type of
+// job. A commit counts as a write, since in autocommit they are one. A nil statement is a scan.
+func Actor(s ast.Statement) string {
+	switch s.(type) {
+	case nil, *ast.Select:
+		return "read"
+	case *ast.Raw:
+		if words.Of(s).Starts("select") {
+			return "read"
+		}
+		if affects := impactOf(s); affects != affectsRows && affects != affectsSchema {
+			return "statement"
+		}
+	}
+	if impactOf(s) == affectsSchema {
+		return JobType(s)
+	}
+	return "write"
+}
+
 // CatalogCheck is an observed catalog, and what the model expected of it.
 type CatalogCheck struct {
 	Step   int
@@ -88,7 +109,8 @@ type TableCheck struct {
 
 // JobCheck is a job at the moment of a check.
 type JobCheck struct {
-	SQL           ast.Statement
+	// SQL is the statement as it was written, and Outline what the model read of it.
+	SQL, Outline  ast.Statement
 	Before, After *schema.Table // After is nil if the job drops the table, or cannot succeed
 	Running       bool
 	Err           *trace.Error
@@ -97,7 +119,11 @@ type JobCheck struct {
 func (m *model) deviate(d *Deviation) { m.report.Deviations = append(m.report.Deviations, *d) }
 
 func (c *call) deviation(kind DeviationKind) *Deviation {
-	return &Deviation{Kind: kind, Step: c.step, SQL: c.sql, Table: ast.Table(c.sql), Job: c.job}
+	d := &Deviation{Kind: kind, Step: c.step, SQL: c.sql, Table: ast.Table(c.sql), Job: c.job}
+	if c.written != nil {
+		d.SQL = c.written
+	}
+	return d
 }
 
 func (c *call) unexpected() *Deviation {
@@ -120,7 +146,7 @@ func (c *call) miscounted(want int64) *Deviation {
 
 func (c *call) misread(want []trace.Row) *Deviation {
 	d := c.deviation(WrongRead)
-	d.Want, d.Got = want, c.result.Rows
+	d.Want, d.Got = shown(want, c.result.Rows), c.result.Rows
 	return d
 }
 

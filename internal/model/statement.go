@@ -16,11 +16,24 @@ func (m *model) attempt(w *state, c *call, choose *chooser) (*state, *Deviation)
 		return m.end(w, c)
 	}
 	x := w.clients[c.client.index].txn
-	if x == nil {
+	_, raw := c.sql.(*ast.Raw)
+	if x == nil && c.autocommit {
 		x = &txn{began: c.step, readCommitted: true, snapshot: w.tables, names: c.names}
+	} else if x == nil { // autocommit is off
+		if x = c.begin(w, ast.DefaultMode); raw || c.blocked || c.result.Err != nil {
+			x = x.lost() // it may begin at another moment
+		}
 	}
-	x, deviation := m.within(w, x, c, choose)
-	if err := c.result.Err; err != nil && (err.Code == trace.Deadlock || c.autocommit) {
+	if !x.lazy && !x.optimistic && !c.autocommit && m.settingsOf(c.client)&lazyUnique != 0 {
+		x = x.lazily()
+	}
+	var deviation *Deviation
+	if raw {
+		x, deviation = m.withinRaw(x, c)
+	} else {
+		x, deviation = m.within(w, x, c, choose)
+	}
+	if err := c.result.Err; endsTxn(err) || err != nil && c.autocommit {
 		x = nil
 	}
 	return w.withTxn(c.client.index, x), deviation
@@ -43,8 +56,14 @@ func (m *model) conclude(w *state, c *call) (*state, *Deviation) {
 func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Deviation) {
 	name := ast.Table(c.sql)
 	p, bound := x.part(name)
+	if p.tentative {
+		p.tentative, bound = false, p.gen != c.names[name] && choose.pick(2) == 0
+	}
 	if !bound {
-		p = part{name: name, gen: c.names[name]}
+		p = part{name: name, gen: c.names[name], locking: p.locking, unknown: p.unknown}
+	}
+	if ast.IsWrite(c.sql) && m.foreign.joins(name) {
+		x = m.mayLock(x, c, c.names.such(func(other string) bool { return other != name && m.foreign.joins(other) }), true)
 	}
 	if !bound && !c.autocommit && p.gen != nil && m.midChange[p.gen.slot] {
 		x = x.lost() // it keeps a definition that is neither the old one nor the new
@@ -62,7 +81,8 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 		}
 		return m.unjudged(x.lost(), part{}, c)
 	}
-	e := execution{choose: choose, rev: c.rev()}
+	e := execution{choose: choose, rev: c.rev(), lenient: m.settingsOf(c.client)&lenient != 0, child: m.foreign.isChild(name)}
+	e.may = only(c.outlined, unforeseen|badName|uncoded)
 	if p.gen == nil {
 		e.must, e.unsure = badName, m.unknownTables
 	} else {
@@ -74,9 +94,10 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 		}
 		if e.unsure = !seen || forcesNewer(p.gen, w.tables[p.gen.slot].gen, c.sql) || x.untracked || c.unsure || m.midChange[p.gen.slot]; !e.unsure {
 			if ast.IsWrite(c.sql) {
-				e.pending = m.pending(w, p.gen)
+				e.pending, e.countsAfresh = m.pending(w, p.gen), m.countsAfresh(e.def)
 			}
 			e.run(c.sql)
+			m.followKeys(&e, c)
 			if begun != p.gen || w.tables[p.gen.slot].gen != p.gen && forcedIndex(c.sql) != "" || hidden(p.gen, c.sql) {
 				e.may |= badName // an index cannot be forced if it is invisible, newer than the snapshot, or on its way out
 			}
@@ -90,12 +111,23 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 		if p.gen != nil && !bound && !c.autocommit && choose.pick(2) == 0 {
 			x = x.withPart(p)
 		}
-		if causeOf(c.result.Err)&(e.must|e.may|m.externalRisks(x, c)) == 0 || serverFault(c.result.Err) {
+		if !(e.must | e.may | m.externalRisks(x, c)).admit(c.result.Err) && (!x.lazy || !endsTxn(c.result.Err)) {
 			return x, c.unexpected()
 		}
 		return x, nil
 	}
 	return m.succeed(x, p, c, &e)
+}
+
+// followKeys adds what the foreign keys that point to a statement's table may make of its writes.
+func (m *model) followKeys(e *execution, c *call) {
+	keys := m.foreign.disturbedBy(e.def, e.writes)
+	if len(keys) == 0 {
+		return
+	}
+	e.cascade = m.foreign.cascade(keys, c.names)
+	e.may |= violation | only(e.cascade != nil, dataCauses|otherRule)
+	e.unsure = e.unsure || slices.Contains(e.cascade, e.def.Name)
 }
 
 // forcesNewer reports whether s names an index that may have become public after
@@ -106,7 +138,7 @@ func forcesNewer(g, newest *generation, s ast.Statement) bool {
 
 func hidden(g *generation, s ast.Statement) bool {
 	i := g.def.IndexAt(forcedIndex(s))
-	return i >= 0 && g.def.Indexes[i].Invisible
+	return i >= 0 && (g.def.Indexes[i].Invisible || g.def.Indexes[i].Where != nil)
 }
 
 func forcedIndex(s ast.Statement) string {
@@ -128,22 +160,26 @@ func (m *model) succeed(x *txn, p part, c *call, e *execution) (*txn, *Deviation
 		x.mustFail, x.overwrote = true, true
 		return x, nil
 	}
+	if x.defersChecks() && (e.must == duplicate || e.must == 0 && e.doubtfulKey) {
+		return m.unjudged(x, p, c)
+	}
 	if e.must != 0 {
 		return x, c.missing(e.must)
 	}
 	if ast.IsWrite(c.sql) {
 		// A put-off check also lets through a duplicate that the statement could have seen.
-		if !m.rules.UncountedWrites && e.affected != c.result.Affected {
+		if !m.rules.UncountedWrites && (c.result.Affected > e.affected || c.result.Affected < e.affected-e.slack) {
 			return x, c.miscounted(e.affected)
 		}
-	} else if !SameRows(e.result, c.result.Rows) {
+	} else if !fitsRows(e.result, c.result.Rows) {
 		return x, c.misread(e.result)
 	}
 	p.writes = slices.Concat(p.writes, e.writes)
-	x = x.withPart(p)
-	if x.optimistic {
+	x = m.mayWrite(x.withPart(p), c, e.cascade)
+	if x.defersChecks() {
 		x.risks |= e.may & duplicate
 	}
+	m.report.inexact = m.report.inexact || e.tags > 0 || e.doubts > 0 || e.doubtfulKey || e.slack > 0 || slices.ContainsFunc(e.result, hasOpaque)
 	if len(e.writes) > 0 {
 		m.noteWrites(c, p.gen, e)
 	}
@@ -155,20 +191,27 @@ func (m *model) succeed(x *txn, p part, c *call, e *execution) (*txn, *Deviation
 func (m *model) unjudged(x *txn, p part, c *call) (*txn, *Deviation) {
 	m.report.Facts[c.step].Judged = false
 	err := c.result.Err
+	wrote := err == nil && ast.IsWrite(c.sql)
+	if wrote {
+		x = m.mayWrite(x, c, m.foreign.cascade(m.foreign.to(ast.Table(c.sql)), c.names))
+	}
 	if p.gen != nil {
-		wrote := err == nil && ast.IsWrite(c.sql)
 		p.locking = p.locking || err == nil && c.locking()
 		if x = x.withPart(p); wrote {
 			x = x.lost()
 			m.excuseJobs(p.gen.slot)
+			m.letClamp(c, p.gen.slot)
 		}
+	}
+	if wrote && x.defersChecks() && (m.rawSchema || x.lazy) {
+		x = x.mayHideRows()
 	}
 	const entryWithoutRow = 8133
 	if err != nil && x.overwrote && (err.Code == entryWithoutRow || err.Code == trace.Internal && !serverFault(err)) {
 		return x, nil
 	}
 	// TiDB also has only that code for some fair refusals, such as of a write to a view.
-	if err != nil && (serverFault(err) && !m.missedMisplacedRow(c) || err.Code == trace.Internal && causeOf(err) == 0 && p.gen != nil && p.gen.def != nil) {
+	if err != nil && (serverFault(err) && !m.missedMisplacedRow(c) || err.Code == trace.Internal && causeOf(err) == 0 && !c.outlined && p.gen != nil && p.gen.def != nil) {
 		return x, c.unexpected()
 	}
 	return x, nil

@@ -27,7 +27,10 @@ var nullCell = trace.Cell{Null: true}
 // store converts v for a column of type t.
 func store(v eval.Value, t ast.Type) (trace.Cell, problems) {
 	cell, fit := eval.Store(v, t)
-	return cell, [...]problems{eval.Exact: {}, eval.Rounded: {may: badValue}, eval.Refused: {must: badValue}, eval.Unsure: unknownOutcome}[fit]
+	if fit == eval.Unsure {
+		return eval.Opaque(0, v.MayBeNull()), problems{may: unforeseen}
+	}
+	return cell, [...]problems{eval.Exact: {}, eval.Rounded: {may: badValue}, eval.Refused: {must: badValue}}[fit]
 }
 
 // complete fills in a row's generated columns, and checks it against its table's constraints.
@@ -38,22 +41,31 @@ func complete(def *schema.Table, cells trace.Row) (t problems) {
 			var u problems
 			cells[i], u = store(def.Row(cells).Eval(c.Generated), c.Type)
 			// When a virtual column's value is checked depends on its indexes.
-			t.unsure = t.unsure || u != problems{} || c.NotNull && cells[i].Null
+			t.unsure = t.unsure || u != problems{} && !eval.IsOpaque(cells[i]) || c.NotNull && cells[i].Null
+			t.may |= u.may
 		}
 		if c.NotNull && cells[i].Null {
 			t.must |= nullValue
+		} else if c.NotNull && eval.MayBeNull(cells[i]) {
+			t.may |= nullValue
 		}
 	}
 	for i := range def.Indexes {
 		for _, part := range def.Indexes[i].Parts {
 			if part.Expr != nil {
 				_, ok := def.Row(cells).Keys(part)
-				t.unsure = t.unsure || !ok
+				t.may |= only(!ok, unforeseen)
 			}
 		}
 	}
-	p, ok := locate(def, cells)
-	if t.unsure = t.unsure || !ok; p < 0 {
+	for _, check := range def.Checks {
+		v := def.Row(cells).Eval(check.Expr)
+		holds, known := def.Row(cells).Matches(check.Expr)
+		t.may |= only(!known, violation|unforeseen) | only(!holds && !v.MayBeNull(), violation)
+	}
+	if p, ok := locate(def, cells); !ok {
+		t.may |= only(def.Partitioning.Kind != ast.ByHash, noPartition) | only(def.PartitionedOpaquely(), unforeseen)
+	} else if p < 0 {
 		t.must |= noPartition
 	}
 	return t
@@ -66,23 +78,28 @@ func convert(cells trace.Row, from, to *schema.Table) (trace.Row, problems) {
 	}
 	var t problems
 	out := make(trace.Row, len(to.Columns))
-	for i, c := range to.Columns {
+	for i := range to.Columns {
+		c := &to.Columns[i]
 		old := from.ColumnWithID(c.ID)
-		var v eval.Value
+		var u problems
 		switch {
 		case c.Generated != nil:
-		case old >= 0 && from.Columns[old].Type == c.Type:
-			out[i] = cells[old]
+			out[i] = nullCell
 			continue
+		case old >= 0 && from.Columns[old].SameType(c):
+			out[i] = cells[old]
 		case old >= 0:
-			v = eval.Read(cells[old], from.Columns[old].Type)
-		case c.Default != nil:
-			v = eval.Of(*c.Default)
+			out[i], u = store(eval.Read(cells[old], from.Columns[old].Type), c.Type)
+		case c.Default != nil || c.Filling&ast.OpaqueDefault != 0:
+			out[i], u = defaultOf(c)
+			u.may &= only(!eval.IsOpaque(out[i]), badValue) // the server has checked the default with the statement
 		case c.NotNull:
-			v = eval.Zero(c.Type)
+			out[i], _ = store(eval.Zero(c.Type), c.Type)
+			out[i], _ = adjusted(c, out[i], u, false)
+		default:
+			out[i] = nullCell
 		}
-		var u problems
-		out[i], u = store(v, c.Type)
+		out[i], u = adjusted(c, out[i], u, c.Filling&ast.Clamped != 0)
 		t.add(u)
 	}
 	t.unsure = t.unsure || complete(to, out).unsure
@@ -100,11 +117,17 @@ func convertAndCheck(cells trace.Row, from, to *schema.Table) (trace.Row, proble
 // sameLayout reports whether a row of a is, as it stands, a row of b.
 func sameLayout(a, b *schema.Table) bool {
 	return a == b || slices.EqualFunc(a.Columns, b.Columns, func(x, y schema.Column) bool {
-		return x.ID == y.ID && x.Type == y.Type && (x.Generated == nil || ast.ExprString(x.Generated) == ast.ExprString(y.Generated))
+		fillsNulls := y.NotNull && !x.NotNull && y.Filling&(ast.OnNull|ast.Clamped) != 0
+		return x.ID == y.ID && x.SameType(&y) && !fillsNulls && (x.Generated == nil || ast.ExprString(x.Generated) == ast.ExprString(y.Generated))
 	})
 }
 
 // locate returns the position of a row's partition, or -1 if it has none. A plain table is partition 0.
 func locate(def *schema.Table, cells trace.Row) (int, bool) {
 	return def.Row(cells).Partition(def.Partitioning)
+}
+
+func located(def *schema.Table, cells trace.Row) bool {
+	_, known := locate(def, cells)
+	return known
 }

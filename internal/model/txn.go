@@ -23,6 +23,9 @@ type txn struct {
 	overwrote bool
 	// risks are further causes for which its commit may fail.
 	risks causes
+	// lazy: it is pessimistic, and yet may put off its checks for duplicates.
+	lazy       bool
+	savepoints []savepoint
 }
 
 // part is a transaction's hold on one table. The metadata lock fixes the
@@ -32,10 +35,19 @@ type part struct {
 	gen     *generation
 	writes  []write
 	locking bool // a write or a FOR UPDATE read has run
+	// tentative: a statement that the model did not follow may or may not have taken the lock.
+	tentative bool
+	// unknown: the model cannot tell what the transaction sees in the table or, if it is locking, what it has written.
+	unknown bool
 }
 
 // write changes one row. before is nil for an insert, and after for a delete.
 type write struct{ before, after *row }
+
+// mayBeNone reports whether the row may have had those values already.
+func (w write) mayBeNone() bool {
+	return w.before != nil && w.after != nil && w.before.rev == w.after.rev
+}
 
 func (x *txn) part(name string) (part, bool) {
 	for _, p := range x.parts {
@@ -64,6 +76,27 @@ func (x *txn) lost() *txn {
 	next := *x
 	next.untracked, next.mustFail = true, false
 	return &next
+}
+
+func (x *txn) lazily() *txn {
+	next := *x
+	next.lazy = true
+	return &next
+}
+
+// defersChecks reports whether a duplicate may be refused only at the commit.
+func (x *txn) defersChecks() bool { return x.optimistic || x.lazy }
+
+// mayHideRows returns x after a write that may have been a duplicate whose check was put off.
+func (x *txn) mayHideRows() *txn {
+	next := *x
+	next.overwrote, next.risks = true, x.risks|duplicate
+	return &next
+}
+
+// mayHaveWritten reports whether x has a part in the table whose writes are unknown.
+func (x *txn) mayHaveWritten(slot int) bool {
+	return slices.ContainsFunc(x.parts, func(p part) bool { return p.unknown && p.gen.slot == slot })
 }
 
 // forgetting returns x with the rows of one table of its snapshot unknown.
@@ -105,6 +138,10 @@ func overlay(rows []*row, writes []write) ([]*row, bool) {
 // visible returns the rows that a statement of x sees in p's table.
 func (m *model) visible(w *state, x *txn, p part, locking bool) ([]*row, bool) {
 	base := w.tables[p.gen.slot]
+	// With no lock on the keys that it has written, a lazy transaction may hide rows that others have added since.
+	if x.mayHaveWritten(p.gen.slot) || x.lazy && p.writes != nil && (p.gen.slot >= len(x.snapshot) || x.snapshot[p.gen.slot].rev != base.rev) {
+		return nil, false
+	}
 	if x.optimistic || !x.readCommitted && (!locking || m.rules.SnapshotWrites) {
 		if p.gen.slot >= len(x.snapshot) {
 			return nil, false
@@ -134,7 +171,7 @@ func (m *model) commit(w *state, x *txn, rev int) (*state, causes) {
 	}
 	for _, p := range x.parts {
 		now := w.tables[p.gen.slot]
-		if len(p.writes) == 0 && (!x.untracked || !p.locking) {
+		if len(p.writes) == 0 && (!x.untracked && !p.unknown || !p.locking) {
 			continue
 		}
 		if p.gen != now.gen && now.gen.moved {
@@ -142,17 +179,21 @@ func (m *model) commit(w *state, x *txn, rev int) (*state, causes) {
 			continue
 		}
 		writes, ok := convertWrites(p, now.gen)
-		if x.untracked || !now.known || !ok {
+		if x.untracked || x.mayHaveWritten(p.gen.slot) || !now.known || !ok {
 			w = w.forget(p.gen.slot, rev)
 			continue
 		}
 		rows, ok := overlay(now.rows, writes)
+		if !ok && slices.ContainsFunc(writes, write.mayBeNone) {
+			w = w.forget(p.gen.slot, rev)
+			continue
+		}
 		if !ok {
 			return nil, conflict
 		}
 		// Only rows that the transaction did not see can hold a duplicate that it missed.
 		if p.gen.slot >= len(x.snapshot) || x.snapshot[p.gen.slot] != now || p.gen != now.gen {
-			if duplicates(now.gen.def, cellsOf(rows)).must != 0 {
+			if duplicates(now.gen.def, nil, cellsOf(rows)).must != 0 {
 				return nil, duplicate
 			}
 		}
@@ -191,7 +232,7 @@ func (m *model) end(w *state, c *call) (*state, *Deviation) {
 		if x != nil && x.untracked && m.missedMisplacedRow(c) {
 			return next, nil
 		}
-		if x == nil || rollback || causeOf(err)&m.commitRisks(x, c) == 0 {
+		if x == nil || rollback || !m.commitRisks(x, c).admit(err) {
 			return next, c.unexpected()
 		}
 		return next, nil
@@ -206,20 +247,25 @@ func (m *model) end(w *state, c *call) (*state, *Deviation) {
 		}
 	}
 	if begin, ok := c.sql.(*ast.Begin); ok {
-		next = next.withTxn(c.client.index, &txn{
-			began: c.step, optimistic: begin.Mode == ast.Optimistic, snapshot: next.tables, names: c.names,
-			readCommitted: c.client.isolation == ast.ReadCommitted,
-		})
+		next = next.withTxn(c.client.index, c.begin(next, begin.Mode))
 	}
 	return next, nil
 }
 
+// begin returns the transaction that c starts.
+func (c *call) begin(w *state, mode ast.TxnMode) *txn {
+	return &txn{
+		began: c.step, snapshot: w.tables, names: c.names, readCommitted: c.client.isolation == ast.ReadCommitted,
+		optimistic: mode == ast.Optimistic || mode == ast.DefaultMode && c.client.settings&optimistic != 0,
+	}
+}
+
 func (m *model) commitRisks(x *txn, c *call) causes {
 	risks := x.risks | m.externalRisks(x, c)
-	if x.optimistic && (x.mustFail || x.untracked) {
+	if x.defersChecks() && (x.mustFail || x.untracked) {
 		risks |= duplicate
 	}
-	if x.optimistic && (m.lockedByOtherSince(x.began, c.client) || m.lastJobStep >= x.began || m.mayWriteUnder(x)) {
+	if x.defersChecks() && (m.lockedByOtherSince(x.began, c.client) || m.lastJobStep >= x.began || m.mayWriteUnder(x)) {
 		risks |= conflict | duplicate
 	}
 	return risks
@@ -227,7 +273,7 @@ func (m *model) commitRisks(x *txn, c *call) causes {
 
 // externalRisks are the causes that have nothing to do with what the statement says.
 func (m *model) externalRisks(x *txn, c *call) causes {
-	var risks causes
+	risks := only(m.settingsOf(c.client)&refusing != 0, otherRule|lockWait)
 	if c.blocked || m.anyBlocked() {
 		risks |= lockWait | conflict
 	}
@@ -246,8 +292,12 @@ func (x *txn) fingerprint(b []byte) []byte {
 	for _, t := range x.snapshot {
 		b = t.fingerprint(b)
 	}
-	for _, p := range x.parts {
-		b = strconv.AppendBool(append(b, p.name...), p.locking)
+	parts := x.parts
+	for _, s := range x.savepoints {
+		parts = slices.Concat(parts, s.parts)
+	}
+	for _, p := range parts {
+		b = strconv.AppendBool(strconv.AppendBool(strconv.AppendBool(append(b, p.name...), p.locking), p.tentative), p.unknown)
 		for g := p.gen; g != nil; g = g.prev {
 			b = append(b, '^')
 		}

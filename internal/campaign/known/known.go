@@ -3,6 +3,7 @@
 package known
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,12 +45,33 @@ func (l List) MayMatch(f oracle.Finding, s *script.Script) (Entry, bool) {
 	return l.first(spellings(f, s), s.Uses(), feature.Set{})
 }
 
-// spellings returns f's signature, and what it is in a list that calls every job outside the subset raw-sql.
+// givenError matches the signature of an error that has no cause: who got it, the error, and the job that was running.
+var givenError = regexp.MustCompile(`^unexpected-error: (\S+) gives (.*?)(?: during (\S+))?$`)
+
+// spellings returns f's signature, and what it is in older lists. Those call each
+// statement outside the subset a statement, and call such a job raw-sql or leave it out.
 func spellings(f oracle.Finding, s *script.Script) []string {
 	all := []string{printable.OneLine(f.Signature)}
+	given := givenError.FindStringSubmatch(all[0])
+	spell := func(who, when string) { all = append(all, "unexpected-error: "+who+" gives "+given[2]+when) }
 	for _, op := range s.Ops {
-		if _, raw := op.SQL.(*ast.Raw); raw && op.Verb == script.Submit {
-			all = append(all, strings.ReplaceAll(all[0], model.JobType(op.SQL), feature.RawSQL.String()))
+		if _, raw := op.SQL.(*ast.Raw); !raw {
+			continue
+		}
+		job := model.JobType(op.SQL)
+		if op.Verb == script.Submit {
+			all = append(all, strings.ReplaceAll(all[0], job, feature.RawSQL.String()))
+		}
+		switch {
+		case given == nil:
+		case op.Verb != script.Submit:
+			if given[1] == model.Actor(op.SQL) {
+				spell("statement", "")
+			}
+		case given[1] == job:
+			spell("statement", " during "+feature.RawSQL.String())
+		case given[3] == job:
+			spell(given[1], "")
 		}
 	}
 	return all

@@ -12,6 +12,7 @@ type CreateTable struct {
 	Indexes      []IndexDef
 	Collation    Collation
 	Partitioning *Partitioning
+	Checks       []Check // only in an outline
 }
 
 // Column returns the column of that name, or nil.
@@ -58,7 +59,7 @@ func (s *CreateTable) inlineKey() int {
 }
 
 func (s *CreateTable) rewrite(r *Rewriter) Statement {
-	c := &CreateTable{r.table(s.Table), each(s.Columns, r.columnDef), each(s.Indexes, r.indexDef), s.Collation, nil}
+	c := &CreateTable{r.table(s.Table), each(s.Columns, r.columnDef), each(s.Indexes, r.indexDef), s.Collation, nil, s.Checks}
 	if s.Partitioning != nil {
 		p := r.partitioning(*s.Partitioning)
 		c.Partitioning = &p

@@ -12,6 +12,7 @@ const (
 	ByRangeColumns
 	ByList
 	ByListColumns
+	ByOther // only in an outline, with no column and no partitions
 )
 
 // IsRange reports whether k is RANGE or RANGE COLUMNS.
@@ -52,7 +53,7 @@ type Partitioning struct {
 }
 
 func (p Partitioning) text() string {
-	kind := [...]string{"HASH", "RANGE", "RANGE COLUMNS", "LIST", "LIST COLUMNS"}[p.Kind]
+	kind := [...]string{"HASH", "RANGE", "RANGE COLUMNS", "LIST", "LIST COLUMNS", "OTHER"}[p.Kind]
 	partitions := either(p.Kind == ByHash, "PARTITIONS "+strconv.Itoa(p.Count), tuple(p.Defs, PartitionDef.text))
 	return "PARTITION BY " + kind + " (" + Ident(p.Column) + ") " + partitions
 }

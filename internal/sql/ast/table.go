@@ -11,8 +11,9 @@ type ColumnDef struct {
 	Type      Type
 	NotNull   bool
 	Default   *Literal
-	Generated Expr // nil for an ordinary column
-	Stored    bool // of a generated column
+	Generated Expr    // nil for an ordinary column
+	Stored    bool    // of a generated column
+	Filling   Filling // only in an outline
 }
 
 func (c ColumnDef) text() string {
@@ -94,6 +95,7 @@ type IndexDef struct {
 	Clustering Clustering
 	Global     bool
 	Invisible  bool
+	Where      Expr // of a partial index, only in an outline
 }
 
 // Unique reports whether x refuses duplicates.

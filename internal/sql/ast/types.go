@@ -153,10 +153,11 @@ const (
 	DefaultCollation Collation = iota
 	Bin
 	GeneralCI
+	OtherCollation // of a table in an outline, whose strings are then of OtherType
 )
 
 func (c Collation) String() string {
-	return [...]string{"", "utf8mb4_bin", "utf8mb4_general_ci"}[c]
+	return [...]string{"", "utf8mb4_bin", "utf8mb4_general_ci", "other"}[c]
 }
 
 func (c Collation) clause() string { return clause(" COLLATE ", c.String()) }
@@ -174,6 +175,9 @@ type Type struct {
 func (t Type) Under(table Collation) Type {
 	if t.Kind.IsString() && t.Collation == DefaultCollation {
 		t.Collation = max(table, Bin)
+	}
+	if t.Collation == OtherCollation {
+		return Type{}
 	}
 	return t
 }

@@ -33,7 +33,7 @@ func (r Row) EvalUpsert(e ast.Expr, inserted Row) Value {
 	case ast.Binary:
 		return binary(e.Op, eval(e.Left), eval(e.Right))
 	case ast.IsNull:
-		if x := eval(e.X); x.Known() {
+		if x := eval(e.X); x.Known() || x.present {
 			return truth((x.kind == null) != e.Not)
 		}
 	case ast.In:

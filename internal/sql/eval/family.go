@@ -36,7 +36,7 @@ func familyOf(t ast.Type) family {
 // others holds the types outside the subset.
 type others struct{}
 
-func (others) read(string, ast.Type) Value             { return Unknown() }
+func (others) read(string, ast.Type) Value             { return Value{kind: unknown, present: true} }
 func (others) store(Value, ast.Type) (string, Fit)     { return "", Unsure }
 func (others) zero() Value                             { return Unknown() }
 func (others) nth(ast.Type, int) ast.Literal           { return ast.Literal{} }

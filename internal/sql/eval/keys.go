@@ -96,6 +96,8 @@ func (r Row) Partition(p *ast.Partitioning) (at int, known bool) {
 	}
 	v := r.column(p.Column)
 	switch {
+	case p.Kind == ast.ByOther:
+		return 0, false
 	case v.kind == null && (p.Kind == ast.ByHash || p.Kind.IsRange()):
 		return 0, true
 	case p.Kind == ast.ByHash:

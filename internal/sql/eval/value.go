@@ -29,6 +29,7 @@ const (
 type Value struct {
 	kind      valueKind
 	unsigned  bool
+	present   bool          // of an unknown value: it is not NULL
 	of        ast.TypeKind  // the column that a time was read from
 	collation ast.Collation // DefaultCollation for a literal, which yields to a column's
 	n         int64
@@ -48,11 +49,17 @@ func Read(c trace.Cell, t ast.Type) Value {
 	if c.Null {
 		return Value{}
 	}
+	if IsOpaque(c) {
+		return Value{kind: unknown, present: !MayBeNull(c)}
+	}
 	return familyOf(t).read(c.Text, t)
 }
 
 // Known reports whether v could be worked out.
 func (v Value) Known() bool { return v.kind != unknown }
+
+// MayBeNull reports whether v is NULL, or is unknown and could be.
+func (v Value) MayBeNull() bool { return v.kind == null || v.kind == unknown && !v.present }
 
 // Literal returns a constant that stands for v, or NULL if v is unknown.
 func (v Value) Literal() ast.Literal {

@@ -149,6 +149,16 @@ func (t *Table) change(c ast.Change) *Refusal {
 	case ast.Convert:
 		t.convert(c.Collation)
 		return nil
+	case ast.SetDefault:
+		return t.setDefault(c)
+	case ast.AddCheck:
+		t.Checks = append(slices.Clip(t.Checks), c.Check)
+		return nil
+	case ast.DropCheck:
+		t.Checks = slices.DeleteFunc(slices.Clone(t.Checks), func(old ast.Check) bool { return old.Name == c.Name })
+		return nil
+	case ast.OtherChange:
+		return nil
 	default:
 		return t.changePartitions(c)
 	}

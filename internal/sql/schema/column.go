@@ -15,7 +15,7 @@ func (t *Table) addColumn(c ast.ColumnDef, at ast.Position) *Refusal {
 
 // place inserts c at the given position, or else at i.
 func (t *Table) place(c Column, at ast.Position, i int) *Refusal {
-	c.Type = c.Type.Under(t.Collation)
+	t.setType(&c, c.Type.Under(t.Collation))
 	switch {
 	case at.First:
 		i = 0
@@ -30,6 +30,27 @@ func (t *Table) place(c Column, at ast.Position, i int) *Refusal {
 		}
 	}
 	t.Columns = slices.Insert(t.Columns, i, c)
+	return nil
+}
+
+func (t *Table) setType(c *Column, to ast.Type) {
+	if c.Type, c.Version = to, 0; to.Kind == ast.OtherType {
+		c.Version = t.newID()
+	}
+}
+
+func (t *Table) setDefault(s ast.SetDefault) *Refusal {
+	i := t.ColumnAt(s.Column)
+	if i < 0 {
+		return impossible("there is no column %s", s.Column)
+	}
+	c := &t.Columns[i]
+	c.Default, c.DefaultDropped, c.Filling = nil, s.Value == nil, c.Filling&^ast.OpaqueDefault
+	if constant, ok := s.Value.(ast.Literal); ok {
+		c.Default = &constant
+	} else if s.Value != nil {
+		c.Filling |= ast.OpaqueDefault
+	}
 	return nil
 }
 
@@ -89,7 +110,7 @@ func (t *Table) modifyColumn(m ast.ModifyColumn) *Refusal {
 	}
 	c.NotNull = c.NotNull || t.inPrimaryKey(c.Name)
 	t.editParts(c.Name, func(p *ast.IndexPart) {
-		if !c.Type.Kind.IsString() || p.Prefix >= c.Type.Length {
+		if c.Type.Kind != ast.OtherType && (!c.Type.Kind.IsString() || p.Prefix >= c.Type.Length) {
 			p.Prefix = 0
 		}
 	})
@@ -118,8 +139,9 @@ func (t *Table) editParts(column string, edit func(*ast.IndexPart)) {
 func (t *Table) convert(to ast.Collation) {
 	t.Collation = max(to, ast.Bin)
 	for i := range t.Columns {
-		if t.Columns[i].Type.Kind.IsString() {
-			t.Columns[i].Type.Collation = t.Collation
+		if typ := t.Columns[i].Type; typ.Kind.IsString() || typ.Kind == ast.OtherType {
+			typ.Collation = ast.DefaultCollation
+			t.setType(&t.Columns[i], typ.Under(t.Collation))
 		}
 	}
 }

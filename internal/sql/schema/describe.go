@@ -19,7 +19,7 @@ func (t *Table) Describe() *trace.Table {
 		out.Columns = append(out.Columns, column)
 	}
 	for _, x := range t.Indexes {
-		index := trace.Index{Name: x.Name, Unique: x.Unique(), Invisible: x.Invisible}
+		index := trace.Index{Name: x.Name, Unique: x.Unique(), Invisible: x.Invisible, Where: ast.ExprString(x.Where)}
 		for _, p := range x.Parts {
 			index.Parts = append(index.Parts, trace.Part{Column: p.Column, Prefix: p.Prefix, Expr: ast.ExprString(p.Expr)})
 		}
@@ -51,6 +51,9 @@ func (t *Table) DescribeLike(got *trace.Table) *trace.Table {
 		if n := slices.IndexFunc(got.Columns, func(s trace.Column) bool { return s.Name == c.Name }); n >= 0 {
 			seen = got.Columns[n]
 		}
+		if c.Type.Kind == ast.OtherType {
+			c.Type = seen.Type
+		}
 		if !got.Detailed || sameDefault(t.Columns[i].ColumnDef, &seen) {
 			c.HasDefault, c.Default = seen.HasDefault, seen.Default
 		}
@@ -60,6 +63,7 @@ func (t *Table) DescribeLike(got *trace.Table) *trace.Table {
 	}
 	for i, x := range t.Indexes {
 		if seen := got.Index(x.Name); seen != nil && sameExpressions(x, seen) {
+			out.Indexes[i].Where = seen.Where
 			for n := range x.Parts {
 				out.Indexes[i].Parts[n].Expr = seen.Parts[n].Expr
 			}
@@ -73,6 +77,9 @@ func (t *Table) DescribeLike(got *trace.Table) *trace.Table {
 
 func (t *Table) partitionsLike(out, got *trace.Table) {
 	p := t.Partitioning
+	if t.PartitionedOpaquely() && got.Partitions != nil {
+		out.Partitioning, out.Partitions = got.Partitioning, got.Partitions
+	}
 	if !got.Detailed || samePartitioning(p, got.Partitioning) {
 		out.Partitioning = got.Partitioning
 	}
@@ -88,7 +95,7 @@ func (t *Table) partitionsLike(out, got *trace.Table) {
 func kindOf(p *ast.Partitioning) trace.PartitionKind {
 	return [...]trace.PartitionKind{
 		ast.ByHash: trace.ByHash, ast.ByRange: trace.ByRange, ast.ByRangeColumns: trace.ByRangeColumns,
-		ast.ByList: trace.ByList, ast.ByListColumns: trace.ByListColumns,
+		ast.ByList: trace.ByList, ast.ByListColumns: trace.ByListColumns, ast.ByOther: "something outside the subset",
 	}[p.Kind]
 }
 

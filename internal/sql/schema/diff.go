@@ -56,7 +56,11 @@ func Diff(want *Table, got *trace.Table) []Difference {
 	if want.Partitioning != nil {
 		partitions = want.Partitioning.Defs
 	}
-	if !slices.EqualFunc(partitions, got.Partitions, func(d ast.PartitionDef, p trace.Partition) bool { return d.Name == p.Name }) {
+	same := slices.EqualFunc(partitions, got.Partitions, func(d ast.PartitionDef, p trace.Partition) bool { return d.Name == p.Name })
+	if want.PartitionedOpaquely() {
+		same = got.Partitions != nil
+	}
+	if !same {
 		diffs = append(diffs, Difference{PartitionsDiffer, want.Name})
 	} else if got.Detailed && partitions != nil {
 		diffs = append(diffs, diffPartitioning(want, got)...)
@@ -84,7 +88,7 @@ func diffColumns(want *Table, got *trace.Table) []Difference {
 	var diffs []Difference
 	for i, c := range want.Columns {
 		switch seen := &got.Columns[i]; {
-		case c.Type != seen.Type && !addedSince(c.Type.Kind, seen):
+		case c.Type != seen.Type && c.Type.Kind != ast.OtherType && !addedSince(c.Type.Kind, seen):
 			diffs = append(diffs, Difference{TypeDiffers, c.Name})
 		case c.NotNull != seen.NotNull:
 			diffs = append(diffs, Difference{NullabilityDiffers, c.Name})
@@ -124,9 +128,9 @@ func samePartitioning(want *ast.Partitioning, got *trace.Partitioning) bool {
 		(got.Expr == "" || ParseExpr(got.Expr) == ast.Expr(ast.Col(want.Column)))
 }
 
-// sameExpressions compares what two indexes compute. No index of the subset is partial.
+// sameExpressions compares what two indexes compute.
 func sameExpressions(want Index, got *trace.Index) bool {
-	return got.Where == "" && slices.EqualFunc(want.Parts, got.Parts, func(a ast.IndexPart, b trace.Part) bool { return sameExpr(a.Expr, b.Expr) })
+	return (want.Where == nil) == (got.Where == "") && slices.EqualFunc(want.Parts, got.Parts, func(a ast.IndexPart, b trace.Part) bool { return sameExpr(a.Expr, b.Expr) })
 }
 
 // sameIndex leaves out whether the index is global: some builds choose that themselves.
@@ -139,7 +143,7 @@ func (t *Table) sameIndex(want Index, got *trace.Index) bool {
 			if a.Prefix == b.Prefix || a.Expr != nil {
 				return true
 			}
-			length := t.Columns[t.ColumnAt(a.Column)].Type.Length
+			length := t.Columns[t.ColumnAt(a.Column)].Type.Length // 0 if the type is outside the subset
 			whole := func(prefix int) bool { return prefix == 0 || prefix >= length }
 			return whole(a.Prefix) && whole(b.Prefix)
 		})

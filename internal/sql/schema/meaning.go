@@ -39,7 +39,7 @@ func sameExpr(want ast.Expr, text string) bool {
 		return want == nil && text == ""
 	}
 	got := ParseExpr(text)
-	return got == nil || canonical(got) == canonical(want)
+	return got == nil || ast.IsOpaque(want) || canonical(got) == canonical(want)
 }
 
 // canonical spells an expression with no regard to how AND and OR are grouped, or to an IN of one value.
@@ -75,6 +75,9 @@ func chained(operands []ast.Expr, e ast.Expr, op ast.Operator) []ast.Expr {
 }
 
 func sameDefault(want ast.ColumnDef, got *trace.Column) bool {
+	if want.Type.Kind == ast.OtherType || want.Filling&(ast.Counted|ast.OpaqueDefault) != 0 {
+		return true
+	}
 	if want.Default == nil || want.Default.Kind == ast.NullLiteral {
 		return !got.HasDefault
 	}

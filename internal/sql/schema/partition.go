@@ -11,6 +11,10 @@ import (
 const MaxPartitions = 8192
 
 func (t *Table) partition(p ast.Partitioning) *Refusal {
+	if p.Kind == ast.ByOther {
+		t.Partitioning = &ast.Partitioning{Kind: ast.ByOther}
+		return nil
+	}
 	if t.ColumnAt(p.Column) < 0 {
 		return impossible("there is no column %s", p.Column)
 	}
@@ -51,6 +55,12 @@ func (t *Table) changePartitions(c ast.Change) *Refusal {
 		return unsupported("table %s has no partitions", t.Name)
 	}
 	p := *t.Partitioning
+	switch c.(type) {
+	case ast.AddPartition, ast.CoalescePartition, ast.ReorganizePartition:
+		if t.PartitionedOpaquely() {
+			return nil
+		}
+	}
 	hash := p.Kind == ast.ByHash
 	var r *Refusal
 	switch c := c.(type) {

@@ -22,7 +22,9 @@ type Table struct {
 	Collation ast.Collation
 	// Partitioning is nil for a plain table. Hash partitions are listed in Defs too.
 	Partitioning *ast.Partitioning
-	lastID       int
+	// Checks holds each CHECK constraint that the table may have.
+	Checks []ast.Check
+	lastID int
 }
 
 // Column has its collation resolved, and is NotNull if it is in the primary key.
@@ -31,6 +33,13 @@ type Column struct {
 	ast.ColumnDef
 	// DefaultDropped: though it may hold NULL, a write must give it a value.
 	DefaultDropped bool
+	// Version tells apart the types outside the subset that the column has had.
+	Version int
+}
+
+// SameType reports whether a value of c is, as it stands, one of other.
+func (c *Column) SameType(other *Column) bool {
+	return c.Type == other.Type && c.Version == other.Version
 }
 
 // Index always has a name, and a primary key's Clustering is resolved.
@@ -101,7 +110,7 @@ func (t *Table) PartitionAt(name string) int {
 
 // New returns the table that s creates.
 func New(s *ast.CreateTable) (*Table, *Refusal) {
-	t := &Table{Name: s.Table, Collation: max(s.Collation, ast.Bin), Columns: make([]Column, 0, len(s.Columns))}
+	t := &Table{Name: s.Table, Collation: max(s.Collation, ast.Bin), Columns: make([]Column, 0, len(s.Columns)), Checks: s.Checks}
 	for _, c := range s.Columns {
 		if r := t.addColumn(c, ast.Position{}); r != nil {
 			return nil, r
@@ -134,9 +143,28 @@ func Shown(s *ast.CreateTable) (*Table, *Refusal) {
 	}
 	for i := range t.Columns {
 		c := &t.Columns[i]
-		c.DefaultDropped = c.Default == nil && !c.NotNull && c.Generated == nil
+		c.DefaultDropped = c.Default == nil && !c.NotNull && c.Generated == nil && c.Filling&ast.OpaqueDefault == 0
 	}
 	return t, nil
+}
+
+// HasOpaqueRule reports whether t has a CHECK, a partial index, or an expression or a partitioning outside the subset.
+func (t *Table) HasOpaqueRule() bool {
+	return t.Checks != nil || t.PartitionedOpaquely() ||
+		slices.ContainsFunc(t.Columns, func(c Column) bool { return ast.IsOpaque(c.Generated) }) ||
+		slices.ContainsFunc(t.Indexes, func(x Index) bool {
+			return x.Where != nil || slices.ContainsFunc(x.Parts, func(p ast.IndexPart) bool { return ast.IsOpaque(p.Expr) })
+		})
+}
+
+// PartitionedOpaquely reports whether t has partitions, and nothing more is known of them.
+func (t *Table) PartitionedOpaquely() bool {
+	return t.Partitioning != nil && t.Partitioning.Kind == ast.ByOther
+}
+
+// Opaque reports whether any part of t is outside the subset.
+func (t *Table) Opaque() bool {
+	return t.HasOpaqueRule() || slices.ContainsFunc(t.Columns, Column.Opaque)
 }
 
 // Clone returns a copy whose columns and indexes may be replaced.
@@ -177,7 +205,7 @@ func (t *Table) addIndex(x ast.IndexDef) *Refusal {
 		i := t.ColumnAt(part.Column)
 		typ := t.Columns[i].Type
 		twice := slices.ContainsFunc(x.Parts[:n], func(p ast.IndexPart) bool { return p.Column == part.Column })
-		if twice || typ.Kind.Info().Large || part.Prefix > 0 && (!typ.Kind.IsString() || part.Prefix > typ.Length) {
+		if twice || typ.Kind.Info().Large || part.Prefix > 0 && typ.Kind != ast.OtherType && (!typ.Kind.IsString() || part.Prefix > typ.Length) {
 			return unsupported("column %s cannot be indexed in that way", part.Column)
 		}
 		if part.Prefix == typ.Length {

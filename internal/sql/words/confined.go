@@ -202,17 +202,4 @@ func (l List) qualifiesTable() bool {
 }
 
 // Items cuts l at each comma outside brackets.
-func (l List) Items() (items []List) {
-	depth, from := 0, 0
-	for i, w := range l {
-		switch {
-		case w.Is("("):
-			depth++
-		case w.Is(")"):
-			depth--
-		case w.Is(",") && depth == 0:
-			items, from = append(items, l[from:i]), i+1
-		}
-	}
-	return append(items, l[from:])
-}
+func (l List) Items() []List { return l.Between(",") }
