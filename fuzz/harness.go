@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
@@ -84,7 +85,7 @@ func (h *harness) check(data []byte) (skip string, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), h.limit)
 	defer cancel()
 	s := opaque.Wrap[scenario.Scenario](ops)
-	result := h.run(ctx, s)
+	result := h.run(selfcheck.WithCopies(ctx, selfcheck.WhereNeeded), s)
 	if result.Verdict == replay.Inconclusive {
 		h.streak, h.reason = h.streak+1, result.Reason
 		if h.streak >= maxStreak {

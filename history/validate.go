@@ -57,6 +57,12 @@ func (a actors) check(s trace.Step) error {
 			}
 		}
 		errs = append(errs, checkCatalog(u.Catalog))
+		if u.After != nil {
+			errs = append(errs, checkView(*u.After))
+		}
+	}
+	if s.Before != nil {
+		errs = append(errs, checkView(*s.Before))
 	}
 	for _, v := range s.Views {
 		errs = append(errs, checkView(v))

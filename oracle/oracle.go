@@ -24,16 +24,22 @@ func Judge(h *history.History) []Finding {
 	record := opaque.Unwrap(h)
 	e := evidence{record, model.Follow(record)}
 	var findings []Finding
-	for _, guarantee := range [...]func(evidence) []Finding{
-		serverDied, indexVanished, unmodelledIndexVanished, duplicateKey, wrongSchema, unmodelledLeftovers,
-		wrongScan, indexMismatch, unexpectedError, wrongResult, missingError, jobStuck, panicked, unmetExpectation,
-	} {
-		for _, f := range guarantee(e) {
-			if !slices.ContainsFunc(findings, func(g Finding) bool { return g.Signature == f.Signature }) {
-				findings = append(findings, f)
+	add := func(guarantees ...func(evidence) []Finding) {
+		for _, guarantee := range guarantees {
+			for _, f := range guarantee(e) {
+				if !slices.ContainsFunc(findings, func(g Finding) bool { return g.Signature == f.Signature }) {
+					findings = append(findings, f)
+				}
 			}
 		}
 	}
+	add(serverDied, indexVanished, unmodelledIndexVanished, duplicateKey, wrongSchema, unmodelledLeftovers,
+		wrongScan, indexMismatch, unexpectedError, wrongResult, missingError, jobStuck, panicked)
+	// The checks that need no model would say again, less exactly, what has been found already.
+	if len(findings) == 0 {
+		add(selfChecks)
+	}
+	add(unmetExpectation)
 	return findings
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -34,7 +35,10 @@ const maxTrials = 3
 // the error is nil.
 func Minimize(ctx context.Context, t *target.Target, s *scenario.Scenario, signature string, options ...Option) (*scenario.Scenario, error) {
 	m := minimizer{target: t, signature: signature, options: options, shown: &sync.Map{}}
-	if err := m.reproduce(ctx, s); err != nil {
+	// Most findings show with no rebuilt table and no twin, and then no trial needs those.
+	if bare := selfcheck.WithCopies(ctx, selfcheck.Never); m.reproduce(bare, s, 1) == nil {
+		ctx = bare
+	} else if err := m.reproduce(ctx, s, 3); err != nil {
 		return nil, fmt.Errorf("minimizing on %s: %w", t, err)
 	}
 	best, info := opaque.Unwrap(s), opaque.Unwrap(t).Info()
@@ -108,8 +112,7 @@ func (m *minimizer) failsEvery(ctx context.Context, s *script.Script, times int)
 }
 
 // reproduce runs s until it gives the finding, and fixes the signature.
-func (m *minimizer) reproduce(ctx context.Context, s *scenario.Scenario) error {
-	tries := 3
+func (m *minimizer) reproduce(ctx context.Context, s *scenario.Scenario, tries int) error {
 	if opaque.Unwrap(m.target).Info().Deterministic {
 		tries = 1
 	}

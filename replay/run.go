@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/runner"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -56,7 +57,7 @@ func Run(ctx context.Context, t *target.Target, s *scenario.Scenario, options ..
 }
 
 func runOnce(ctx context.Context, t *target.Target, s *scenario.Scenario, set settings) Result {
-	record, err := runner.Run(ctx, opaque.Unwrap(t), opaque.Unwrap(s), !set.shared)
+	record, err := observe(ctx, opaque.Unwrap(t), opaque.Unwrap(s), !set.shared)
 	result := Result{Verdict: Pass, History: opaque.Wrap[history.History](record)}
 	if err == nil {
 		result.Findings = oracle.Judge(result.History)
@@ -67,6 +68,9 @@ func runOnce(ctx context.Context, t *target.Target, s *scenario.Scenario, set se
 	}
 	if err == nil {
 		err = runner.Unparsed(record)
+	}
+	if err == nil && selfcheck.CopiesOf(ctx) != selfcheck.Never {
+		err = selfcheck.NothingJudged(record)
 	}
 	if err == nil && set.strict {
 		err = runner.MissedPhase(record)

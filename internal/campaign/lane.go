@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
@@ -35,12 +36,13 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	if !c.claim(&in, lane) {
 		return false
 	}
+	copies := selfcheck.Always
 	if in.script == nil {
-		in.script = c.guide.Next()
+		in.script, copies = c.guide.Next(), selfcheck.WhereNeeded
 	}
 	alone := c.sharesServer() && c.aloneFuzz.tryTake()
 	began := time.Now()
-	result := c.runRetrying(ctx, opaque.Unwrap(c.Target), in.script, alone || in.pending)
+	result := c.runRetrying(selfcheck.WithCopies(ctx, copies), opaque.Unwrap(c.Target), in.script, alone || in.pending)
 	if alone {
 		c.aloneFuzz.release(time.Since(began))
 	}
@@ -51,11 +53,12 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 		return true
 	}
 	record := opaque.Unwrap(result.History)
-	feedback := c.guide.Observe(in.script, record)
+	feedback, cover := c.guide.Observe(in.script, record), selfcheck.Cover(record)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.count(record, feedback, alone)
+	c.countChecks(cover, result.Verdict)
 	if result.Verdict == replay.Finding {
 		c.hit(c.newHit(in.script, result))
 	}
@@ -138,6 +141,20 @@ func (c *campaign) count(record *trace.Trace, feedback guide.Feedback, alone boo
 	}
 	for _, cell := range feedback.Cells {
 		run.Reach.Add(cell.Phase, cell.DML, 1)
+	}
+}
+
+func (c *campaign) countChecks(cover selfcheck.Coverage, verdict replay.Verdict) {
+	run := c.folder.Run
+	run.Judged++
+	if cover.Rows || verdict == replay.Finding {
+		run.RowsJudged++
+	}
+	for _, check := range cover.Checks {
+		run.JudgedBy.Add(string(check), 1)
+	}
+	if cover.TwinUndecided != "" {
+		run.TwinUndecided.Add(cover.TwinUndecided, 1)
 	}
 }
 

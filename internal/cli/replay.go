@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
@@ -124,7 +125,11 @@ func (c *replayCommand) replayFile(cmd *cobra.Command, runFile runFunc, engine, 
 		}
 		switch differs := cell.add(result); {
 		case c.json:
-			line := replayLine{s.Name, name, n, result.Verdict, append([]oracle.Finding{}, result.Findings...), result.Reason, unsupportedIn(result)}
+			cover := coverageOf(result)
+			line := replayLine{
+				s.Name, name, n, result.Verdict, append([]oracle.Finding{}, result.Findings...), result.Reason,
+				unsupportedIn(result), cover.Checks, cover.TwinUndecided,
+			}
 			if err := printJSON(out, line); err != nil {
 				return nil, exitError{inconclusive, err}
 			}
@@ -148,13 +153,22 @@ func (c *replayCommand) replayFile(cmd *cobra.Command, runFile runFunc, engine, 
 }
 
 type replayLine struct {
-	File        string           `json:"file"`
-	Target      string           `json:"target"`
-	Run         int              `json:"run"`
-	Verdict     replay.Verdict   `json:"verdict"`
-	Findings    []oracle.Finding `json:"findings"`
-	Reason      string           `json:"reason,omitempty"`
-	Unsupported []unsupported    `json:"unsupported,omitempty"`
+	File          string            `json:"file"`
+	Target        string            `json:"target"`
+	Run           int               `json:"run"`
+	Verdict       replay.Verdict    `json:"verdict"`
+	Findings      []oracle.Finding  `json:"findings"`
+	Reason        string            `json:"reason,omitempty"`
+	Unsupported   []unsupported     `json:"unsupported,omitempty"`
+	JudgedBy      []selfcheck.Check `json:"judged_by,omitempty"`
+	TwinUndecided string            `json:"twin_undecided,omitempty"`
+}
+
+func coverageOf(result replay.Result) selfcheck.Coverage {
+	if result.History == nil {
+		return selfcheck.Coverage{}
+	}
+	return selfcheck.Cover(opaque.Unwrap(result.History))
 }
 
 // unsupported is a schema change that met a limit of the server.
@@ -178,6 +192,17 @@ func unsupportedIn(result replay.Result) []unsupported {
 
 func printRun(w io.Writer, heading string, result replay.Result) {
 	fmt.Fprintf(w, "== %s\n%s\n", printable.Text(heading), strings.TrimRight(printable.Text(result.History.String()), "\n"))
+	cover := coverageOf(result)
+	if len(cover.Checks) > 0 {
+		names := make([]string, len(cover.Checks))
+		for i, check := range cover.Checks {
+			names[i] = string(check)
+		}
+		fmt.Fprintf(w, "\njudged by: %s\n", strings.Join(names, ", "))
+	}
+	if cover.TwinUndecided != "" {
+		fmt.Fprintf(w, "no verdict from the serial twin: %s\n", cover.TwinUndecided)
+	}
 	for _, u := range unsupportedIn(result) {
 		fmt.Fprintf(w, "\nnot supported: %s: %s\n", u.Place, u.Reason)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -80,6 +81,17 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 		row("", "%d: %s", run.Unsupported[reason], printable.Text(reason))
 	}
 	row("modelled", "%.1f%% of %s", 100*run.ModelledShare(), printable.Plural(run.Statements, "statement"))
+	if run.Judged > 0 {
+		row("rows judged", "in %.1f%% of the scenarios", 100*run.RowsJudgedShare())
+	}
+	for _, check := range selfcheck.Checks() {
+		if n := run.JudgedBy[string(check)]; n > 0 {
+			row("", "%d: %s", n, check)
+		}
+	}
+	for _, reason := range run.TwinUndecided.Commonest(3) {
+		row("", "%d: no verdict from the serial twin: %s", run.TwinUndecided[reason], printable.Text(reason))
+	}
 	row("mid-job DML", "%.1f%% of %s changed a row while a job was mid-way", 100*run.MidJobShare(), printable.Plural(run.Writes, "write"))
 	row("coverage", "%s", printable.Plural(run.Coverage, "tuple"))
 	row("ddlfuzz itself", "%.1f s of CPU, %d MB at the peak", run.CPUSeconds, run.PeakMemory/1e6)
@@ -159,6 +171,9 @@ type runLine struct {
 	Unsupported     int64            `json:"unsupported"`
 	UnsupportedBy   map[string]int64 `json:"unsupported_reasons,omitempty"`
 	ModelledShare   float64          `json:"modelled_share"`
+	RowsJudgedShare float64          `json:"rows_judged_share"`
+	JudgedBy        map[string]int64 `json:"judged_by,omitempty"`
+	TwinUndecided   map[string]int64 `json:"twin_undecided,omitempty"`
 	MidJobShare     float64          `json:"mid_job_share"`
 	Reach           rundir.Reach     `json:"phase_by_dml,omitempty"`
 	Alone           int64            `json:"alone"`
@@ -192,6 +207,7 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 		ResumedAfter: outcome.Before.Scenarios, Reasons: run.Reasons, Coverage: run.Coverage, JobsFinished: run.JobsFinished,
 		Unsupported: run.Unsupported.Total(), UnsupportedBy: run.Unsupported,
 		ModelledShare: rounded(run.ModelledShare()), MidJobShare: rounded(run.MidJobShare()), Reach: run.Reach,
+		RowsJudgedShare: rounded(run.RowsJudgedShare()), JudgedBy: run.JudgedBy, TwinUndecided: run.TwinUndecided,
 		Alone: run.Alone, TriageRuns: run.TriageRuns, CPUSeconds: rounded(run.CPUSeconds), PeakMemoryBytes: run.PeakMemory,
 	}
 	for _, f := range run.Findings {

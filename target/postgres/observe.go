@@ -13,24 +13,38 @@ import (
 )
 
 func (s *session) Observe(ctx context.Context) ([]trace.View, error) {
+	view, err := s.readTables(ctx, func(ctx context.Context, o *observer, name string, indexes []index) (trace.TableView, bool) {
+		return o.table(ctx, s.tables[name], indexes), true
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading the tables: %w", err)
+	}
+	return []trace.View{view}, nil
+}
+
+// readTables calls read for each table, in one snapshot, and keeps the views that it wants kept.
+func (s *session) readTables(ctx context.Context, read func(context.Context, *observer, string, []index) (trace.TableView, bool)) (trace.View, error) {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	o := &observer{lane: s.lane}
 	all, err := readIndexes(ctx, s.lane.control)
 	if err != nil {
-		return nil, err
+		return trace.View{}, err
 	}
 	if err := s.lane.control.exec(ctx, beginSnapshot+"; SAVEPOINT probe"); err != nil {
-		return nil, err
+		return trace.View{}, err
 	}
 	view := trace.View{Catalog: *s.catalog(all)}
 	for _, table := range view.Catalog.Tables {
-		view.Tables = append(view.Tables, o.table(ctx, s.tables[table.Name], all[table.Name]))
+		if seen, keep := read(ctx, o, table.Name, all[table.Name]); keep {
+			view.Tables = append(view.Tables, seen)
+		}
 	}
-	if err := errors.Join(o.err, s.lane.control.exec(ctx, "ROLLBACK")); err != nil {
-		return nil, fmt.Errorf("reading the tables: %w", err)
-	}
-	return []trace.View{view}, nil
+	return view, errors.Join(o.err, s.lane.control.exec(ctx, "ROLLBACK"))
+}
+
+func scanOf(table *ast.CreateTable) string {
+	return "SELECT " + dialect.Columns(table) + " FROM " + dialect.Ident(table.Table)
 }
 
 // observer reads in one snapshot. It keeps the first trouble, and does nothing after it.
@@ -51,7 +65,7 @@ func (o *observer) read(ctx context.Context, settings, sql string) (result trace
 
 func (o *observer) table(ctx context.Context, table *ast.CreateTable, all []index) trace.TableView {
 	from := " FROM " + dialect.Ident(table.Table)
-	scan := "SELECT " + dialect.Columns(table) + from
+	scan := scanOf(table)
 	view := trace.TableView{Name: table.Table, Scan: o.read(ctx, byTable, scan)}
 	for _, x := range all {
 		if !x.valid {

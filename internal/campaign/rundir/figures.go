@@ -33,6 +33,13 @@ type Figures struct {
 	Modelled     int64  `json:"modelled"`
 	Writes       int64  `json:"writes"`
 	MidJobWrites int64  `json:"mid_job_writes"`
+	// Judged counts the scenarios with a verdict that are in RowsJudged or JudgedBy. Older folders have none.
+	Judged int64 `json:"judged,omitempty"`
+	// RowsJudged counts those that had a finding, or whose every table's rows were compared with what they should be.
+	RowsJudged int64 `json:"rows_judged,omitempty"`
+	// JudgedBy counts the scenarios by check, and TwinUndecided by the reason that a serial twin gave no verdict.
+	JudgedBy      Counts `json:"judged_by,omitempty"`
+	TwinUndecided Counts `json:"twin_undecided,omitempty"`
 	// Reach counts the DML that changed a row while a job was held at a phase.
 	Reach    Reach `json:"reach"`
 	Coverage int   `json:"coverage"`
@@ -52,6 +59,12 @@ type Sample struct {
 
 // Counts says how often each reason came up.
 type Counts map[string]int64
+
+func (c *Counts) join(other Counts) {
+	for reason, n := range other {
+		c.Add(reason, n)
+	}
+}
 
 // Add counts a reason n times.
 func (c *Counts) Add(reason string, n int64) {
@@ -114,6 +127,11 @@ func (f *Figures) Rate() float64 { return ratio(float64(f.Scenarios), f.Seconds)
 // JobRate returns DDL jobs finished a second.
 func (f *Figures) JobRate() float64 { return ratio(float64(f.JobsFinished), f.Seconds) }
 
+// RowsJudgedShare returns the share, from 0 to 1, of scenarios whose rows were judged. An inconclusive one's were not.
+func (f *Figures) RowsJudgedShare() float64 {
+	return ratio(float64(f.RowsJudged), float64(f.Judged+f.Inconclusive))
+}
+
 // ModelledShare returns the share, from 0 to 1, of statements that the row model judged.
 func (f *Figures) ModelledShare() float64 { return ratio(float64(f.Modelled), float64(f.Statements)) }
 
@@ -170,15 +188,17 @@ func (f *Figures) Join(other *Figures) {
 	f.JobsFinished += other.JobsFinished
 	f.Statements += other.Statements
 	f.Modelled += other.Modelled
+	f.Judged += other.Judged
+	f.RowsJudged += other.RowsJudged
 	f.Writes += other.Writes
 	f.MidJobWrites += other.MidJobWrites
 	f.CPUSeconds += other.CPUSeconds
 	for _, reason := range other.Reasons.Commonest(len(other.Reasons)) {
 		f.CountInconclusive(reason, other.Reasons[reason])
 	}
-	for reason, n := range other.Unsupported {
-		f.Unsupported.Add(reason, n)
-	}
+	f.Unsupported.join(other.Unsupported)
+	f.JudgedBy.join(other.JudgedBy)
+	f.TwinUndecided.join(other.TwinUndecided)
 	for phase, row := range other.Reach {
 		for dml, n := range row {
 			f.Reach.Add(phase, dml, n)

@@ -86,14 +86,8 @@ func (s *Session) readTables(ctx context.Context, c *conn.Conn, schema meta.Sche
 				return nil, err
 			}
 		}
-		if s.hasRaw {
-			result, err := c.Query(ctx, "SHOW CREATE TABLE "+conn.Name(views[i].Name))
-			if err != nil {
-				return nil, err
-			}
-			if len(result.Rows) == 1 {
-				views[i].Create = result.Rows[0][1].Text
-			}
+		if views[i].Create, err = showCreate(ctx, c, views[i].Name); err != nil {
+			return nil, err
 		}
 	}
 	return views, nil

@@ -15,6 +15,8 @@ type Result struct {
 	// Affected follows MySQL: changed rows only, and 2 for an upsert that updates.
 	Affected int64 `json:"affected,omitempty"`
 	Rows     []Row `json:"rows,omitempty"`
+	// InsertID is the first automatic id that a write was given, as the server reports it.
+	InsertID int64 `json:"insert_id,omitempty"`
 }
 
 // Error is an SQL error, as opposed to trouble in the harness.

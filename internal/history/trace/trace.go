@@ -14,6 +14,9 @@ type Trace struct {
 	Crash  *Crash `json:"crash,omitempty"`
 	// Finished is false if the run stopped before its last check.
 	Finished bool `json:"finished"`
+	// Rebuild and Twins are made after the last check, by the engines and in the runs that have them.
+	Rebuild *Rebuild `json:"rebuild,omitempty"`
+	Twins   []Twin   `json:"twins,omitempty"`
 }
 
 // Engine describes the database that ran a scenario. It never holds a password.
@@ -54,6 +57,8 @@ type Step struct {
 	Note    string   `json:"note,omitempty"`
 	Updates []Update `json:"updates,omitempty"`
 	Views   []View   `json:"views,omitempty"` // of a check, one for each node
+	// Before is a scan ahead of a step that may change the schema, if a statement has run since the last one.
+	Before *View `json:"before,omitempty"`
 }
 
 // Outcome is how an operation ended.
@@ -94,6 +99,8 @@ type Update struct {
 	// Catalog is the newest public schema. It is set whenever that may have
 	// changed: after DDL in a setup, after raw SQL, and whenever Jobs is.
 	Catalog *Catalog `json:"catalog,omitempty"`
+	// After is a scan of the tables that schema changes have named. There is none while a client or a job waits for a row lock.
+	After *View `json:"after,omitempty"`
 }
 
 // Empty reports whether nothing changed.

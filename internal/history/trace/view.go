@@ -22,7 +22,9 @@ type TableView struct {
 	Covered map[string]Result `json:"covered,omitempty"`
 	// Audit is the complaint of the engine's own checker, such as ADMIN CHECK TABLE.
 	Audit *Error `json:"audit,omitempty"`
-	// Create is the table's definition as SQL. It is given when the scenario has raw SQL.
+	// Partitions holds the rows of each partition, in the catalog's order, where a scan was asked for them.
+	Partitions []Result `json:"partitions,omitempty"`
+	// Create is the table's definition as SQL, if the engine prints one. Older histories have it only after raw SQL.
 	Create string `json:"create,omitempty"`
 }
 

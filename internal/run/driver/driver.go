@@ -65,6 +65,8 @@ type Session interface {
 	Settle(ctx context.Context) (trace.Update, error)
 	// Observe reads every table and public index on each node.
 	Observe(ctx context.Context) ([]trace.View, error)
+	// Inspector is nil for an engine that is judged by the row model alone.
+	Inspector() Inspector
 	// Crash reports a death or a panic of the server during this session, or nil.
 	Crash(ctx context.Context) *trace.Crash
 	// Close ends the session's jobs and connections, in whatever state, and drops its

@@ -17,6 +17,7 @@ func (r *run) finish(ctx context.Context) error {
 	if err := r.endJobs(ctx); err != nil || r.stuck {
 		return err
 	}
+	r.scanOnly = false
 	if err := r.do(ctx, script.Op{Verb: script.Check}, true); err != nil {
 		return err
 	}

@@ -12,11 +12,18 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // Run runs s in a new database of d. The trace is never nil. An error means that
 // the run is inconclusive; a server that died is in the trace instead.
 func Run(ctx context.Context, d driver.Driver, s *script.Script, alone bool) (*trace.Trace, error) {
+	return RunAndRebuild(ctx, d, s, alone, nil)
+}
+
+// RunAndRebuild is Run, followed on a real server by a rebuild of the tables that schema changes named.
+// pick sees the finished trace. It returns which other tables to rebuild, or nil to rebuild none at all.
+func RunAndRebuild(ctx context.Context, d driver.Driver, s *script.Script, alone bool, pick func(*trace.Trace) func(table string) bool) (*trace.Trace, error) {
 	info := d.Info()
 	record := &trace.Trace{Engine: info.Engine, Steps: make([]trace.Step, 0, len(s.Ops)+4)}
 	if err := checkSupported(info, s); err != nil {
@@ -26,8 +33,10 @@ func Run(ctx context.Context, d driver.Driver, s *script.Script, alone bool) (*t
 	if err != nil {
 		return record, fmt.Errorf("opening a database: %w", err)
 	}
-	r := &run{session: session, record: record}
-	err = r.all(ctx, s)
+	r := &run{session: session, record: record, nodes: info.Nodes, scanner: scanner{inspector: session.Inspector(), named: map[string]bool{}}}
+	if err = r.all(ctx, s); err == nil {
+		err = r.rebuild(ctx, pick)
+	}
 	if ctx.Err() == nil {
 		record.Crash = session.Crash(ctx)
 	}
@@ -90,6 +99,8 @@ func MissedPhase(record *trace.Trace) error {
 type run struct {
 	session driver.Session
 	record  *trace.Trace
+	nodes   int
+	scanner scanner
 	jobs    []*job
 	clients []*client
 	// undo holds the operations that let go of what is held or lagging.
@@ -97,6 +108,8 @@ type run struct {
 	stuck bool
 	// rawSinceCheck is true if raw SQL has run since the last check, which is where the row model reloads.
 	rawSinceCheck bool
+	// scanOnly is true while all of that SQL was clients' writes and settings.
+	scanOnly bool
 	// amidCreates is true during a setup after which the catalog is not read.
 	amidCreates bool
 }
@@ -118,7 +131,7 @@ func (r *run) all(ctx context.Context, s *script.Script) error {
 				return fmt.Errorf("before %s: %w", place(i, op), err)
 			}
 		}
-		r.amidCreates = amidCreates(s.Ops[i:])
+		r.amidCreates, r.scanOnly = amidCreates(s.Ops[i:]), r.scanOnly && op.Verb != script.Check
 		if err := cmp.Or(r.do(ctx, op, false), r.checkWaiting()); err != nil {
 			return fmt.Errorf("%s: %w", place(i, op), err)
 		}
@@ -138,7 +151,11 @@ func (r *run) do(ctx context.Context, op script.Op, implied bool) error {
 		return err
 	}
 	r.record.Steps = append(r.record.Steps, trace.Step{Op: op, Implied: implied})
-	reply, err := r.perform(ctx, op)
+	var reply driver.Reply
+	err := r.scanBefore(ctx, op)
+	if err == nil {
+		reply, err = r.perform(ctx, op)
+	}
 	if err != nil {
 		r.step().Outcome, r.step().Note = trace.Skipped, "the run stopped here"
 		return err
@@ -147,6 +164,10 @@ func (r *run) do(ctx context.Context, op script.Op, implied bool) error {
 	step.Outcome, step.Result, step.Note = reply.Outcome, reply.Result, reply.Note
 	r.stuck = reply.Outcome == trace.Stuck
 	_, raw := op.SQL.(*ast.Raw)
+	if raw && op.Verb != script.Submit {
+		r.scanOnly = (r.scanOnly || !r.rawSinceCheck) && op.Verb == script.Exec &&
+			words.Of(op.SQL).Starts("insert", "replace", "update", "delete", "set", "savepoint", "rollback", "release")
+	}
 	r.rawSinceCheck = (r.rawSinceCheck || raw && op.Verb != script.Submit) && op.Verb != script.Check
 	if op.Verb == script.Setup && reply.Result.Err != nil {
 		return errors.New("the server refused the setup: " + reply.Result.Err.String())
@@ -168,7 +189,7 @@ func (r *run) perform(ctx context.Context, op script.Op) (reply driver.Reply, er
 	case script.Step:
 		return r.stepJob(ctx, r.job(op.Job))
 	case script.Check:
-		r.step().Views, err = r.session.Observe(ctx)
+		r.step().Views, err = r.observe(ctx)
 	case script.Setup:
 		reply.Result = new(trace.Result)
 		*reply.Result, err = r.session.Setup(ctx, op.SQL)
@@ -232,7 +253,9 @@ func (r *run) settle(ctx context.Context) error {
 		j := r.job(state.Name)
 		j.Job, j.updates = state, j.updates+1
 		r.rawSinceCheck = r.rawSinceCheck || j.Ended() && j.raw
+		r.scanOnly = r.scanOnly && !j.Ended()
 	}
+	err = r.scanAfter(ctx, &update)
 	r.step().Updates = append(r.step().Updates, update)
-	return nil
+	return err
 }

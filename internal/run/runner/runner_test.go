@@ -42,6 +42,8 @@ func (f *fake) Open(context.Context, *script.Script, bool) (driver.Session, erro
 	return f, nil
 }
 
+func (f *fake) Inspector() driver.Inspector { return nil }
+
 func (f *fake) Close() error {
 	f.closed = true
 	return f.closeErr

@@ -139,7 +139,8 @@ func (c *Conn) counted(result sql.Result, err error) (trace.Result, error) {
 		return c.failed(err)
 	}
 	affected, err := result.RowsAffected()
-	return trace.Result{Affected: affected}, err
+	id, _ := result.LastInsertId() // MySQL's protocol always has one
+	return trace.Result{Affected: affected, InsertID: id}, err
 }
 
 func (c *Conn) collected(rows *sql.Rows, err error) (trace.Result, error) {

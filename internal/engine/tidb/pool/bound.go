@@ -51,3 +51,13 @@ func (s *session) Settle(ctx context.Context) (trace.Update, error) {
 func (s *session) Observe(ctx context.Context) ([]trace.View, error) {
 	return bounded(ctx, s, s.Session.Observe)
 }
+
+func (s *session) Inspector() driver.Inspector { return s }
+
+func (s *session) Scan(ctx context.Context, what driver.Scan) (trace.View, error) {
+	return bounded(ctx, s, func(ctx context.Context) (trace.View, error) { return s.Session.Scan(ctx, what) })
+}
+
+func (s *session) Rebuild(ctx context.Context, what driver.Rebuild) (*trace.Rebuild, error) {
+	return bounded(ctx, s, func(ctx context.Context) (*trace.Rebuild, error) { return s.Session.Rebuild(ctx, what) })
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/ddl"
 	"github.com/ddlfuzz/ddlfuzz/target/sim/internal/defect"
@@ -121,6 +122,9 @@ func (c *Cluster) Observe(context.Context) ([]trace.View, error) {
 
 // Crash returns nil: no defect brings a simulated server down.
 func (*Cluster) Crash(context.Context) *trace.Crash { return nil }
+
+// Inspector is nil: all of the simulator's SQL is modelled.
+func (*Cluster) Inspector() driver.Inspector { return nil }
 
 // Close has nothing to release.
 func (*Cluster) Close() error { return nil }

@@ -1,0 +1,97 @@
+package tidb
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/rebuild"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+)
+
+// Scan reads the catalog, and the rows and definitions of some tables.
+func (s *Session) Scan(ctx context.Context, what driver.Scan) (view trace.View, err error) {
+	err = s.inspect(ctx, func(ctx context.Context, c *conn.Conn) error {
+		view.Catalog = s.schema.Catalog()
+		for i := range view.Catalog.Tables {
+			if t := &view.Catalog.Tables[i]; what.Table == nil || what.Table(t.Name) {
+				seen, err := scanTable(ctx, c, t, what.ByPartition)
+				if err != nil {
+					return err
+				}
+				view.Tables = append(view.Tables, seen)
+			}
+		}
+		return nil
+	})
+	return view, err
+}
+
+// Rebuild copies tables through their definitions, and compares each with its copy.
+func (s *Session) Rebuild(ctx context.Context, what driver.Rebuild) (rebuilt *trace.Rebuild, err error) {
+	err = s.inspect(ctx, func(ctx context.Context, c *conn.Conn) error {
+		c.MarkDirty()
+		s.lost = append(s.lost, c.ID)
+		schema := slices.Clone(s.schema)
+		for i := range schema {
+			// A parent in another database is not the scenario's to read or to empty.
+			schema[i].ForeignKeys = slices.DeleteFunc(slices.Clone(schema[i].ForeignKeys), func(k meta.ForeignKey) bool { return k.ParentSchema.Lower != s.database })
+		}
+		rebuilt, err = rebuild.Tables(ctx, c, schema.Catalog(), what)
+		return err
+	})
+	return rebuilt, err
+}
+
+// inspect lends a connection to the first node, once s.schema is current.
+func (s *Session) inspect(ctx context.Context, read func(context.Context, *conn.Conn) error) error {
+	ctx, cancel := context.WithTimeout(ctx, statementLimit)
+	defer cancel()
+	if err := s.refreshSchema(ctx); err != nil {
+		return err
+	}
+	c, err := s.cluster.harness().Get(ctx, s.database)
+	if err != nil {
+		return err
+	}
+	defer c.Release()
+	if err = read(ctx, c); err != nil {
+		c.MarkDirty()
+		s.lost = append(s.lost, c.ID)
+	}
+	return err
+}
+
+func scanTable(ctx context.Context, c *conn.Conn, t *trace.Table, byPartition bool) (view trace.TableView, err error) {
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = conn.Name(column.Name)
+	}
+	read := func(partition string) (trace.Result, error) {
+		return c.Query(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+conn.Name(t.Name)+partition+" USE INDEX ()")
+	}
+	view.Name = t.Name
+	if view.Scan, err = read(""); err != nil {
+		return view, err
+	}
+	for i := 0; byPartition && i < len(t.Partitions); i++ {
+		rows, err := read(" PARTITION (" + conn.Name(t.Partitions[i].Name) + ")")
+		if err != nil {
+			return view, err
+		}
+		view.Partitions = append(view.Partitions, rows)
+	}
+	view.Create, err = showCreate(ctx, c, t.Name)
+	return view, err
+}
+
+func showCreate(ctx context.Context, c *conn.Conn, table string) (string, error) {
+	result, err := c.Query(ctx, "SHOW CREATE TABLE "+conn.Name(table))
+	if len(result.Rows) != 1 {
+		return "", err
+	}
+	return result.Rows[0][1].Text, err
+}
