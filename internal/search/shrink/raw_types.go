@@ -126,7 +126,7 @@ func constantLength(p phrase) int {
 		return 0
 	}
 	last := p[n-1]
-	if last.Kind == sqlparse.Text || !last.MayBeName() && strings.Contains("0123456789.", last.spelling[:1]) {
+	if last.Kind == sqlparse.Text || !last.MayBeName() && strings.IndexAny(last.spelling, "0123456789.") == 0 {
 		return n
 	}
 	return 0
