@@ -55,7 +55,7 @@ func readIndexes(ctx context.Context, q Querier, s *scan) (trace.TableView, erro
 
 func runProbe(ctx context.Context, q Querier, s *scan, x meta.Index, read read) (probe trace.Probe, used bool, err error) {
 	probe = trace.Probe{Index: x.Name.Lower, Kind: read.kind, Query: s.through(&x, read)}
-	plan, err := q.Query(ctx, "EXPLAIN FORMAT = 'brief' "+probe.Query)
+	plan, err := explain(ctx, q, probe.Query)
 	if err != nil || !uses(plan.Rows, x, s.table.Clustered(x)) {
 		return probe, false, err
 	}
@@ -68,6 +68,10 @@ func runProbe(ctx context.Context, q Querier, s *scan, x meta.Index, read read) 
 	}
 	probe.ViaTable, err = q.Query(ctx, s.filter(read.terms, read.where))
 	return probe, probe.ViaTable.Err == nil, err
+}
+
+func explain(ctx context.Context, q Querier, query string) (trace.Result, error) {
+	return q.Query(ctx, "EXPLAIN FORMAT = 'brief' "+query)
 }
 
 // uses reports whether a plan reads through x.

@@ -34,10 +34,9 @@ func askRanges(ctx context.Context, q Querier, s *scan) ([]trace.Probe, error) {
 	if err != nil || answers.Err != nil {
 		return nil, err
 	}
-	probes := make([]trace.Probe, len(questions))
-	for i, asked := range questions {
-		p := &probes[i]
-		p.Kind, p.Query = asked.kind, s.through(asked.index, asked.read)
+	var probes []trace.Probe
+	for _, asked := range questions {
+		p := trace.Probe{Kind: asked.kind, Query: s.through(asked.index, asked.read)}
 		if asked.index != nil {
 			p.Index = asked.index.Name.Lower
 		}
@@ -46,6 +45,15 @@ func askRanges(ctx context.Context, q Querier, s *scan) ([]trace.Probe, error) {
 		if p.ViaIndex, err = q.Query(ctx, p.Query); err != nil {
 			return nil, err
 		}
+		// A query that the server will not plan, as when a hint names an invisible index, has read nothing.
+		if p.ViaIndex.Err != nil && !p.ViaIndex.Err.Environmental() {
+			if plan, err := explain(ctx, q, p.Query); err != nil {
+				return nil, err
+			} else if plan.Err != nil {
+				continue
+			}
+		}
+		probes = append(probes, p)
 	}
 	return probes, nil
 }

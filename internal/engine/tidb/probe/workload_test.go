@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -75,6 +76,29 @@ func TestRangesAreAskedOnceAJobHasNamedTheTable(t *testing.T) {
 	}, asked)
 	_, many := ranges(600)
 	require.Equal(t, few, many, "the number of queries does not grow with the table")
+}
+
+// refusing fails each query through index ka, and perhaps its EXPLAIN too.
+type refusing struct {
+	recorder
+	plans bool
+}
+
+func (r *refusing) Query(ctx context.Context, statement string) (trace.Result, error) {
+	if strings.Contains(statement, "(`ka`)") && (!r.plans || !strings.HasPrefix(statement, "EXPLAIN")) {
+		return trace.Result{Err: &trace.Error{Code: 1176}}, nil
+	}
+	return r.recorder.Query(ctx, statement)
+}
+
+func TestAFailedRangeCountsOnlyIfItWasPlanned(t *testing.T) {
+	var w Workload
+	w.NoteJob(sqlparse.Statement("ALTER TABLE t ALTER INDEX ka INVISIBLE"))
+	for _, plans := range []bool{false, true} {
+		view, err := w.Table(t.Context(), &refusing{recorder{rows: 2}, plans}, &twoTables(t)[0])
+		require.NoError(t, err)
+		require.Equal(t, plans, slices.ContainsFunc(view.Probes, func(p trace.Probe) bool { return p.ViaIndex.Err != nil }))
+	}
 }
 
 func TestAClientsQueryIsAskedInEachWay(t *testing.T) {
