@@ -195,7 +195,7 @@ func (m *model) tablesOf(j *job) []string {
 
 // follows reports whether the model knows the definition of each table that s names.
 func (m *model) follows(s ast.Statement) bool {
-	return ast.IsDDL(s) && !m.movesUnknownRows(s) && !slices.ContainsFunc(ast.Tables(s), func(name string) bool {
+	return ast.IsDDL(s) && (!m.rawSchema || !movesUnknownRows(m.database(), s)) && !slices.ContainsFunc(ast.Tables(s), func(name string) bool {
 		g := m.names[name]
 		return g == nil && m.unknownTables || g != nil && g.def == nil
 	})

@@ -82,11 +82,11 @@ func hasChange[C ast.Change](s ast.Statement) bool {
 }
 
 // movesUnknownRows reports whether s takes rows from partitions that the model cannot tell apart, or holds them to another table's rules.
-func (m *model) movesUnknownRows(s ast.Statement) bool {
+func movesUnknownRows(db schema.Database, s ast.Statement) bool {
 	_, exchange := exchangeOf(s)
 	return (exchange || emptiedBy(s) != nil) && slices.ContainsFunc(ast.Tables(s), func(name string) bool {
-		g := m.names[name]
-		return g != nil && g.def != nil && (g.def.PartitionedOpaquely() || exchange && g.def.Checks != nil)
+		def := db[name]
+		return def != nil && (def.PartitionedOpaquely() || exchange && def.Checks != nil)
 	})
 }
 
@@ -106,7 +106,12 @@ func (m *model) forgetChanged(s ast.Statement, tables []string) {
 	case l.Starts("create view", "create or replace view"):
 		m.unknownTables = true
 	default:
-		m.unknownTables = m.unknownTables || l.Has("create", "rename")
+		m.unknownTables = m.unknownTables || mayMakeTables(s)
 		m.forgetTables(tables)
 	}
+}
+
+func mayMakeTables(s ast.Statement) bool {
+	l := words.Of(s)
+	return l.Has("create", "rename") && !l.Has("create index", "create unique index") || impactOf(s) > affectsSchema
 }

@@ -41,7 +41,8 @@ func Of(s ast.Statement) Outline {
 	r := &reader{}
 	r.text = r.unwrap(text)
 	if r.Statement = r.statement(words.Split(r.text)); r.Statement == nil || r.failed {
-		if !r.failed {
+		// The grammar names the first obstacle, which need not be one of those.
+		if !slices.ContainsFunc(r.Obstacles, func(o string) bool { return strings.HasPrefix(raw.Why, o) }) && (!r.failed || raw.Verb() == "SELECT") {
 			r.note("%s", raw.Why)
 		}
 		return Outline{Statement: raw, Obstacles: r.Obstacles}
