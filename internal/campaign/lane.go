@@ -139,6 +139,7 @@ func (c *campaign) count(record *trace.Trace, feedback guide.Feedback, alone boo
 	for _, refusal := range model.Unsupported(record) {
 		run.Unsupported.Add(refusal.Reason, 1)
 	}
+	run.MidJobFeatures.Add(feedback.MidJob.Intersect(c.guide.Features()), 1)
 	for _, cell := range feedback.Cells {
 		run.Reach.Add(cell.Phase, cell.DML, 1)
 	}

@@ -36,6 +36,7 @@ func (c *campaign) resume() error {
 	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
 		run.Unspent = &rundir.Budget{Seconds: c.Duration.Seconds(), Scenarios: c.Scenarios, FromSeconds: run.Seconds, FromScenarios: run.Scenarios}
 	}
+	run.MidJobFeatures.Add(c.guide.Features(), 0)
 	run.Coverage = c.guide.Coverage()
 	run.TakeSample()
 	// The start is counted before anything runs, so that no two starts draw the same scenarios.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -29,6 +31,7 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	run, fresh := outcome.Run, outcome.New()
 	printFigures(w, outcome)
 	printReach(w, run.Reach)
+	printFeatures(w, run.MidJobFeatures)
 	for _, f := range fresh {
 		printFinding(w, f, dir, len(fresh) <= mostShownInFull)
 	}
@@ -123,6 +126,35 @@ func printReach(w io.Writer, reach rundir.Reach) {
 	fmt.Fprintln(w)
 }
 
+func printFeatures(w io.Writer, counts rundir.FeatureCounts) {
+	var reached []string
+	for _, f := range slices.Sorted(maps.Keys(counts)) {
+		if counts[f] > 0 {
+			reached = append(reached, fmt.Sprintf("%s %d", f, counts[f]))
+		}
+	}
+	if len(reached) == 0 {
+		return
+	}
+	fmt.Fprintf(w, "\nScenarios with each feature in the middle of a job:\n%s", wrapped(reached))
+	if never := counts.Unreached(); !never.Empty() {
+		fmt.Fprintf(w, "Never in the middle of a job:\n%s", wrapped(strings.Split(never.String(), ", ")))
+	}
+}
+
+// wrapped returns a list on indented lines that fit a terminal.
+func wrapped(items []string) string {
+	const width = 100
+	text, line := "", " "
+	for _, item := range items {
+		if len(line)+len(item)+2 > width {
+			text, line = text+line+"\n", " "
+		}
+		line += " " + item + ","
+	}
+	return text + strings.TrimSuffix(line, ",") + "\n"
+}
+
 func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
 	fmt.Fprintf(w, "\n%s: %s\n", f.Kind, printable.Text(f.Title))
 	if inFull {
@@ -180,6 +212,9 @@ type runLine struct {
 	TriageRuns      int64            `json:"triage_runs"`
 	CPUSeconds      float64          `json:"cpu_seconds"`
 	PeakMemoryBytes int64            `json:"peak_memory_bytes"`
+
+	MidJobFeatures    rundir.FeatureCounts `json:"mid_job_features,omitempty"`
+	UnreachedFeatures []feature.Feature    `json:"unreached_features,omitempty"`
 }
 
 type findingLine struct {
@@ -209,6 +244,7 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 		ModelledShare: rounded(run.ModelledShare()), MidJobShare: rounded(run.MidJobShare()), Reach: run.Reach,
 		RowsJudgedShare: rounded(run.RowsJudgedShare()), JudgedBy: run.JudgedBy, TwinUndecided: run.TwinUndecided,
 		Alone: run.Alone, TriageRuns: run.TriageRuns, CPUSeconds: rounded(run.CPUSeconds), PeakMemoryBytes: run.PeakMemory,
+		MidJobFeatures: run.MidJobFeatures, UnreachedFeatures: run.MidJobFeatures.Unreached().List(),
 	}
 	for _, f := range run.Findings {
 		line.Findings = append(line.Findings, findingLine{

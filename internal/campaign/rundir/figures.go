@@ -43,6 +43,8 @@ type Figures struct {
 	// Reach counts the DML that changed a row while a job was held at a phase.
 	Reach    Reach `json:"reach"`
 	Coverage int   `json:"coverage"`
+	// MidJobFeatures is absent from the folders of earlier releases.
+	MidJobFeatures FeatureCounts `json:"mid_job_features,omitempty"`
 	// Samples is coverage over time, oldest first.
 	Samples []Sample `json:"samples"`
 	// CPUSeconds and PeakMemory, in bytes, are ddlfuzz's own, without any server's.
@@ -199,6 +201,9 @@ func (f *Figures) Join(other *Figures) {
 	f.Unsupported.join(other.Unsupported)
 	f.JudgedBy.join(other.JudgedBy)
 	f.TwinUndecided.join(other.TwinUndecided)
+	for reached, n := range other.MidJobFeatures {
+		f.MidJobFeatures.Add(feature.Of(reached), n)
+	}
 	for phase, row := range other.Reach {
 		for dml, n := range row {
 			f.Reach.Add(phase, dml, n)

@@ -54,6 +54,8 @@ type Feedback struct {
 	Writes, MidJobWrites int
 	// Cells has an entry for each of MidJobWrites.
 	Cells []Cell
+	// MidJob holds the features that ran in the middle of a job.
+	MidJob feature.Set
 }
 
 // Cell is a kind of write that changed a row in some phase of a job.
@@ -122,6 +124,7 @@ func (g *Guide) nextModelled(rng *rand.Rand) *script.Script {
 // Observe learns from a run of s. It also serves to feed in seeds.
 func (g *Guide) Observe(s *script.Script, t *trace.Trace) Feedback {
 	happened := read(t, model.Facts(t))
+	happened.feedback.MidJob = g.midJob(t)
 	repeat := g.repeatsFinding(s, t)
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -5,6 +5,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
@@ -39,7 +40,7 @@ func (j *job) sort() uint64 { return mix(j.kind, bit(j.unique)) }
 
 // newJob describes a job on a table, which may be nil.
 func (r *reader) newJob(op script.Op, table *ast.CreateTable) *job {
-	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, tables: ast.Tables(op.SQL), kind: class(table, op.SQL)}
+	j := &job{Job: trace.Job{Name: op.Job}, sql: op.SQL, tables: course.ScopeOf(op.SQL).Changes, kind: class(table, op.SQL)}
 	j.own = jobTraits(table, op.SQL)
 	j.traits = slices.Concat(j.own, tableTraits(table))
 	if builds := model.JobType(op.SQL) == feature.AddIndex.String(); builds && r.direct {

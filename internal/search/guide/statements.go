@@ -73,7 +73,7 @@ func (r *reader) exec(step trace.Step, did model.StepFacts) {
 		c.phase = j.Phase
 	}
 	c.touched, c.wrote = c.open, c.wrote || len(did.Changes) > 0
-	r.count(body, kind, j, did.Judged, len(did.Changes) > 0 || !did.Judged && r.affected(step))
+	r.count(kind, j, did.Judged, len(did.Changes) > 0 || !did.Judged && r.affected(step))
 	what := mix(named(kind), bit(len(did.Changes) > 0))
 	if read, ok := body.(*ast.Select); ok && c.open {
 		r.rereads(c, read)
@@ -159,13 +159,13 @@ func (r *reader) affected(step trace.Step) bool {
 	return result != nil && result.Err == nil && result.Affected > 0
 }
 
-func (r *reader) count(st ast.Statement, kind feature.Feature, j *job, judged, changed bool) {
+func (r *reader) count(kind feature.Feature, j *job, judged, changed bool) {
 	f := &r.feedback
 	f.Statements++
 	if judged || kind == feature.Vacuum {
 		f.Modelled++
 	}
-	if !ast.IsWrite(st) {
+	if !feature.Of(feature.Insert, feature.Replace, feature.InsertIgnore, feature.Upsert, feature.Update, feature.Delete).Has(kind) {
 		return
 	}
 	f.Writes++
