@@ -26,6 +26,10 @@ func Audit(ctx context.Context, q Querier, t *meta.Table) (*trace.Error, error) 
 	if err == nil {
 		_, err = q.Query(ctx, fast+"OFF")
 	}
+	if err == nil {
+		// The default checker switches this off as it ends, which would hide invisible indexes from later checks.
+		_, err = q.Query(ctx, "SET SESSION tidb_opt_use_invisible_indexes = ON")
+	}
 	return complaint, err
 }
 

@@ -14,15 +14,17 @@ import (
 // checkers answers ADMIN CHECK TABLE with the code of the checker that is switched on, or with success for 0.
 type checkers struct {
 	byRow, byChecksum trace.Code
-	fast              bool
+	fast, blind       bool
 }
 
 func (c *checkers) Query(_ context.Context, statement string) (trace.Result, error) {
 	code := c.byRow
-	if strings.HasPrefix(statement, "SET") {
+	if strings.HasSuffix(statement, "invisible_indexes = ON") {
+		c.blind, code = false, 0
+	} else if strings.HasPrefix(statement, "SET") {
 		c.fast, code = strings.HasSuffix(statement, "ON"), 0
 	} else if c.fast {
-		code = c.byChecksum
+		code, c.blind = c.byChecksum, true
 	}
 	if code == 0 {
 		return trace.Result{}, nil
@@ -44,5 +46,6 @@ func TestAuditAsksBothCheckers(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, want, complaint, "%+v", server)
 		require.False(t, server.fast)
+		require.False(t, server.blind, "invisible indexes can still be read")
 	}
 }

@@ -45,7 +45,7 @@ func askRanges(ctx context.Context, q Querier, s *scan) ([]trace.Probe, error) {
 		if p.ViaIndex, err = q.Query(ctx, p.Query); err != nil {
 			return nil, err
 		}
-		// A query that the server will not plan, as when a hint names an invisible index, has read nothing.
+		// A query that the server will not plan has read nothing.
 		if p.ViaIndex.Err != nil && !p.ViaIndex.Err.Environmental() {
 			if plan, err := explain(ctx, q, p.Query); err != nil {
 				return nil, err
