@@ -1,0 +1,112 @@
+package selfcheck
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+)
+
+const unique = "ALTER TABLE t ADD UNIQUE INDEX i (v)"
+
+func planned(b *builder, order trace.TwinOrder) string {
+	var lines []string
+	for _, line := range newTimeline(&b.record).plan(trace.TwinKey{Order: order}).Lines[1:] {
+		first, _, _ := strings.Cut(line.Op.SQL.String(), " ")
+		lines = append(lines, first)
+	}
+	return strings.Join(lines, " ")
+}
+
+func TestATwinRunsEachJobWhereItTookEffect(t *testing.T) {
+	b := newBuilder(t).submit(unique).step(midway, nil).exec("c1 DELETE FROM t")
+	b.step(midway, func() { b.table.Indexes = []trace.Index{{Name: "i"}} }).exec("c1 UPDATE t SET v = 1").step(done, nil).finish()
+	require.Equal(t, "DELETE ALTER UPDATE", planned(b, trace.JobsLast))
+}
+
+func TestATwinMovesAJobOutOfATransactionThatUsesItsTable(t *testing.T) {
+	b := newBuilder(t).submit(unique).step(midway, nil).exec("c1 BEGIN", "c1 DELETE FROM t").step(done, nil).exec("c1 COMMIT").finish()
+	require.Equal(t, "BEGIN DELETE COMMIT ALTER", planned(b, trace.JobsLast))
+	require.Equal(t, "ALTER BEGIN DELETE COMMIT", planned(b, trace.JobsFirst))
+}
+
+func TestATwinLeavesOutWhatFailed(t *testing.T) {
+	b := newBuilder(t).submit(unique).step(midway, nil).fails("c1 DELETE FROM t", trace.SchemaChanged).fails("c1 UPDATE t SET v = 1", trace.DuplicateKey)
+	b.exec("c2 BEGIN OPTIMISTIC").fails("c2 COMMIT", trace.WriteConflict).step(failed(trace.Cancelled), nil).finish()
+	require.Equal(t, "BEGIN UPDATE ROLLBACK BEGIN ROLLBACK", planned(b, trace.JobsLast))
+}
+
+func TestARunWithNothingDuringAJobNeedsNoTwin(t *testing.T) {
+	b := newBuilder(t).exec("c1 DELETE FROM t").submit(unique).step(midway, nil).step(done, nil).exec("c1 DELETE FROM t").finish()
+	require.Nil(t, NextTwin(&b.record))
+}
+
+func TestRowsThatDifferFromTheTwinsAreAViolationUnlessInDoubt(t *testing.T) {
+	for write, doubt := range map[string]string{
+		"UPDATE t SET v = 2":                         "",
+		"UPDATE t SET v = 2 ORDER BY id, v LIMIT 1":  "",
+		"UPDATE t SET v = 2 ORDER BY v LIMIT 1":      "order of the rows",
+		"UPDATE t SET v = RAND()":                    "chance",
+		"INSERT IGNORE INTO t (id, v) VALUES (2, 1)": "half in force",
+	} {
+		t.Run(write, func(t *testing.T) {
+			run := func() *builder {
+				return newBuilder(t, "1,1").submit(unique).step(midway, nil).exec("c1 "+write).step(done, nil).finish()
+			}
+			agreed := run().twins(rows("1,1"), nil)
+			agreed.passes()
+			require.Contains(t, Cover(&agreed.record).Checks, SerialTwin)
+
+			b := run().twins(rows("1,2"), nil)
+			require.NotContains(t, Cover(&b.record).Checks, SerialTwin)
+			if doubt == "" {
+				b.breaks(TwinRowsDiffer)
+				return
+			}
+			b.passes()
+			require.Contains(t, Cover(&b.record).TwinUndecided, doubt)
+		})
+	}
+}
+
+func TestValuesOfTheClockAreNotCompared(t *testing.T) {
+	b := newBuilder(t, "1,10:00:00")
+	b.table.Columns[1].Default = "CURRENT_TIMESTAMP"
+	b.submit("ALTER TABLE t ADD INDEX i (id)").step(midway, nil).exec("c1 INSERT INTO t (id) VALUES (1)").step(done, nil).finish()
+	b.twins(rows("1,10:00:01"), nil).passes()
+	b.record.Twins = nil
+	b.twins(rows("2,10:00:01"), nil).breaks(TwinRowsDiffer)
+}
+
+// failsIn answers 1062 to the statements that start with a word, in the twins of one order.
+func failsIn(order trace.TwinOrder, word string) func(*Plan, Line) trace.Result {
+	return func(p *Plan, line Line) trace.Result {
+		if p.Order == order && strings.HasPrefix(line.Op.SQL.String(), word) {
+			return refused(trace.DuplicateKey)
+		}
+		return trace.Result{}
+	}
+}
+
+func TestAWriteMayFailOnlyIfItDoesInSomeSerialOrder(t *testing.T) {
+	run := func(answer func(*Plan, Line) trace.Result) *builder {
+		b := newBuilder(t).submit(unique).step(midway, nil).fails("c1 INSERT INTO t VALUES (1, 1)", trace.DuplicateKey)
+		return b.step(done, nil).finish().twins(nil, answer)
+	}
+	run(failsIn(trace.JobsLast, "INSERT")).passes()
+	run(failsIn(trace.WriteThenJobs, "ALTER")).passes()
+	run(failsIn(trace.JobsThenWrite, "INSERT")).passes()
+	run(nil).breaks(FailsOnlyHere)
+}
+
+func TestAJobEndsAsItWouldAlone(t *testing.T) {
+	run := func(end trace.Job, answer func(*Plan, Line) trace.Result) *builder {
+		return newBuilder(t).submit(unique).step(midway, nil).exec("c1 INSERT INTO t VALUES (1, 1)").step(end, nil).finish().twins(nil, answer)
+	}
+	run(done, failsIn(trace.JobsLast, "ALTER")).breaks(FailsOnlyInTwin)
+	run(failed(trace.DuplicateKey), failsIn(trace.JobAlone, "ALTER")).passes()
+	run(failed(trace.DuplicateKey), nil).breaks(FailsOnlyHere)
+	run(failed(trace.Cancelled), nil).passes()
+}
