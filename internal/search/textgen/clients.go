@@ -82,6 +82,9 @@ func (g *generator) staleClient() *client {
 }
 
 func (g *generator) exec(c *client, sql string) {
+	if g.clientsRest {
+		return
+	}
 	g.add(script.Op{Verb: script.Exec, Client: c.name, Node: c.node, SQL: sqlparse.ClientStatement(sql)})
 }
 

@@ -120,7 +120,7 @@ func (g *generator) computedDefaultColumn(name string) *column {
 	return c
 }
 
-// generatedColumn returns a column whose formula fails for no value.
+// generatedColumn returns a column that is computed from another.
 func (g *generator) generatedColumn(t *table, name string) *column {
 	base := g.someColumn(t, t.writable(), func(c *column) bool { return c.attributes == "" && c != t.id })
 	if base == nil {
@@ -131,7 +131,14 @@ func (g *generator) generatedColumn(t *table, name string) *column {
 		c.dataType, c.formula, c.values = integerType(64), oneOf(g.random, formulas...), integerType(64).plainValues()
 	}
 	switch {
-	case g.chance(20):
+	case g.chance(12):
+	// These lose something of a value. Only a write that is not strict gets that past the server.
+	case base.family == chars && base.content == days && g.able.Has(feature.Date) && g.chance(60):
+		c.dataType, c.stored = g.typeOf(dates, days), false
+	case base.family == chars && base.content == letters && g.chance(30):
+		c.size, c.stored = 2, false
+	case base.family.is(decimals, floats, doubles) && base.size < 18 && g.chance(50):
+		integer("%s")
 	case base.family == integers && base.size < 64:
 		integer("%s + 1", "%s * 2", "%s %% 3", "ABS(%s)", "COALESCE(%s, 0)")
 	case base.family.is(chars, texts) && g.chance(70):

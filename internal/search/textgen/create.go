@@ -30,8 +30,15 @@ func (g *generator) setUp() {
 	slices.Reverse(g.tables)
 	switch {
 	case g.hasJob(feature.ExchangePartition) && t.partitioning != nil:
-		g.create(g.newSpare(t), g.IntN(3))
-	case len(g.tables) == 1 && (g.hasJob(feature.RenameTables) || g.hasJob(feature.DropTables) || g.may(feature.MultiTableWrite, 80) || g.may(feature.InsertSelect, 30)):
+		spare := g.newSpare(t)
+		if !g.exchange.doubles {
+			g.create(spare, g.IntN(3))
+			break
+		}
+		spare.rows = mapped(t.rows[:min(len(t.rows), 2)], func(r row) row { return r.movedTo(t, spare) })
+		spare.reusedID, t.reusedID, t.keyedByID = true, true, false
+		g.create(spare, 0)
+	case g.hasJob(feature.RenameTables) && g.chance(40), len(g.tables) == 1 && (g.hasJob(feature.RenameTables) || g.hasJob(feature.DropTables) || g.may(feature.MultiTableWrite, 80) || g.may(feature.InsertSelect, 30)):
 		g.create(g.newTable("u", shared), 2)
 	}
 }
@@ -44,8 +51,11 @@ func (g *generator) sharedColumns() []*column {
 	id.values = id.plainValues()
 	keyed := g.on.Has(feature.ForeignKey) || g.on.Has(feature.Partitions)
 	a := g.newColumn("a", g.someType(func(f family) bool { return !keyed || !f.large() }))
-	if g.may(feature.ForeignKey, 45) {
+	switch {
+	case g.may(feature.ForeignKey, 45):
 		a = g.newColumn("a", id.dataType)
+	case g.on.Has(feature.MultiValuedIndex) && !g.on.Has(feature.ForeignKey) && g.able.Has(feature.JSON):
+		a = g.newColumn("a", g.typeOf(documents, arrays))
 	}
 	b := g.newColumn("b", integerType(32))
 	if g.chance(40) {
@@ -84,7 +94,7 @@ func (g *generator) newTable(name string, shared []*column) *table {
 	}
 	g.giveKey(t)
 	least := 0
-	if g.on.Has(feature.PartialIndex) || g.hasJob(feature.DropIndex) || g.hasJob(feature.RenameIndex) || g.hasJob(feature.HideIndex) {
+	if g.on.Has(feature.PartialIndex) || g.may(feature.MultiValuedIndex, 70) || g.on.Has(feature.GeneratedColumn) || g.hasJob(feature.DropIndex) || g.hasJob(feature.RenameIndex) || g.hasJob(feature.HideIndex) {
 		least = 1
 	}
 	for range max(least, oneOf(g.random, 0, 1, 1, 1, 2)) {
@@ -181,7 +191,7 @@ func (g *generator) newSpare(t *table) *table {
 	spare := t.like("u")
 	spare.partitioning = nil
 	at := g.IntN(len(t.partitioning.parts))
-	g.exchange = exchange{spare, t.partitioning.parts[at].name}
+	g.exchange = exchange{spare, t.partitioning.parts[at].name, g.may(feature.WithoutValidation, 45)}
 	member := t.partitioning.member(at)
 	for _, c := range t.partitioning.columns {
 		if own := spare.column(c.name); member != nil && c != t.id {
@@ -189,7 +199,7 @@ func (g *generator) newSpare(t *table) *table {
 			own.values = append(slices.Repeat([]value{member[c]}, 3*len(own.values)), own.values...)
 		}
 	}
-	if _, byID := member[t.id]; member != nil && !byID && g.on.Has(feature.WithoutValidation) {
+	if _, byID := member[t.id]; member != nil && !byID && g.on.Has(feature.WithoutValidation) && !g.exchange.doubles {
 		spare.pinned = row{}
 		for _, c := range t.partitioning.columns {
 			spare.pinned[spare.column(c.name)] = member[c]
@@ -238,7 +248,7 @@ func (t *table) definition() string {
 	return text
 }
 
-// create writes a table and its first rows.
+// create writes a table and its first rows: those that it has been given, and so many more.
 func (g *generator) create(t *table, rows int) {
 	g.tables = append(g.tables, t)
 	g.setup("%s", t.definition())
@@ -267,6 +277,7 @@ func (g *generator) create(t *table, rows int) {
 // surelyTakesRows reports whether the generator's rough idea of values is enough to know that no first row is refused.
 func (t *table) surelyTakesRows() bool {
 	return len(t.checks)+len(t.foreignKeys) == 0 && (t.partitioning == nil || t.partitioning.counted()) &&
+		!slices.ContainsFunc(t.columns, func(c *column) bool { return c.base != nil }) &&
 		!slices.ContainsFunc(t.indexes, func(x *index) bool { return x.unique && !slices.Contains(x.columns(), t.id) }) &&
 		!slices.ContainsFunc(without(t.writable(), t.id), func(c *column) bool {
 			return slices.ContainsFunc(t.rows, func(r row) bool { return r[c] != null && !slices.Contains(c.plainValues(), r[c]) })

@@ -125,7 +125,7 @@ func (j *job) tell(event func(*change) func()) {
 // someChange returns one of the theme's kinds, or if strays is set, of any kind that the tables allow.
 func (g *generator) someChange(t *table, strays bool) *change {
 	kind := oneOf(g.random, g.kinds...)
-	if strays {
+	if strays && !g.clientsRest {
 		kind, _ = weighted(g.random, jobKinds(), func(k jobKind) int {
 			// Those that bear on the theme's constraints or partitions are preferred.
 			return weightIf(g.able.Has(k.feature) && g.on.Covers(k.needs), min(k.weight, 12)*(1+weightIf(!k.needs.Empty(), 2)))

@@ -17,6 +17,9 @@ func (g *generator) modifyColumn(t *table) *change {
 	key, lax := t.primaryKey(), g.chance(12)
 	inKey := func(c *column) bool { return key != nil && slices.Contains(key.columns(), c) }
 	c := g.someColumn(t, without(t.columns, t.id, t.counter()), func(c *column) bool { return lax || !t.feeds(c) && !t.filtersBy(c) })
+	if generated := firstOf(t.columns, func(c *column) bool { return c.base != nil }); generated != nil && g.chance(35) {
+		c = generated
+	}
 	if c == nil {
 		return nil
 	}

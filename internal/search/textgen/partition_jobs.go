@@ -125,18 +125,30 @@ func (g *generator) removePartitioning(t *table) *change {
 type exchange struct {
 	table     *table
 	partition string
+	// doubles is set if the table holds copies of the other's rows, as when a load is staged twice.
+	doubles bool
 }
+
+// copiesRows holds the jobs that read each row of a partitioned table, and write it or its key elsewhere.
+var copiesRows = feature.Of(feature.AddIndex, feature.CoalescePartition, feature.ReorganizePartition, feature.Repartition, feature.RemovePartitioning)
 
 func (g *generator) exchangePartition(t *table) *change {
 	spare := g.exchange.table
 	if t.partitioning == nil || spare == t || !slices.Contains(g.tables, spare) {
 		return nil
 	}
-	// A row that does not belong would be the user's fault. So nothing but the first job goes unchecked.
-	unchecked := spare.pinned != nil && len(g.jobs) == 0
+	// Only for the first job is it known which rows belong.
+	unchecked := (spare.pinned != nil || g.exchange.doubles) && len(g.jobs) == 0
 	return &change{
 		sql:  "EXCHANGE PARTITION " + g.exchange.partition + " WITH TABLE " + spare.name + when(unchecked, " WITHOUT VALIDATION"),
 		kind: course.ExchangePartition, alone: true, others: []*table{spare},
+		begin: func() {
+			// Nothing says what a statement does to a misplaced row, but no job may lose one. So only jobs follow.
+			if unchecked && g.exchange.doubles {
+				g.clientsRest, g.faults = true, 0
+				g.kinds = where(jobKinds(), func(k jobKind) bool { return g.able.Has(k.feature) && copiesRows.Has(k.feature) })
+			}
+		},
 		publish: func() {
 			for _, r := range spare.rows {
 				t.rows = append(t.rows, r.movedTo(spare, t))

@@ -3,6 +3,7 @@ package textgen
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
@@ -19,20 +20,34 @@ func (g *generator) renameTable(t *table) *change {
 	return wholeTable("RENAME TABLE "+t.name+" TO "+name, nil, func() { t.name = name })
 }
 
-// renameTables swaps two tables, moves one into the other's place, or gives both new names.
+// renameTables moves tables among a few names, so that one often takes a name that another has just left.
 func (g *generator) renameTables(t *table) *change {
-	u := oneOf(g.random, without(g.tables, t)...)
-	if u == nil {
+	tables := g.tables
+	if len(tables) < 2 {
 		return nil
 	}
-	first, second, last := g.newName("t"), oneOf(g.random, t.name, t.name, g.newName("t")), ""
-	sql := fmt.Sprintf("RENAME TABLE %s TO %s, %s TO %s", t.name, first, u.name, second)
-	if last = first; g.chance(50) {
-		sql, last = sql+", "+first+" TO "+u.name, u.name
+	names, free := mapped(tables, tableName), []string{g.newName("t")}
+	var moves []string
+	moved := []*table{t}
+	for at, count := slices.Index(tables, t), g.between(2, 4); len(moves) < count; at = g.IntN(len(tables)) {
+		if g.chance(30) {
+			free = append(free, g.newName("t"))
+		}
+		to := g.IntN(len(free))
+		moves, moved = append(moves, names[at]+" TO "+free[to]), append(moved, tables[at])
+		names[at], free[to] = free[to], names[at]
 	}
-	rename := wholeTable(sql, []*table{u}, func() { t.name, u.name = last, second })
-	// A statement that was meant for one of them may now reach the other.
-	rename.begin = func() { t.keyedByID, t.reusedID, u.keyedByID, u.reusedID = false, true, false, true }
+	rename := wholeTable("RENAME TABLE "+strings.Join(moves, ", "), without(moved, t), func() {
+		for i, renamed := range tables {
+			renamed.name = names[i]
+		}
+	})
+	// A statement that is meant for one of them may reach another.
+	rename.begin = func() {
+		for _, renamed := range moved {
+			renamed.keyedByID, renamed.reusedID = false, true
+		}
+	}
 	return rename
 }
 

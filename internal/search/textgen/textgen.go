@@ -53,6 +53,8 @@ type generator struct {
 	jobs     []*job
 	clients  []*client
 	exchange exchange
+	// clientsRest is set once no statement is to be sent.
+	clientsRest bool
 	// directBuilds is set once fast reorg is off, when a build has no merge.
 	directBuilds bool
 	names        map[string]int // the last number given to each prefix

@@ -35,10 +35,10 @@ var featureOdds = [...]odds{
 	{feature.AutoIncrement, 20}, {feature.AutoRandom, 5}, {feature.ShardRowID, 8}, {feature.ExpressionDefault, 14}, {feature.OnUpdate, 10},
 	{feature.Collation, 25}, {feature.OtherCollation, 25}, {feature.GeneratedColumn, 14},
 	{feature.Check, 16}, {feature.ForeignKey, 16}, {feature.ForeignKeyAction, 70},
-	{feature.UniqueKey, 40}, {feature.CompositeIndex, 35}, {feature.PrefixIndex, 15}, {feature.ExpressionIndex, 8}, {feature.MultiValuedIndex, 60},
+	{feature.UniqueKey, 40}, {feature.CompositeIndex, 35}, {feature.PrefixIndex, 15}, {feature.ExpressionIndex, 8}, {feature.MultiValuedIndex, 7},
 	{feature.PartialIndex, 18}, {feature.AddPartialIndex, 100}, {feature.GlobalIndex, 55}, {feature.NonUniqueGlobalIndex, 70},
 	{feature.Partitions, 14}, {feature.KeyPartitions, 60}, {feature.ExpressionPartitions, 50}, {feature.MultiColumnPartitions, 30},
-	{feature.MultiChange, 22}, {feature.WithoutValidation, 35}, {feature.JobVariables, 60},
+	{feature.MultiChange, 22}, {feature.WithoutValidation, 50}, {feature.JobVariables, 60},
 
 	{feature.Insert, 100}, {feature.Update, 90}, {feature.Delete, 75}, {feature.Replace, 40}, {feature.Upsert, 45}, {feature.InsertIgnore, 30},
 	{feature.InsertSelect, 25}, {feature.UpdateIgnore, 25}, {feature.MultiTableWrite, 18}, {feature.Limit, 25}, {feature.Analyze, 10},
@@ -131,6 +131,10 @@ func (t *theme) complete(d random, able feature.Set) {
 	}
 	if t.hasJob(feature.DropTables) || t.hasJob(feature.RenameTables) {
 		t.queues = max(t.queues, oneOf(d, 0, 90))
+	}
+	// A cached plan must not outlive the name of its table.
+	if (t.hasJob(feature.RenameTable) || t.hasJob(feature.RenameTables)) && d.chance(35) {
+		t.on = t.on.With(feature.Prepared)
 	}
 	if t.on = t.on.Intersect(able); t.on.Has(feature.Settings) {
 		t.rows = d.between(smallestBatch+1, 2*smallestBatch)

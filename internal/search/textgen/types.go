@@ -108,7 +108,7 @@ func (g *generator) someContent() content {
 		return days
 	}
 	return oneOf(g.random, numbers, numbers, numbers, numbers, numbers, numbers, numbers, numbers, numbers,
-		letters, letters, letters, letters, letters, letters, days, days, days, days, hours, arrays)
+		letters, letters, letters, letters, letters, letters, days, days, days, days, hours, hours, arrays)
 }
 
 // someFamily returns a family for a content, of those that pass a test. Failing that, it is the integers.

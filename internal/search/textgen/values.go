@@ -59,7 +59,7 @@ func (t dataType) plain(rank int) value {
 	}
 	text := [contents]string{
 		numbers: strconv.Itoa(n), letters: [ranks]string{"a", "ab", "abc", "b", "bc", "c"}[rank], days: day, hours: hour,
-		arrays: fmt.Sprintf("[%d, %d]", n, n+1),
+		arrays: "[" + strconv.Itoa(n) + when(n%2 == 0, ", "+strconv.Itoa(n+1)) + "]",
 	}[t.content]
 	if t.family.numeric() {
 		text = strings.TrimLeft(strings.NewReplacer("-", "", ":", "").Replace(text), "0")
@@ -95,7 +95,7 @@ func (t dataType) unusual(near value) []value {
 	case sets:
 		return []value{"", t.plain(0) + "," + t.plain(1), t.plain(2) + "," + t.plain(0)}
 	case dates:
-		return []value{"0000-00-00", "0000-00-00", "1000-01-01", "9999-12-31", "1970-01-01", "2038-01-19", "2024-02-29", "2021-00-00"}
+		return []value{"0000-00-00", "0000-00-00", "1000-01-01", "9999-12-31", "1970-01-01", "2038-01-19", "2024-02-29", "2021-00-00", "2021-02-30"}
 	case datetimes:
 		return append(instants(near), "1000-01-01 00:00:00", "9999-12-31 23:59:59", "1970-01-01 00:00:00", "2038-01-19 03:14:08")
 	case timestamps:
@@ -105,7 +105,7 @@ func (t dataType) unusual(near value) []value {
 	case years:
 		return []value{"0", "1901", "2155"}
 	case documents:
-		return []value{"[]", "null", "[1, 1]", "[2, 1, 3]", "1.5", `"a"`}
+		return []value{"[]", "null", "[1, 1]", "[2]", "[3, 1]", "1.5", `"a"`}
 	default:
 		return t.unusualStrings(near)
 	}
