@@ -74,6 +74,14 @@ func TestAJobKeepsOnlyTheVariablesThatItNeeds(t *testing.T) {
 	}
 }
 
+func TestOnlyATypeOutsideTheSubsetBecomesVarchar(t *testing.T) {
+	for from, to := range map[string]string{"FLOAT(7,2)": "VARCHAR(64)", "DECIMAL(7,2)": "DECIMAL(7,2)"} {
+		s := parse("setup CREATE TABLE t (a " + from + ", CHECK (a < 9))")
+		got := shrink.Script(t.Context(), s, shrink.Config{Holds: matching(`\(a [^I].*CHECK`)})
+		assert.Equal(t, "setup CREATE TABLE t (a "+to+", CHECK (a < 9))\n", got.String())
+	}
+}
+
 // FuzzRawStatement gives a client any text. Whatever the minimizer then tries is a file that loads as itself.
 func FuzzRawStatement(f *testing.F) {
 	for i, op := range parse(shop).Ops {

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
-// plainRawTypes gives a column a type of the subset: an integer, or else VARCHAR.
+// plainRawTypes gives a column a type of the subset: an integer, or else VARCHAR in place of a type that the subset lacks.
 func plainRawTypes(s *script.Script) (out []*script.Script) {
 	for _, d := range rawDefinitions(s) {
 		if d.kind != ofColumn {
@@ -28,12 +29,16 @@ func plainRawTypes(s *script.Script) (out []*script.Script) {
 			}
 			plain := d.retyped(integer).lacking("default", "on", "collate", "character", "charset")
 			out = append(out, withRanks(replacing(s, d, plain.phrase()), d.column()))
-			if !kind.Is("varchar") {
+			if !d.hasTypeOfSubset() {
 				out = append(out, replacing(s, d, d.retyped("VARCHAR(64)").lacking("default", "on", "unsigned", "zerofill").phrase()))
 			}
 		}
 	}
 	return out
+}
+
+func (d definition) hasTypeOfSubset() bool {
+	return ast.IsDDL(sqlparse.Statement("CREATE TABLE t (a " + d.head[d.at+1:].String() + ")"))
 }
 
 func (d definition) retyped(name string) definition {
