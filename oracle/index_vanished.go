@@ -2,6 +2,7 @@ package oracle
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
@@ -17,6 +18,12 @@ func indexVanished(e evidence) []Finding {
 	var findings []Finding
 	ids, gone := map[key]int64{}, map[key]bool{}
 	for _, s := range e.CatalogChecks {
+		// A definition that the model loses and takes up again may be another table's.
+		kept := map[int]bool{}
+		for _, t := range s.Tables {
+			kept[t.Slot] = true
+		}
+		maps.DeleteFunc(ids, func(k key, _ int64) bool { return !kept[k.slot] })
 		for _, t := range s.Tables {
 			if t.Want == nil || t.Got == nil {
 				continue

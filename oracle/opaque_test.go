@@ -21,7 +21,7 @@ const (
 
 func TestTheColumnsBesideAnOpaqueOneAreJudged(t *testing.T) {
 	filled := func() *story { return given(t, stamped, "INSERT INTO t VALUES (1, 10, NOW()), (2, 20, '2024-01-01')") }
-	filled().scans(rows("1,10,NULL", "2,20,y")).passes()
+	filled().scans(rows("1,10,x", "2,20,y")).passes()
 	filled().scans(rows("1,10,x", "2,20,NULL")).gives("wrong-rows: table has other values")
 	filled().scans(rows("1,11,x", "2,20,y")).gives("wrong-rows: table has other values")
 	filled().scans(rows("1,10,x", "2,20,y")).scans(rows("1,10,x", "2,20,z")).gives("wrong-rows: table has other values")
@@ -29,6 +29,12 @@ func TestTheColumnsBesideAnOpaqueOneAreJudged(t *testing.T) {
 	filled().exec("c", "INSERT INTO t (id, k) VALUES (3, NULL)", affected(1)).gives("missing-error: write succeeds despite null value")
 	filled().exec("c", "INSERT INTO t VALUES (3, 30, NOW())", refused(trace.DuplicateKey)).gives(falseDuplicate)
 	filled().exec("c", "INSERT INTO t VALUES (3, 30, 'never')", refused(trace.BadValue)).passes()
+	blaming := func(column string) *story {
+		return filled().exec("c", "INSERT INTO t VALUES (3, 30, 'never')", trace.Result{Err: &trace.Error{Code: trace.Truncated, Message: "Data truncated for column '" + column + "'"}})
+	}
+	blaming("at").passes()
+	blaming("k").gives("unexpected-error: write gives error 1265")
+	filled().exec("c", "INSERT IGNORE INTO t VALUES (3, 30, 'never')", affected(0)).gives("wrong-rows: write affects too few rows")
 	filled().submit("j", "ALTER TABLE t MODIFY k TINYINT NOT NULL").shows("CREATE TABLE t (id INT PRIMARY KEY, k INT, at TIMESTAMP NULL)").
 		do(script.Cancel, "j").fails("j", trace.Cancelled).gives("wrong-schema: nullability differs after failed modify-column")
 
@@ -67,7 +73,9 @@ func TestACounterGivesANewKey(t *testing.T) {
 	filled().exec("c", "UPDATE t SET k = 0", refused(trace.DuplicateKey)).gives(falseDuplicate)
 	filled().exec("c", "INSERT INTO t VALUES (9223372036854775807, 0)", affected(1)).exec("c", "INSERT INTO t (k) VALUES (30)", refused(trace.DuplicateKey)).passes()
 	filled().submit("j", "CREATE INDEX i ON t (k)").reaches("j", script.Backfill).fails("j", trace.DuplicateKey).gives("unexpected-error: add-index gives error 1062")
-	learnt := func() *story { return filled().scans(rows("1,10", "2,10")).exec("c", "INSERT INTO t VALUES (0, 30)", affected(1)) }
+	learnt := func() *story {
+		return filled().scans(rows("1,10", "2,10")).exec("c", "INSERT INTO t VALUES (0, 30)", affected(1))
+	}
 	learnt().exec("c", "DELETE FROM t WHERE id = 2", affected(1)).scans(rows("1,10", "7,30")).passes()
 	learnt().exec("c", "DELETE FROM t WHERE id = 2", affected(0)).gives("wrong-rows: write affects too few rows")
 	learnt().exec("c", "INSERT INTO t VALUES (2, 0)", affected(1)).gives("missing-error: write succeeds despite duplicate key")

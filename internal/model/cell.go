@@ -1,7 +1,9 @@
 package model
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
@@ -22,8 +24,25 @@ func (e *execution) cell(i int, v ast.Expr, in, inserted trace.Row) (cell trace.
 	}
 	if cell, t = adjusted(c, cell, t, e.lenient); eval.IsOpaque(cell) {
 		cell = e.opaque(eval.MayBeNull(cell))
+		if t.may != 0 && !slices.Contains(e.blindColumns, c.Name) {
+			e.blindColumns = append(e.blindColumns, c.Name)
+		}
+		e.blind, t.may = e.blind|t.may, 0
 	}
 	return cell, t
+}
+
+// blamed matches the column that an error is about.
+var blamed = regexp.MustCompile(`(?i)\b(?:column|field) '([^']+)'`)
+
+// blindRisks returns the causes that opaque values give a statement to fail with err. They give none if it blames another column.
+func (e *execution) blindRisks(err *trace.Error) causes {
+	match := blamed.FindStringSubmatch(err.Message)
+	if match == nil || e.blind == 0 {
+		return e.blind
+	}
+	name := strings.ToLower(match[1])
+	return only(e.def.ColumnAt(name) < 0 || slices.Contains(e.blindColumns, name), e.blind)
 }
 
 // opaque returns a cell that is unlike any that the table has.
@@ -52,6 +71,8 @@ func defaultOf(c *schema.Column) (trace.Cell, problems) {
 		return store(eval.Of(*c.Default), c.Type)
 	case c.Filling&ast.Counted != 0:
 		return nullCell, problems{}
+	case c.Filling&ast.SureDefault != 0:
+		return eval.Opaque(0, false), problems{}
 	case c.Filling&ast.OpaqueDefault != 0:
 		return eval.Opaque(0, true), problems{may: unforeseen}
 	case c.Generated != nil:

@@ -28,6 +28,9 @@ type execution struct {
 	fresh        trace.Cell
 	// tags counts the opaque cells made, and doubts the rows that were tried both ways.
 	tags, doubts int
+	// blind holds the causes for which the opaque values of blindColumns may be refused.
+	blind        causes
+	blindColumns []string
 	// doubtfulKey: for want of a value, the model cannot tell whether a row is a duplicate.
 	doubtfulKey bool
 

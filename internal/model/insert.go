@@ -68,7 +68,7 @@ func (e *execution) insertIgnore(cells trace.Row, values causes) {
 	}
 	t.add(e.unique(cells, e.rows, nil))
 	e.may |= values | t.may&^duplicate
-	if t.must == 0 && (t.may|values&^counter == 0 || e.choose.pick(2) == 1) {
+	if t.must == 0 && (t.may == 0 || e.choose.pick(2) == 1) {
 		e.put(cells)
 	}
 }

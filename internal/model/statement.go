@@ -111,7 +111,7 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 		if p.gen != nil && !bound && !c.autocommit && choose.pick(2) == 0 {
 			x = x.withPart(p)
 		}
-		if !(e.must | e.may | m.externalRisks(x, c)).admit(c.result.Err) && (!x.lazy || !endsTxn(c.result.Err)) {
+		if !(e.must | e.may | e.blindRisks(c.result.Err) | m.externalRisks(x, c)).admit(c.result.Err) && (!x.lazy || !endsTxn(c.result.Err)) {
 			return x, c.unexpected()
 		}
 		return x, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/outline"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
@@ -69,7 +70,11 @@ func Events(step trace.Step) []Event {
 	var events []Event
 	say := func(text string) { events = append(events, Event{Text: text}) }
 	if raw, ok := step.Op.SQL.(*ast.Raw); ok {
-		say(explained("not modelled", raw.Why))
+		if o := outline.Of(raw); o.Statement == ast.Statement(raw) || step.Op.Verb == script.Exec && ast.IsDDL(o.Statement) {
+			say(explained("not modelled", raw.Why))
+		} else if o.Obstacles != nil {
+			say(explained("opaque to the row model", strings.Join(o.Obstacles, "; ")))
+		}
 	}
 	if step.Outcome != trace.Ran {
 		say(explained(step.Outcome.String(), step.Note))

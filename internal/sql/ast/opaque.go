@@ -6,7 +6,11 @@ import "strings"
 // outline makes it, to stand for the parts of a raw statement that are outside the subset.
 
 // OpaqueExpr is an expression with any value, which may read any column of its row.
-type OpaqueExpr struct{ Text string }
+type OpaqueExpr struct {
+	Text string
+	// NotNull: it is a constant or reads the clock, and so is never NULL.
+	NotNull bool
+}
 
 func (e OpaqueExpr) write(b *strings.Builder) { b.WriteString(e.Text) }
 func (e OpaqueExpr) rewrite(r *Rewriter) Expr { return r.leaf(e) }
@@ -31,10 +35,19 @@ type Filling uint8
 const (
 	Counted       Filling = 1 << iota // AUTO_INCREMENT or AUTO_RANDOM
 	OpaqueDefault                     // a default that is no constant of the subset
+	SureDefault                       // an OpaqueDefault that is not NULL, and that the server has found to fit
 	OnUpdate
 	OnNull  // a TIMESTAMP may take the time in place of NULL
 	Clamped // the job that gave the column its type may have replaced the values that did not fit
 )
+
+// AsDefault returns how a column is filled whose default is e.
+func (e OpaqueExpr) AsDefault() Filling {
+	if e.NotNull {
+		return OpaqueDefault | SureDefault
+	}
+	return OpaqueDefault
+}
 
 // Opaque reports whether c has a type outside the subset, or values that the subset cannot work out.
 func (c ColumnDef) Opaque() bool {

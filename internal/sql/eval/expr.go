@@ -44,6 +44,8 @@ func (r Row) EvalUpsert(e ast.Expr, inserted Row) Value {
 		return found
 	case ast.MemberOf:
 		return memberOf(eval(e.X), eval(e.Array))
+	case ast.OpaqueExpr:
+		return Value{kind: unknown, present: e.NotNull}
 	case ast.Call:
 		return call(e.Func, eval(e.Arg))
 	}

@@ -145,7 +145,7 @@ func (r *reader) setDefault(l words.List) ast.Change {
 	c := ast.SetDefault{Column: lastName(l)}
 	switch rest := l.Skip(1); {
 	case rest.Starts("set default") && len(rest) > 2:
-		c.Value = ast.OpaqueExpr{Text: r.source(rest[2:])}
+		c.Value = r.opaque(rest[2:])
 		if constant, ok := r.known(rest[2:]).(ast.Literal); ok && !rest[2].Is("(") {
 			c.Value = constant
 		}

@@ -56,7 +56,7 @@ func (r *reader) column(l words.List) (c column) {
 			if _, constant := r.known(a[1:]).(ast.Literal); constant && !a[1].Is("(") {
 				kept += " " + r.source(a)
 			} else {
-				r.filled(&c, ast.OpaqueDefault, a)
+				r.filled(&c, r.opaque(a[1:]).AsDefault(), a)
 			}
 		case a.Starts("auto_increment", "auto_random"):
 			r.filled(&c, ast.Counted, a)

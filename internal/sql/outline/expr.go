@@ -1,6 +1,8 @@
 package outline
 
 import (
+	"unicode"
+
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
@@ -20,7 +22,19 @@ func (r *reader) expr(l words.List) ast.Expr {
 		return e
 	}
 	r.note("the expression %s is outside the subset", r.excerpt(l))
-	return ast.OpaqueExpr{Text: r.source(l)}
+	return r.opaque(l)
+}
+
+func (r *reader) opaque(l words.List) ast.OpaqueExpr {
+	name, inside, after := l.Around()
+	clock := len(name) == 1 && len(inside) <= 1 && len(after) == 0 && name[0].Is("current_timestamp", "now", "localtime", "localtimestamp", "current_date")
+	if l.Starts("-") {
+		name = l[1:]
+	}
+	// 1e3 and 0xff are scanned as symbols, and x'ff' and _binary 'a' as a word and a string.
+	constant := inside == nil && (len(name) == 1 && name[0].Kind == sqlparse.Symbol && unicode.IsDigit(rune(name[0].Text[0])) ||
+		len(name) == 2 && name[1].Kind == sqlparse.Text && name[0].Is("x", "b", "_binary", "date", "time", "timestamp"))
+	return ast.OpaqueExpr{Text: r.source(l), NotNull: clock || constant}
 }
 
 // condition is expr, but it keeps each side of an AND that is in the subset.

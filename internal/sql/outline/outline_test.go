@@ -51,7 +51,7 @@ func TestAnOutlineKeepsWhatIsInTheSubset(t *testing.T) {
 		assert.Len(t, o.Obstacles, c.obstacles, c.text)
 	}
 	create := of("CREATE TABLE t (a INT AUTO_INCREMENT, b DATETIME DEFAULT NOW() ON UPDATE NOW(), c INT DEFAULT (1) CHECK (c IS NOT NULL))").Statement.(*ast.CreateTable)
-	for i, want := range []ast.Filling{ast.Counted, ast.OpaqueDefault | ast.OnUpdate, ast.OpaqueDefault} {
+	for i, want := range []ast.Filling{ast.Counted, ast.OpaqueDefault | ast.SureDefault | ast.OnUpdate, ast.OpaqueDefault} {
 		assert.Equal(t, want, create.Columns[i].Filling)
 		assert.Equal(t, i == 0, create.Columns[i].NotNull)
 	}

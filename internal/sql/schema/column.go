@@ -45,11 +45,12 @@ func (t *Table) setDefault(s ast.SetDefault) *Refusal {
 		return impossible("there is no column %s", s.Column)
 	}
 	c := &t.Columns[i]
-	c.Default, c.DefaultDropped, c.Filling = nil, s.Value == nil, c.Filling&^ast.OpaqueDefault
-	if constant, ok := s.Value.(ast.Literal); ok {
-		c.Default = &constant
-	} else if s.Value != nil {
-		c.Filling |= ast.OpaqueDefault
+	c.Default, c.DefaultDropped, c.Filling = nil, s.Value == nil, c.Filling&^(ast.OpaqueDefault|ast.SureDefault)
+	switch v := s.Value.(type) {
+	case ast.Literal:
+		c.Default = &v
+	case ast.OpaqueExpr:
+		c.Filling |= v.AsDefault()
 	}
 	return nil
 }
