@@ -57,6 +57,9 @@ func describeViolation(v selfcheck.Violation) Finding {
 	case selfcheck.TraceLeft:
 		return against("the definition before").into(say(WrongSchema, "definition has changed%s", when))
 	case selfcheck.ParentMissing:
+		if v.Err.Code == trace.UnknownColumn {
+			return say(WrongSchema, "foreign key names a column that is gone%s", when)
+		}
 		return say(WrongSchema, "foreign key names a parent that is gone%s", when)
 	case selfcheck.Orphans:
 		if v.SQL != "" {

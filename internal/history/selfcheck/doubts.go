@@ -2,6 +2,7 @@ package selfcheck
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -29,6 +30,10 @@ func (c *comparison) doubt(twin *trace.Twin, by moment) string {
 			return why
 		}
 	}
+	affected := map[int]int64{}
+	for _, r := range twin.Results {
+		affected[r.Step] = r.Result.Affected
+	}
 	for _, s := range c.statements {
 		if s.sent > by {
 			continue
@@ -37,7 +42,7 @@ func (c *comparison) doubt(twin *trace.Twin, by moment) string {
 			return why
 		}
 		for _, j := range c.jobs {
-			if why := c.doubtOfPair(s, j, due[j]); why != "" {
+			if why := c.doubtOfPair(s, j, due[j], affected[s.step] == s.result.Affected); why != "" {
 				return why
 			}
 		}
@@ -55,9 +60,12 @@ func (c *comparison) doubtOfJob(j *job) string {
 	}
 	for _, other := range c.jobs {
 		// A job finds its tables, and takes their defaults, when it is submitted.
-		if other != j && other.tookEffect() && j.submitted < other.end && other.effect() < j.end &&
-			(renamesTable(other.words) || RemovesRows(other.words) || other.words.Has("character set", "charset", "collate") && !other.words.Has("modify", "change", "add")) {
+		switch l := other.words; {
+		case other == j || !j.tookEffect() || !other.tookEffect() || other.effect() < j.submitted || j.end < other.effect():
+		case renamesTable(l) || RemovesRows(l) || l.Has("character set", "charset", "collate") && !l.Has("modify", "change", "add"):
 			return "a job queued behind one that renames or replaces its table"
+		case j.words.Has("foreign key"):
+			return "a foreign key chose its index before an earlier job took effect"
 		}
 	}
 	return ""
@@ -110,13 +118,31 @@ func (c *comparison) dependsOnRowOrder(l words.List) bool {
 	if !several && !l.Has("limit") && !l.Starts("update ignore") && !(l.Has("select") && (copesWithConflicts(l) || c.everHad(hasAutomaticColumn))) {
 		return false
 	}
-	// The order is fixed if it is by a whole primary key, or by every column.
 	at := l.Index("order by")
-	return at < 0 || !c.everHad(func(t *trace.Table) bool {
-		key := t.Index("primary")
-		return l[:at].Mentions(t.Name) && (key != nil && !slices.ContainsFunc(key.Parts, func(p trace.Part) bool { return !l[at:].Mentions(p.Column) }) ||
-			!slices.ContainsFunc(t.Columns, func(column trace.Column) bool { return !l[at:].Mentions(column.Name) }))
-	})
+	return at < 0 || !c.isTotalOrder(l[:at], l[at:])
+}
+
+// isTotalOrder reports whether, in each scan of a table that a statement names, no two different rows tie in its ORDER BY.
+func (t *timeline) isTotalOrder(statement, order words.List) bool {
+	for _, view := range t.views {
+		for _, seen := range view.Tables {
+			table := view.Catalog.Table(seen.Name)
+			if table == nil || !statement.Mentions(seen.Name) {
+				continue
+			}
+			columns := columnsWhere(table, func(c trace.Column) bool { return order.Mentions(c.Name) })
+			keys, _ := project(seen.Scan.Rows, len(table.Columns), columns)
+			for _, key := range keys {
+				for i := range key {
+					key[i].Text = strings.ToLower(strings.TrimRight(key[i].Text, " ")) // as most collations compare
+				}
+			}
+			if len(slices.Compact(trace.SortedRows(keys))) < len(slices.Compact(trace.SortedRows(seen.Scan.Rows))) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func hasAutomaticColumn(t *trace.Table) bool {
@@ -124,7 +150,7 @@ func hasAutomaticColumn(t *trace.Table) bool {
 }
 
 // doubtOfPair is about a statement that met a job, which the twin runs at due.
-func (c *comparison) doubtOfPair(s *statement, j *job, due moment) string {
+func (c *comparison) doubtOfPair(s *statement, j *job, due moment, sameCount bool) string {
 	if !s.overlaps(j) && s.at > due || !IsDDL(s.words) && !c.meet(s.words, j.words) {
 		return ""
 	}
@@ -138,16 +164,44 @@ func (c *comparison) doubtOfPair(s *statement, j *job, due moment) string {
 		return "a transaction's snapshot is older than its schema"
 	case len(j.changes) > 0 && (len(j.changes) > 1 || j.err != nil) && j.changes[0] < s.at && s.sent < j.changes[len(j.changes)-1]:
 		return "a client saw one part of a job's change and not another"
-	case !s.overlaps(j) || !isWrite(s.words) || s.result.Err != nil:
+	case !s.overlaps(j) || !isWrite(s.words) || s.result.Err != nil || c.mayBeIgnored(s):
 		return ""
-	case copesWithConflicts(s.words) && constrains(j.words):
+	case copesWithConflicts(s.words) && constrains(j.words) && (!sameCount || s.words.Has("on duplicate") && j.words.Has("drop") ||
+		s.words.Has("ignore") && converts(j.words) && c.namesColumnOf(s.words, j)):
 		return "IGNORE, REPLACE or an upsert met a rule that was half in force"
-	case j.words.Has("foreign key", "drop constraint") && !s.words.Starts("insert"):
+	case j.words.Has("cascade", "set null", "drop foreign key", "drop constraint") && !s.words.Starts("insert"):
 		return "a write met a foreign key that was half in force"
-	case converts(j.words) && c.sets("sql_mode", "time_zone"):
+	case converts(j.words) && c.settingsDiffer(s, j):
 		return "a job and a client may convert a value under different settings"
 	}
 	return ""
+}
+
+// namesColumnOf reports whether a write may give a value to a column that a job names. An insert gives one to each.
+func (c *comparison) namesColumnOf(write words.List, j *job) bool {
+	return !write.Starts("update") || mentionsAny(write, c.columnsOf(j))
+}
+
+// columnsOf returns the names of the columns that a job mentions.
+func (t *timeline) columnsOf(j *job) map[string]bool {
+	names := map[string]bool{}
+	for _, w := range j.words {
+		if w.MayBeName() && t.everHadColumn(w.Text) {
+			names[w.Text] = true
+		}
+	}
+	return names
+}
+
+// settingsDiffer reports whether a statement and a job may have run under different modes or time zones.
+func (t *timeline) settingsDiffer(s *statement, j *job) bool {
+	variables := []string{"sql_mode"}
+	if t.anywhere(func(l words.List) bool { return l.Has("timestamp") }) {
+		variables = append(variables, "time_zone")
+	}
+	return sets(j.variables, variables...) || slices.ContainsFunc(t.between(0, s.at), func(earlier *statement) bool {
+		return sets(earlier.words, variables...) && (earlier.op.Client == s.op.Client || earlier.op.Verb == script.Setup || earlier.words.Has("global"))
+	})
 }
 
 // failureInDoubt reports whether a statement may rightly fail where its twin does not.
@@ -158,7 +212,7 @@ func (c *comparison) failureInDoubt(s *statement) bool {
 		s.result.Err.Code == trace.DuplicateKey && !s.words.Starts("insert") && len(running) > 0 ||
 		len(running) > 1 || slices.ContainsFunc(running, func(j *job) bool {
 		return RemovesRows(j.words) || renamesTable(j.words) || s.txn != nil && s.txn.begin < j.effect() && j.effect() < s.at ||
-			converts(j.words) && (c.sets("sql_mode", "time_zone") || copesWithConflicts(s.words))
+			converts(j.words) && (c.settingsDiffer(s, j) || copesWithConflicts(s.words))
 	})
 }
 

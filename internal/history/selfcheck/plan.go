@@ -35,7 +35,9 @@ func (p *Plan) Script() *script.Script {
 }
 
 // ReadsEnd reports whether the twin runs the whole scenario, so that its tables are compared.
-func (p *Plan) ReadsEnd() bool { return p.Order == trace.JobsLast || p.Order == trace.JobsFirst }
+func (p *Plan) ReadsEnd() bool {
+	return p.Order == trace.JobsLast || p.Order == trace.JobsFirst || p.Order == trace.JobsAtLastChange
+}
 
 // planner writes a plan. Clients keep their order, and jobs go between their statements.
 type planner struct {
@@ -52,7 +54,7 @@ func (t *timeline) plan(key trace.TwinKey) *Plan {
 	p := planner{timeline: t, plan: &Plan{TwinKey: key}}
 	p.pending, p.due = t.schedule(key.Order)
 	switch key.Order {
-	case trace.JobsLast, trace.JobsFirst:
+	case trace.JobsLast, trace.JobsFirst, trace.JobsAtLastChange:
 		p.runUntil(never)
 	case trace.JobAlone:
 		p.runUntil(t.statementAt(key.Until).at + 1)
@@ -107,6 +109,9 @@ func (t *timeline) schedule(order trace.TwinOrder) ([]*job, map[*job]moment) {
 	var earliest moment
 	for _, j := range jobs {
 		at := max(j.effect(), earliest)
+		if order == trace.JobsAtLastChange && len(j.changes) > 1 {
+			at = max(at, j.changes[len(j.changes)-1])
+		}
 		for moved := true; moved; {
 			moved = false
 			for _, txn := range t.transactions {
@@ -182,6 +187,10 @@ func (p *planner) runStatement(s *statement) {
 	case onlyReports(s.words):
 	case failed && (s.ends() || endsTransaction(s.result.Err)):
 		p.add(s.op, &ast.Rollback{})
+	case p.mayBeIgnored(s):
+		if p.canTry(s) {
+			p.try(s)
+		}
 	case !failed || len(p.jobs) == 0 || s.at < p.jobs[0].submitted && !isTransient(s.result.Err) || s.words.Starts("analyze"):
 		p.plan.Lines = append(p.plan.Lines, Line{Op: s.op, Step: s.step, MayFail: failed})
 	case p.plan.ReadsEnd() && p.canTry(s):
@@ -195,7 +204,13 @@ func (p *planner) runStatement(s *statement) {
 	}
 }
 
-// canTry reports whether a statement that failed can run in a twin and be undone.
+// mayBeIgnored reports whether a write that changed nothing may have met a rule that a job had half in force.
+func (t *timeline) mayBeIgnored(s *statement) bool {
+	return s.result.Err == nil && s.result.Affected == 0 && copesWithConflicts(s.words) && !t.Engine.Rules.UncountedWrites &&
+		slices.ContainsFunc(t.runningBeside(s), func(j *job) bool { return constrains(j.words) })
+}
+
+// canTry reports whether a statement can run in a twin and be undone.
 func (t *timeline) canTry(s *statement) bool {
 	_, raw := s.op.SQL.(*ast.Raw)
 	return (isWrite(s.words) || isRead(s.words)) && !isTransient(s.result.Err) && !s.lazy && t.Engine.Rules == (trace.Rules{}) &&
@@ -210,7 +225,7 @@ func (t *timeline) hasRaw() bool {
 	})
 }
 
-// try runs a statement that failed, to see whether it fails with no job running, and undoes it.
+// try runs a statement that had no effect, to see whether it fails with no job running, and undoes it.
 func (p *planner) try(s *statement) {
 	var begin, undo ast.Statement = &ast.Begin{Mode: ast.Pessimistic}, &ast.Rollback{}
 	if s.txn != nil {

@@ -29,8 +29,9 @@ func successor(t *trace.Table, later *trace.Catalog) *trace.Table {
 	return later.Table(t.Name)
 }
 
-// changed reports whether clients can tell two catalogs apart, in the tables that a job names.
-func changed(job words.List, before, after *trace.Catalog) bool {
+// changed reports whether two catalogs differ, in the tables that a job names. A new id shows that rows
+// were removed or moved, which counts only if that is the job's first change: its later ones just tidy up.
+func changed(job words.List, before, after *trace.Catalog, first bool) bool {
 	for _, t := range slices.Concat(before.Tables, after.Tables) {
 		if !job.Mentions(t.Name) {
 			continue
@@ -43,12 +44,26 @@ func changed(job words.List, before, after *trace.Catalog) bool {
 		if !job.Has("drop") && len(b.Checks) < len(a.Checks) {
 			continue
 		}
-		x, y := *a, *b
-		if x.Unfinished, y.Unfinished = nil, nil; !reflect.DeepEqual(x, y) {
+		if !reflect.DeepEqual(visible(*a, first), visible(*b, first)) {
 			return true
 		}
 	}
 	return false
+}
+
+func visible(t trace.Table, ids bool) trace.Table {
+	if t.Unfinished = nil; ids {
+		return t
+	}
+	t.ID, t.Indexes, t.Partitions = 0, slices.Clone(t.Indexes), slices.Clone(t.Partitions)
+	for i := range t.Indexes {
+		t.Indexes[i].ID = 0
+	}
+	slices.SortFunc(t.Indexes, func(a, b trace.Index) int { return strings.Compare(a.Name, b.Name) })
+	for i := range t.Partitions {
+		t.Partitions[i].ID = 0
+	}
+	return t
 }
 
 // project returns some columns of rows. It returns false if a row has another width than its table.

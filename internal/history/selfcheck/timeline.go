@@ -23,8 +23,9 @@ type timeline struct {
 	transactions []*transaction
 	jobs         []*job
 	scans        []scan
-	// catalogs holds each that the history has, in order.
+	// catalogs and views hold each that the history has, in order.
 	catalogs []*trace.Catalog
+	views    []*trace.View
 	// names holds those of all tables, once meet has asked. linked: a statement may reach a table that it does not name.
 	names  map[string]bool
 	linked bool
@@ -116,7 +117,7 @@ func newTimeline(record *trace.Trace) *timeline {
 			r.update(i, &step.Updates[u])
 		}
 		for v := range step.Views {
-			r.catalogs = append(r.catalogs, &step.Views[v].Catalog)
+			r.catalogs, r.views = append(r.catalogs, &step.Views[v].Catalog), append(r.views, &step.Views[v])
 		}
 	}
 	return r.timeline
@@ -125,7 +126,7 @@ func newTimeline(record *trace.Trace) *timeline {
 func (r *reader) scan(step int, view *trace.View) {
 	if view != nil {
 		r.now++
-		r.scans, r.catalog = append(r.scans, scan{view, step, r.now}), &view.Catalog
+		r.scans, r.views, r.catalog = append(r.scans, scan{view, step, r.now}), append(r.views, view), &view.Catalog
 	}
 }
 
@@ -143,7 +144,7 @@ func (r *reader) update(step int, u *trace.Update) {
 			continue
 		}
 		j.moves = append(j.moves, r.now)
-		if u.Catalog != nil && changed(j.words, r.catalog, u.Catalog) {
+		if u.Catalog != nil && changed(j.words, r.catalog, u.Catalog, len(j.changes) == 0) {
 			j.changes = append(j.changes, r.now)
 		}
 		if state.Ended() {

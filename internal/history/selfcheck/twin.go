@@ -1,7 +1,7 @@
 package selfcheck
 
 import (
-	"reflect"
+	"maps"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
@@ -42,7 +42,9 @@ type comparison struct {
 	*timeline
 	report  *Report
 	missing *trace.TwinKey
-	clocked map[string]bool
+	// clocked holds the columns that are not compared, and rowsOnly leaves the definitions out.
+	clocked  map[string]bool
+	rowsOnly bool
 }
 
 // twins judges a run by the twins that it has. It returns the key of the next one that it needs, or nil.
@@ -84,9 +86,12 @@ func (c *comparison) agreeing() *trace.Twin {
 	if v != nil {
 		undecided = c.doubt(twin, at)
 	}
-	if undecided != "" && c.ordersDiffer() {
-		if other := c.twin(trace.TwinKey{Order: trace.JobsFirst}); other != nil {
-			if v, _, why := c.compare(other); v == nil && why == "" {
+	if v != nil && undecided != "" && c.agreesOnTheRest(twin) {
+		return twin
+	}
+	for _, order := range []trace.TwinOrder{trace.JobsFirst, trace.JobsAtLastChange} {
+		if undecided != "" && c.differsFromJobsLast(order) {
+			if other := c.twin(trace.TwinKey{Order: order}); other != nil && c.agreesOnTheRest(other) {
 				return other
 			}
 		}
@@ -106,10 +111,25 @@ func (c *comparison) agreeing() *trace.Twin {
 	return nil
 }
 
-func (c *comparison) ordersDiffer() bool {
+// agreesOnTheRest compares a twin that is in doubt by its rows alone, less the columns that a job and a client may have converted differently.
+func (c *comparison) agreesOnTheRest(twin *trace.Twin) bool {
+	narrower := *c
+	narrower.clocked, narrower.rowsOnly = maps.Clone(c.clocked), true
+	for _, j := range c.jobs {
+		if converts(j.words) && slices.ContainsFunc(c.statements, func(s *statement) bool {
+			return s.overlaps(j) && isWrite(s.words) && (s.words.Has("ignore") || c.settingsDiffer(s, j))
+		}) {
+			maps.Copy(narrower.clocked, c.columnsOf(j))
+		}
+	}
+	v, _, undecided := narrower.compare(twin)
+	return v == nil && undecided == ""
+}
+
+func (c *comparison) differsFromJobsLast(order trace.TwinOrder) bool {
 	_, last := c.schedule(trace.JobsLast)
-	_, first := c.schedule(trace.JobsFirst)
-	return !reflect.DeepEqual(last, first)
+	_, other := c.schedule(order)
+	return !maps.Equal(last, other)
 }
 
 // compare returns the first way in which a twin differs from the run, and when. Or it says why they cannot be compared.
@@ -130,7 +150,7 @@ func (c *comparison) compare(twin *trace.Twin) (v *Violation, at moment, undecid
 			return &Violation{Fault: FailsOnlyInTwin, Step: j.endStep, Job: j.op.SQL, WantErr: err}, j.end, ""
 		case j != nil && (err == nil) != (j.err == nil):
 			return nil, 0, "a job that queued behind another is refused after it"
-		case s == nil || s.result.Err != nil:
+		case s == nil || s.result.Err != nil || c.mayBeIgnored(s):
 		case err != nil:
 			return c.about(s, Violation{Fault: FailsOnlyInTwin, WantErr: err}), s.at, ""
 		case c.hasOneAnswer(s) && !sameRows(r.Result.Rows, s.result.Rows):
@@ -184,7 +204,7 @@ func (c *comparison) compareEnds(own, twin *trace.View, otherIDs bool) (v *Viola
 			return nil, "the server deletes a table's rows by itself"
 		}
 		v = &Violation{Fault: TwinSchemaDiffers, Table: table.Name, Want: definition(other, want), Got: definition(table, got)}
-		if !sameRows(v.Want, v.Got) {
+		if !c.rowsOnly && !sameRows(v.Want, v.Got) || len(other.Columns) != len(table.Columns) {
 			return v, ""
 		}
 		if got.Scan.Err != nil || want.Scan.Err != nil {

@@ -46,20 +46,22 @@ func TestARunWithNothingDuringAJobNeedsNoTwin(t *testing.T) {
 func TestRowsThatDifferFromTheTwinsAreAViolationUnlessInDoubt(t *testing.T) {
 	for write, doubt := range map[string]string{
 		"UPDATE t SET v = 2":                         "",
-		"UPDATE t SET v = 2 ORDER BY id, v LIMIT 1":  "",
+		"UPDATE t SET v = 2 ORDER BY id LIMIT 1":     "",
 		"UPDATE t SET v = 2 ORDER BY v LIMIT 1":      "order of the rows",
 		"UPDATE t SET v = RAND()":                    "chance",
 		"INSERT IGNORE INTO t (id, v) VALUES (2, 1)": "half in force",
 	} {
 		t.Run(write, func(t *testing.T) {
 			run := func() *builder {
-				return newBuilder(t, "1,1").submit(unique).step(midway, nil).exec("c1 "+write).step(done, nil).finish()
+				b := newBuilder(t, "1,1", "2,1").submit(unique).step(midway, nil).exec("c1 " + write)
+				b.record.Steps[len(b.record.Steps)-1].Result.Affected = 1 // and none in the twin
+				return b.step(done, nil).finish()
 			}
-			agreed := run().twins(rows("1,1"), nil)
+			agreed := run().twins(rows("1,1", "2,1"), nil)
 			agreed.passes()
 			require.Contains(t, Cover(&agreed.record).Checks, SerialTwin)
 
-			b := run().twins(rows("1,2"), nil)
+			b := run().twins(rows("1,2", "2,1"), nil)
 			require.NotContains(t, Cover(&b.record).Checks, SerialTwin)
 			if doubt == "" {
 				b.breaks(TwinRowsDiffer)
