@@ -82,16 +82,18 @@ type submission struct {
 	over bool
 }
 
-// dispatch sends a DDL statement on a connection of its own.
-func (s *Session) dispatch(ctx context.Context, on script.Node, tag, statement string) (*submission, error) {
+// dispatch sends a DDL statement on a connection of its own. Only one that may reorganize reads the settings.
+func (s *Session) dispatch(ctx context.Context, on script.Node, tag, statement string, reorganizes bool) (*submission, error) {
 	n := s.cluster.nodes[on]
 	c, err := n.users.Get(ctx, s.database)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.cluster.settings.copyTo(ctx, c); err != nil {
-		c.Close()
-		return nil, fmt.Errorf("giving a job its settings: %w", err)
+	if reorganizes {
+		if err := s.cluster.settings.copyTo(ctx, c); err != nil {
+			c.Close()
+			return nil, fmt.Errorf("giving a job its settings: %w", err)
+		}
 	}
 	assignments, statement := words.JobVariables(&ast.Raw{Text: statement})
 	if err := setVariables(ctx, c, assignments); err != nil {

@@ -187,6 +187,10 @@ func (s *Session) run(ctx context.Context, c *client, statement ast.Statement, w
 		if err != nil {
 			return err
 		}
+		if err := s.cluster.settings.copyTo(ctx, c.conn); err != nil {
+			leave()
+			return fmt.Errorf("giving a schema change its settings: %w", err)
+		}
 		s.start(c, statement)
 		c.call.within(ctx, time.Second) // by then it has read them, and other sessions must not wait for one that is blocked
 		leave()

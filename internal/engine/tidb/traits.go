@@ -151,7 +151,7 @@ func (c *Cluster) learnJobs(ctx context.Context, s *Session) error {
 	sent := make([]*submission, len(clauses))
 	send := func(from, to int) (err error) {
 		for i := from; i < to && err == nil; i++ {
-			sent[i], err = s.dispatch(ctx, 0, s.tag(strconv.Itoa(i)), fmt.Sprintf("ALTER TABLE t%d %s", i, clauses[i]))
+			sent[i], err = s.dispatch(ctx, 0, s.tag(strconv.Itoa(i)), fmt.Sprintf("ALTER TABLE t%d %s", i, clauses[i]), false)
 		}
 		for i := from; i < to && err == nil; i++ {
 			err = s.awaitQueued(ctx, sent[i])

@@ -23,8 +23,10 @@ type fake struct {
 	// refuses maps a statement to its error code, and blocks and breaks each name one.
 	refuses        map[string]trace.Code
 	blocks, breaks string
-	crash          *trace.Crash
-	closeErr       error
+	// behind maps a job to the one that its second step waits for.
+	behind   map[string]string
+	crash    *trace.Crash
+	closeErr error
 
 	opened, closed bool
 	phases         map[string]script.Phase
@@ -73,6 +75,9 @@ func (f *fake) Submit(_ context.Context, op script.Op) error {
 }
 
 func (f *fake) Step(_ context.Context, job string) (driver.Reply, error) {
+	if other := f.behind[job]; other != "" && f.phases[job] == script.Public && f.phases[other] != script.Done {
+		return driver.Reply{Outcome: trace.Blocked, Behind: other}, nil
+	}
 	if f.phases[job] == script.Queued {
 		f.phases[job] = script.Public
 	} else {
@@ -215,4 +220,22 @@ func TestMissedPhaseSpeaksOnlyOfTheScenariosOwnLines(t *testing.T) {
 	require.NoError(t, runner.MissedPhase(record))
 	record.Steps = append(record.Steps, trace.Step{Op: advance, Outcome: trace.Blocked, Note: "held"})
 	require.EqualError(t, runner.MissedPhase(record), "operation 2: advance j1 done did not reach its phase: held")
+}
+
+func TestAStatementsSecondJobWaitsForOneThatWasSubmittedMeanwhile(t *testing.T) {
+	for last, want := range map[string][2]script.Phase{
+		"step j2":         {script.Public, script.Public},
+		"advance j1 done": {script.Done, script.Done},
+	} {
+		f := newFake()
+		f.behind = map[string]string{"j1": "j2"}
+		record, err := f.run(t, table, "submit j1 ALTER TABLE t COMMENT 'a' AUTO_ID_CACHE 5", "submit j2 DROP TABLE t", last)
+		require.NoError(t, err)
+		require.Equal(t, trace.Ran, record.Steps[3].Outcome, last)
+		phases := map[string]script.Phase{}
+		for _, update := range record.Steps[3].Updates {
+			phases[update.Jobs[0].Name] = update.Jobs[0].Phase
+		}
+		require.Equal(t, want, [2]script.Phase{phases["j1"], phases["j2"]}, last)
+	}
 }

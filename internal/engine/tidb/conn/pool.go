@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,7 +38,7 @@ func NewPool(db *sql.DB, settings ...string) *Pool { return &Pool{db: db, settin
 // Get returns a connection whose default database is the given one, unless that is "".
 func (p *Pool) Get(ctx context.Context, database string) (*Conn, error) {
 	// An idle connection may have been closed from the other end.
-	for c := p.take(); c != nil; c = p.take() {
+	for c := p.take(database); c != nil; c = p.take(database) {
 		if c.use(ctx, database) == nil {
 			return c, nil
 		}
@@ -106,12 +108,17 @@ func (p *Pool) Close() {
 	p.idle, p.closed = nil, true
 }
 
-func (p *Pool) take() *Conn {
+// take returns the newest idle connection. One that already uses the database comes first.
+func (p *Pool) take(database string) *Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
-		c := p.idle[len(p.idle)-1]
-		p.idle = p.idle[:len(p.idle)-1]
+		i := len(p.idle) - 1
+		if at := slices.IndexFunc(p.idle, func(c idleConn) bool { return c.database == database }); at >= 0 {
+			i = at
+		}
+		c := p.idle[i]
+		p.idle = slices.Delete(p.idle, i, i+1)
 		if time.Since(c.since) < maxIdle {
 			return c.Conn
 		}
@@ -153,6 +160,10 @@ func (c *Conn) prepare(ctx context.Context) error {
 	}
 	if c.ID, err = strconv.ParseUint(rows[0][0].Text, 10, 64); err != nil {
 		return fmt.Errorf("reading CONNECTION_ID(): %w", err)
+	}
+	// One statement does it, unless the server lacks a variable.
+	if result, err := c.Exec(ctx, "SET SESSION "+strings.Join(c.pool.settings, ", SESSION ")); err != nil || result.Err == nil {
+		return err
 	}
 	for _, setting := range c.pool.settings {
 		if _, err := c.Exec(ctx, "SET SESSION "+setting); err != nil {

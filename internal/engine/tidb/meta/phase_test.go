@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -8,6 +9,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
@@ -114,4 +116,33 @@ func TestProgressOnABuildWithFurtherSteps(t *testing.T) {
 		job.Reorg = true
 		require.Equal(t, c.want, protocol.Progress(job, &Table{Indexes: []Index{c.index}}, c.before), c.name)
 	}
+}
+
+func TestWhatARawJobIsExpectedToDo(t *testing.T) {
+	for text, want := range map[string]struct {
+		phases string
+		reorg  bool
+	}{
+		"ALTER TABLE t ADD CHECK (a > 0)":                                          {"[write-only backfill public]", false},
+		"ALTER TABLE t ADD CHECK (a > 0) NOT ENFORCED":                             {"[public]", false},
+		"ALTER TABLE t ALTER CHECK c ENFORCED":                                     {"[write-only backfill public]", false},
+		"ALTER TABLE t DROP CHECK c":                                               {"[write-only]", false},
+		"ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES p (a)":                       {"[delete-only write-only backfill before-merge merge public]", true},
+		"SET STATEMENT sql_mode = '' FOR ALTER TABLE t ADD PARTITION PARTITIONS 2": {"[delete-only write-only backfill public delete-reorg]", true},
+		"ALTER TABLE t EXCHANGE PARTITION p WITH TABLE u WITHOUT VALIDATION":       {"[write-only public]", false},
+		"ALTER TABLE t COMMENT = 'x'":                                              {"[public]", false},
+		"DROP TABLE a, b":                                                          {"[write-only]", false},
+		"INSERT INTO t SELECT * FROM u":                                            {"[public]", false},
+		"FLASHBACK TABLE t":                                                        {"[delete-only write-only backfill before-merge merge public]", true},
+	} {
+		job := Predict(&ast.Raw{Text: text}, true, true)
+		require.Equal(t, want.phases, fmt.Sprint(Protocol{}.Plan(job).List()), text)
+		require.Equal(t, want.reorg, job.Reorg, text)
+	}
+}
+
+func TestJobsThatOnlyReferToATableRunSideBySide(t *testing.T) {
+	child := func(name string) *Job { return &Job{Involves: []Involved{{Table: name}, {Table: "p", Shared: 1}}} }
+	require.False(t, child("a").Conflicts(child("b")))
+	require.True(t, child("a").Conflicts(&Job{TableName: "p"}))
 }
