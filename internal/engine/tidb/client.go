@@ -129,6 +129,8 @@ func takesLocks(statement ast.Statement) bool {
 	switch statement := statement.(type) {
 	case *ast.Select:
 		return statement.ForUpdate
+	case *ast.Execute: // of a statement that raw SQL has prepared
+		return true
 	case *ast.Raw:
 		l := words.Of(statement)
 		return !l.Starts("select", "show", "savepoint", "release", "rollback") || l.Has("for update", "for share", "share mode")

@@ -8,6 +8,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 func TestAClientHoldsOnlyVersionsMadeAfterItsLock(t *testing.T) {
@@ -43,4 +44,27 @@ func TestAWriteMayLockRowsThroughForeignKeys(t *testing.T) {
 	s := &Session{clients: []*client{writer}, schema: meta.Schema{table(1, "top", "top"), table(3, "low", "mid"), table(2, "mid", "top"), table(4, "apart", "gone")}}
 	require.Equal(t, []*client{writer}, s.lockersOf(&meta.Job{TableIDs: []int64{1}}))
 	require.Empty(t, s.lockersOf(&meta.Job{TableIDs: []int64{4}}))
+}
+
+func TestWhatRawSQLDoesToAClient(t *testing.T) {
+	type state struct{ open, locking, dirty, schema bool }
+	for _, c := range []struct {
+		text   string
+		inside bool
+		want   state
+	}{
+		{"DELETE FROM t LIMIT 1", false, state{}},
+		{"DELETE FROM t LIMIT 1", true, state{open: true, locking: true}},
+		{"SELECT a FROM t LIMIT 1", true, state{open: true}},
+		{"SAVEPOINT here", true, state{open: true}},
+		{"SET time_zone = 'UTC'", false, state{dirty: true}},
+		{"SELECT @a := 1", false, state{dirty: true}},
+		{"SET autocommit = 0", false, state{open: true, locking: true, dirty: true}},
+		{"ALTER TABLE t ADD b BIT", false, state{schema: true}},
+		{"CREATE VIEW v AS SELECT 1", false, state{true, true, true, true}},
+	} {
+		user := &client{open: c.inside}
+		schema := user.noteRaw(&ast.Raw{Text: c.text})
+		require.Equal(t, c.want, state{user.open, user.locking, user.dirty, schema}, c.text)
+	}
 }
