@@ -42,7 +42,8 @@ type call struct {
 	// written is the raw statement of which sql is the outline, or nil.
 	written *ast.Raw
 	// outlined: sql has an opaque expression.
-	outlined bool
+	outlined  bool
+	orderedBy []string
 }
 
 // revsPerStep exceeds the rows that one statement of a 1 MiB file can write.
@@ -138,7 +139,8 @@ func (m *model) onConnection(c *call) bool {
 		if !ast.IsDML(o.Statement) || s.Verb() == "SET" {
 			return m.raw(c)
 		}
-		c.sql, c.written, c.outlined, m.report.inexact = o.Statement, s, o.Obstacles != nil, true
+		c.sql, c.written, c.outlined, c.orderedBy = o.Statement, s, o.Obstacles != nil, o.OrderedBy
+		m.report.inexact = true
 		return false
 	case *ast.Execute:
 		body, prepared := c.client.prepared[s.Name]

@@ -39,8 +39,10 @@ type model struct {
 	lastJobStep   int
 	// rawSchema: some schema change was outside the subset.
 	rawSchema bool
-	global    settings
-	foreign   foreignKeys
+	// views: a read may go through a view, to any table.
+	views   bool
+	global  settings
+	foreign foreignKeys
 	// soundCounters remembers countsAfresh, by the column's name.
 	soundCounters map[string]bool
 }

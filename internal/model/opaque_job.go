@@ -103,8 +103,8 @@ func (m *model) forgetChanged(s ast.Statement, tables []string) {
 	switch {
 	case impactOf(s) > affectsSchema:
 		m.forgetSchema()
-	case l.Starts("create view", "create or replace view"):
-		m.unknownTables = true
+	case l.Starts("create") && l.Has("view") && !l.Starts("create table"):
+		m.unknownTables, m.views = true, true
 	default:
 		m.unknownTables = m.unknownTables || mayMakeTables(s)
 		m.forgetTables(tables)

@@ -67,6 +67,8 @@ func (m *model) consider(j *job, catalog *trace.Catalog) {
 		m.publish(j, next)
 	case refusal != nil && m.rules.FailedBuildsRemain && j.risks&badName != 0 && validatesIndex(catalog, j.sql):
 		m.forgetTables(ast.Tables(j.sql))
+	case j.tentative && j.before == nil && j.after != nil && j.Phase == script.Public: // a new table, which clients may use at once
+		m.forgetTables(ast.Tables(j.sql))
 	case !succeeded:
 	case j.overtaken != nil && m.ranFirst(j, catalog):
 	case j.didNothing(refusal):

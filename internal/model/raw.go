@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
@@ -108,6 +109,9 @@ func (m *model) withinRaw(x *txn, c *call) (*txn, *Deviation) {
 
 // mayLock notes that a statement of x may have taken the metadata locks of these tables.
 func (m *model) mayLock(x *txn, c *call, tables []string, locking bool) *txn {
+	if m.views {
+		tables = slices.Sorted(maps.Keys(c.names))
+	}
 	for _, name := range tables {
 		p, had := x.part(name)
 		if g := c.names[name]; !had && g != nil {

@@ -85,6 +85,7 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 	e.may = only(c.outlined, unforeseen|badName|uncoded)
 	if p.gen == nil {
 		e.must, e.unsure = badName, m.unknownTables
+		x = m.mayLock(x, c, nil, c.locking())
 	} else {
 		var seen bool
 		e.def = p.gen.def
@@ -98,6 +99,7 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 			}
 			e.run(c.sql)
 			m.followKeys(&e, c)
+			e.may |= only(slices.ContainsFunc(c.orderedBy, func(name string) bool { return e.def.ColumnAt(name) < 0 }), badName)
 			if begun != p.gen || w.tables[p.gen.slot].gen != p.gen && forcedIndex(c.sql) != "" || hidden(p.gen, c.sql) {
 				e.may |= badName // an index cannot be forced if it is invisible, newer than the snapshot, or on its way out
 			}

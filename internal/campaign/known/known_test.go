@@ -276,3 +276,23 @@ func ExampleEntry_String() {
 	// needs: cancel, add-index
 	// title: Index i is gone
 }
+
+func TestAnOlderListMatchesAFindingAboutRawSQL(t *testing.T) {
+	s := &script.Script{Ops: []script.Op{
+		{Verb: script.Submit, Job: "j", SQL: &ast.Raw{Text: "ALTER TABLE t ADD INDEX i (k) COMMENT 'x'"}},
+		{Verb: script.Exec, Client: "c", SQL: &ast.Raw{Text: "DELETE FROM t LIMIT 1"}},
+	}}
+	for _, c := range []struct {
+		now, listed string
+		match       bool
+	}{
+		{"add-index gives error 8141", "statement gives error 8141 during raw-sql", true},
+		{"write gives error 8141 during add-index", "statement gives error 8141", true},
+		{"write gives error 8141 during add-index", "write gives error 8141", true},
+		{"read gives error 8141 during add-index", "statement gives error 8141", false},
+		{"write gives error 8141 during add-index", "statement gives error 8133", false},
+	} {
+		_, match := List{{Signature: "unexpected-error: " + c.listed}}.Match(oracle.Finding{Signature: "unexpected-error: " + c.now}, s)
+		assert.Equal(t, c.match, match, c)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/outline"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
@@ -70,7 +71,9 @@ func Events(step trace.Step) []Event {
 	var events []Event
 	say := func(text string) { events = append(events, Event{Text: text}) }
 	if raw, ok := step.Op.SQL.(*ast.Raw); ok {
-		if o := outline.Of(raw); o.Statement == ast.Statement(raw) || step.Op.Verb == script.Exec && ast.IsDDL(o.Statement) {
+		if o := outline.Of(raw); words.Of(o.Statement).Starts("set", "savepoint", "release", "rollback to") && step.Op.Verb != script.Submit {
+			say(raw.Why) // the row model follows most of these
+		} else if o.Statement == ast.Statement(raw) || step.Op.Verb == script.Exec && ast.IsDDL(o.Statement) {
 			say(explained("not modelled", raw.Why))
 		} else if o.Obstacles != nil {
 			say(explained("opaque to the row model", strings.Join(o.Obstacles, "; ")))

@@ -26,6 +26,8 @@ type Outline struct {
 	Tentative bool
 	// Conditional: it has IF [NOT] EXISTS, and so may succeed and do nothing.
 	Conditional bool
+	// OrderedBy holds the columns of an ORDER BY, which Statement lacks.
+	OrderedBy []string
 }
 
 // Of returns the outline of any statement, less a job's variables.

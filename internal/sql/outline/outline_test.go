@@ -39,6 +39,7 @@ var outlines = []struct {
 	{"ALTER TABLE t ADD CONSTRAINT c CHECK (k > 0) NOT ENFORCED, ALTER k SET DEFAULT 1", "ALTER TABLE t ADD CHECK (k > 0), ALTER COLUMN k SET DEFAULT 1", 2},
 	{"CREATE UNIQUE INDEX IF NOT EXISTS u ON t ((MD5(k)), v) WHERE v > 0", "ALTER TABLE t ADD UNIQUE INDEX u ((MD5(k)), v)", 2},
 	{"SET STATEMENT sql_mode = '' FOR ALTER TABLE t MODIFY k INT", "ALTER TABLE t MODIFY COLUMN k INT", 0},
+	{"DELETE FROM t WHERE k > 1 ORDER BY k DESC, id", "DELETE FROM t WHERE k > 1", 0},
 	{"DROP TABLE IF EXISTS t", "DROP TABLE t", 0},
 	{"insert t values (-1, now()), (x'ff', default) on duplicate key update k = values(k)", "INSERT INTO t VALUES (-1, now()), (x'ff', DEFAULT) ON DUPLICATE KEY UPDATE k = VALUES(k)", 2},
 	{"update t set value = value / 2 where id=1 and s like 'a%'", "UPDATE t SET value = value / 2 WHERE id = 1 AND s like 'a%'", 2},

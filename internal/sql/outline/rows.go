@@ -65,6 +65,12 @@ func (r *reader) rows(l words.List) ast.Statement {
 			assignments(clause.Skip(len(strings.Fields("on duplicate key update"))))
 		case clause.Starts("where"):
 			standIn(clause[1:], r.condition)
+		case clause.Starts("order by") && isColumnOrder(clause[2:]): // the model allows every order
+			text.WriteString(r.text[done:clause[0].Start])
+			done = clause[len(clause)-1].End
+			for _, key := range clause[2:].Items() {
+				r.OrderedBy = append(r.OrderedBy, key[0].Text)
+			}
 		}
 	}
 	s := sqlparse.Statement(text.String() + r.text[done:])
@@ -76,5 +82,12 @@ func (r *reader) rows(l words.List) ast.Statement {
 			return exprs[c.Name]
 		}
 		return leaf
+	})
+}
+
+// isColumnOrder reports whether an ORDER BY has only columns, each ascending or descending.
+func isColumnOrder(l words.List) bool {
+	return !slices.ContainsFunc(l.Items(), func(key words.List) bool {
+		return len(key) == 0 || len(key) > 2 || !key[0].MayBeName() || len(key) == 2 && !key[1].Is("asc", "desc")
 	})
 }
