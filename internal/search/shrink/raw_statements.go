@@ -38,7 +38,7 @@ func dropJobVariables(s *script.Script) (out []*script.Script) {
 func plainerRaw(p phrase) (out []phrase) {
 	switch {
 	case p.starts("insert", "replace", "update", "delete", "select"):
-		return plainerRawWrites(p)
+		return append(onOneTable(p), plainerRawWrites(p)...)
 	case p.starts("set"):
 		return withFewerItems(p, 1)
 	case p.starts("drop table if exists"):
@@ -90,4 +90,50 @@ func plainerRawWrites(p phrase) (out []phrase) {
 		}
 	}
 	return out
+}
+
+// onOneTable lists an UPDATE or a DELETE of several tables as one of each table alone.
+func onOneTable(p phrase) (out []phrase) {
+	start, verb := p.find("from")+1, readPhrase("DELETE FROM")
+	if p.starts("update") {
+		start = 1
+		if p.starts("update ignore") {
+			start = 2
+		}
+		verb = p[:start]
+	}
+	if !p.starts("update", "delete") || start > len(p) {
+		return nil
+	}
+	end := start + p[start:].clauseLength()
+	var tables, aliases phrase
+	for i := start; i < end; i++ {
+		if p[i].MayBeName() && (i == start || p[i-1].Is("join", ",")) {
+			if tables = append(tables, p[i]); p[i+1:end].starts("as") && i+2 < end {
+				i += 2
+			}
+			aliases = append(aliases, p[i])
+		}
+	}
+	for n, table := range tables {
+		alone := func(item phrase) bool {
+			return !slices.ContainsFunc(without(aliases, n, n+1), func(other token) bool { return item.mentions(other.Text) })
+		}
+		terms, connective := p.clause("where").terms()
+		rest := p[end:].withClause("set", joined(kept(p.clause("set").items(), alone), ",")).withClause("where", joined(kept(terms, alone), connective))
+		if rest.has("set") == p.starts("update") {
+			out = append(out, slices.Concat(verb, joined([]phrase{{table}}, ","), rest.deeply(unqualified)))
+		}
+	}
+	return out
+}
+
+// unqualified makes t.a into a.
+func unqualified(p phrase) phrase {
+	for at := p.find("."); at > 0 && at+1 < len(p); at = p.find(".") {
+		column := p[at+1]
+		column.spaced, column.Start = p[at-1].spaced, p[at-1].Start
+		p = p.replaced(at-1, at+2, phrase{column})
+	}
+	return p
 }

@@ -82,6 +82,17 @@ func TestOnlyATypeOutsideTheSubsetBecomesVarchar(t *testing.T) {
 	}
 }
 
+func TestAWriteToSeveralTablesBecomesOneToTheTableThatMatters(t *testing.T) {
+	const join = " t AS x LEFT JOIN u AS y ON x.a = y.a "
+	for _, c := range [][3]string{
+		{"UPDATE" + join + "SET x.a = 1, y.b = y.b + 1 WHERE x.a > 0 AND y.c = 1", `u .*b \+ 1.*c = 1`, "UPDATE u SET b = b + 1 WHERE c = 1"},
+		{"DELETE x, y FROM" + join + "WHERE x.a IN (1) AND y.c = 1", ` t .*IN`, "DELETE FROM t WHERE a IN (1)"},
+	} {
+		got := shrink.Script(t.Context(), parse("exec c1 "+c[0]), shrink.Config{Holds: matching(c[1])})
+		assert.Equal(t, "setup "+c[2]+"\n", got.String())
+	}
+}
+
 // FuzzRawStatement gives a client any text. Whatever the minimizer then tries is a file that loads as itself.
 func FuzzRawStatement(f *testing.F) {
 	for i, op := range parse(shop).Ops {
@@ -89,7 +100,7 @@ func FuzzRawStatement(f *testing.F) {
 			f.Add(op.SQL.String(), uint8(i))
 		}
 	}
-	for _, text := range []string{"CREATE TABLE", "CREATE TABLE (,)", "ALTER TABLE t CHANGE", "ALTER TABLE t ADD KEY, ,", "INSERT VALUES ()", "INSERT (a) SELECT", "UPDATE t SET a =", "SET STATEMENT FOR", "DROP TABLE )"} {
+	for _, text := range []string{"CREATE TABLE", "CREATE TABLE (,)", "ALTER TABLE t CHANGE", "ALTER TABLE t ADD KEY, ,", "INSERT VALUES ()", "INSERT (a) SELECT", "UPDATE t SET a =", "SET STATEMENT FOR", "DROP TABLE )", "DELETE x FROM t AS x, u WHERE x.a = u.b"} {
 		f.Add(text, uint8(90))
 	}
 	f.Fuzz(func(t *testing.T, text string, percent uint8) {

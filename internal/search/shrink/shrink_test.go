@@ -19,6 +19,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/shrink"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/textgen"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/schema"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
@@ -107,12 +108,15 @@ func TestADateGivesWayToThePlainestTypeThatServes(t *testing.T) {
 }
 
 func TestEveryTrialIsValidAndNew(t *testing.T) {
-	seeds := uint64(30)
+	seeds := uint64(60)
 	if testing.Short() {
 		seeds = 2
 	}
 	for seed := range seeds {
 		s := generated(seed)
+		if seed%2 == 1 {
+			s = textgen.Scenario(rand.New(rand.NewPCG(seed, 0)), driver.Info{Abilities: feature.All(), Nodes: 2})
+		}
 		before, tried := s.String(), map[string]bool{}
 		shrink.Script(t.Context(), s, shrink.Config{Holds: func(_ context.Context, trial *script.Script) bool {
 			text := trial.String()
