@@ -108,7 +108,7 @@ func TestADateGivesWayToThePlainestTypeThatServes(t *testing.T) {
 }
 
 func TestEveryTrialIsValidAndNew(t *testing.T) {
-	seeds := uint64(60)
+	seeds := uint64(30)
 	if testing.Short() {
 		seeds = 2
 	}

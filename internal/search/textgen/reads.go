@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
 // read returns a SELECT, often through an index, with a predicate on its first column or on that of its condition.
@@ -66,6 +68,9 @@ func (g *generator) prepare() {
 		execute := func() statement {
 			s := arguments()
 			s.sql = "EXECUTE " + name + " USING " + s.sql
+			if _, raw := sqlparse.Statement(s.sql).(*ast.Raw); raw {
+				return statement{sql: "SELECT * FROM " + t.name} // no file can hold an EXECUTE outside the subset
+			}
 			return s
 		}
 		c.prepared = append(c.prepared, execute)
