@@ -39,11 +39,30 @@ func (g *generator) newCheck(t *table) *check {
 		return nil
 	}
 	k := &check{name: g.newName("ck"), comparison: g.someComparison(c), enforced: g.chance(88)}
+	g.approach(k.comparison)
 	if other := oneOf(g.random, without(candidates, c)...); other != nil && g.chance(20) {
 		alternative := equals(other, other.plain(0))
 		k.alternative = &alternative
 	}
 	return k
+}
+
+// approach gives a column values that pass a comparison, and lie next to its constant.
+func (g *generator) approach(bound comparison) {
+	c := bound.column
+	if bound.values == nil || g.edges == 0 {
+		return
+	}
+	plain := c.plainValues()
+	at := slices.Index(plain, bound.values[0])
+	near := where(slices.Concat(c.unusual(plain[max(at-1, 0)]), c.unusual(plain[at])), func(v value) bool {
+		return bound.holds(row{c: v}) && g.allows(c.dataType, v)
+	})
+	// The nearest are those that sort on either side of the constant.
+	slices.SortFunc(near, compare)
+	at, _ = slices.BinarySearchFunc(near, bound.values[0], compare)
+	nearest := near[max(at-2, 0):min(at+2, len(near))]
+	c.values = slices.Concat(c.values, nearest, nearest)
 }
 
 func (g *generator) addCheck(t *table) *change {
@@ -96,9 +115,26 @@ func (k *foreignKey) refuses(r row) bool {
 	if slices.ContainsFunc(k.columns, func(c *column) bool { return r.get(c) == null }) {
 		return false
 	}
-	return !slices.ContainsFunc(k.parent.rows, func(parent row) bool {
-		return slices.EqualFunc(k.columns, k.targets, func(c, target *column) bool { return r.get(c) == parent.get(target) })
+	return !slices.ContainsFunc(k.parent.rows, func(parent row) bool { return k.links(r, parent) })
+}
+
+// links reports whether child refers to parent, which may be a row of any table.
+func (k *foreignKey) links(child, parent row) bool {
+	return slices.EqualFunc(k.columns, k.targets, func(c, target *column) bool {
+		v, given := parent[target]
+		return given && v != null && v == child.get(c)
 	})
+}
+
+func (g *generator) hasChild(parent row) bool {
+	for _, t := range g.tables {
+		for _, k := range t.foreignKeys {
+			if slices.ContainsFunc(t.rows, func(child row) bool { return k.links(child, parent) }) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (t *table) refersBy(c *column) bool {

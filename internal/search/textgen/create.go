@@ -50,7 +50,9 @@ func (g *generator) sharedColumns() []*column {
 	id := &column{name: "id", dataType: integerType(oneOf(g.random, 32, 32, 64)), notNull: true}
 	id.values = id.plainValues()
 	keyed := g.on.Has(feature.ForeignKey) || g.on.Has(feature.Partitions)
-	a := g.newColumn("a", g.someType(func(f family) bool { return !keyed || !f.large() }))
+	// No conversion rounds an integer, so a change of type mostly starts from something else.
+	rounds := g.hasJob(feature.ModifyColumn) && g.chance(55)
+	a := g.newColumn("a", g.someType(func(f family) bool { return (!keyed || !f.large()) && (!rounds || f != integers) }))
 	switch {
 	case g.may(feature.ForeignKey, 45):
 		a = g.newColumn("a", id.dataType)
@@ -258,10 +260,19 @@ func (g *generator) create(t *table, rows int) {
 		next = g.lastID
 	}
 	spread := g.chance(65)
-	for range rows {
+	// NULL is the one value that no comparison finds, so a key that may hold it often does.
+	withNull := weightIf(!t.focus.notNull && len(t.indexesOn(t.focus)) > 0 && g.chance(30), rows)
+	for n := range rows {
 		next++
 		for try := range attempts {
 			r := g.newRow(t, number(next))
+			switch _, pinned := t.pinned[t.focus]; {
+			case try > 0 || pinned:
+			case n+1 == withNull && n > 0:
+				r[t.focus] = null
+			case n == 0 && g.hasJob(feature.ModifyColumn) && g.chance(60):
+				r[t.focus] = t.focus.values[len(t.focus.values)-1] // the unusual ones come last
+			}
 			repeats := slices.ContainsFunc(t.rows, func(other row) bool { return other.get(t.focus) == r.get(t.focus) })
 			if t.admits(r, -1, inForce) && (!spread || !repeats || try > attempts/2) {
 				t.rows = append(t.rows, r)

@@ -94,7 +94,7 @@ func jobKinds() []jobKind {
 		{feature.TruncateTable, 2, none, (*generator).truncateTable},
 		{feature.DropTable, 1, none, (*generator).dropTable},
 		{feature.DropTables, 1, none, (*generator).dropTables},
-		{feature.DropTables, 3, foreignKeys, (*generator).dropTables},
+		{feature.DropTables, 5, foreignKeys, (*generator).dropTables},
 		{feature.AutoIncrement, 2, feature.Of(feature.AutoIncrement), (*generator).rebaseIDs},
 		{feature.ShardRowID, 1, feature.Of(feature.ShardRowID), (*generator).shardRowIDs},
 	}
@@ -113,6 +113,8 @@ type job struct {
 
 func (j *job) started() bool { return j.phase != script.Queued }
 func (j *job) ended() bool   { return j.phase == script.Done }
+
+func (j *job) onWholeTables() bool { return j.changes[0].kind == course.WholeTable }
 
 func (j *job) tell(event func(*change) func()) {
 	for _, c := range j.changes {
@@ -145,19 +147,36 @@ func (g *generator) submit() bool {
 			t = oneOf(g.random, g.tables...)
 		}
 		first := g.someChange(t, try >= attempts || len(g.jobs) > 0 && g.chance(55))
-		if first == nil {
-			continue
+		if len(g.jobs) == 0 && g.exchange.table != nil && g.chance(85) {
+			// Most other jobs would leave the two tables unlike.
+			t, first = g.tables[0], g.exchangePartition(g.tables[0])
 		}
-		changes := []*change{first}
-		for range weightIf(g.may(feature.MultiChange, 85), oneOf(g.random, 2, 2, 4)) {
-			if c := g.someChange(t, g.chance(60)); c != nil && len(changes) < 3 && !slices.ContainsFunc(changes, c.overlaps) {
-				changes = append(changes, c)
-			}
+		if first != nil {
+			g.send(t, g.accompanied(t, first))
+			return true
 		}
-		g.send(t, shuffled(g.random, changes))
-		return true
 	}
 	return false
+}
+
+// accompanied returns the changes of one ALTER: the first, and perhaps others.
+func (g *generator) accompanied(t *table, first *change) []*change {
+	changes := []*change{first}
+	join := func(c *change) {
+		if c != nil && len(changes) < 3 && !slices.ContainsFunc(changes, c.overlaps) {
+			changes = append(changes, c)
+		}
+	}
+	// A change that takes one step is undone only if a longer one beside it fails.
+	if first.kind == course.Instant && g.able.Covers(feature.Of(feature.MultiChange, feature.AddUniqueIndex)) && g.chance(30) {
+		if join(g.addUniqueIndex(t)); len(changes) > 1 {
+			g.repairs, g.faults = 0, max(g.faults, 60)
+		}
+	}
+	for range weightIf(g.may(feature.MultiChange, 85), oneOf(g.random, 2, 2, 4)) {
+		join(g.someChange(t, g.chance(60)))
+	}
+	return shuffled(g.random, changes)
 }
 
 func (g *generator) send(t *table, changes []*change) {
@@ -173,7 +192,7 @@ func (g *generator) send(t *table, changes []*change) {
 	if j.Plan = g.courses.PlanOfKinds(kinds); g.directBuilds {
 		j.Ahead = j.Ahead.Unmerged()
 	}
-	if first := changes[0]; first.kind == course.WholeTable {
+	if first := changes[0]; j.onWholeTables() {
 		j.Ahead, j.Early = slices.Repeat(j.Ahead, max(first.jobs, 1)), first.jobs <= 1
 	}
 	j.length = len(j.Ahead)
@@ -189,7 +208,12 @@ func (g *generator) send(t *table, changes []*change) {
 // queue submits a job while others have yet to end. It may be one of those over again, as from a client that retries.
 func (g *generator) queue() bool {
 	earlier := oneOf(g.random, g.live()...)
-	if earlier == nil || len(g.jobs) >= maxJobs || g.chance(80) {
+	switch {
+	case earlier == nil || len(g.jobs) >= maxJobs:
+		return false
+	case earlier.onWholeTables() && g.chance(70):
+		return g.contend(earlier)
+	case g.chance(80):
 		return g.submit()
 	}
 	again := mapped(earlier.changes, func(c *change) *change {
@@ -199,6 +223,23 @@ func (g *generator) queue() bool {
 	})
 	g.send(earlier.tables[0], again)
 	return true
+}
+
+// contend submits a job on one of the tables that another is about to drop, empty or rename.
+func (g *generator) contend(j *job) bool {
+	t := oneOf(g.random, where(j.tables, func(t *table) bool { return slices.Contains(g.tables, t) })...)
+	rivals := feature.Of(feature.RenameTable, feature.TruncateTable, feature.CreateTable, feature.AddConstraint)
+	kind, ok := weighted(g.random, jobKinds(), func(k jobKind) int {
+		return weightIf(g.able.Intersect(rivals).Has(k.feature) && g.on.Covers(k.needs), 1+weightIf(k.feature == feature.RenameTable, 2))
+	})
+	if t == nil || !ok {
+		return false
+	}
+	c := kind.write(g, t)
+	if c != nil {
+		g.send(t, []*change{c})
+	}
+	return c != nil
 }
 
 func (g *generator) jobVariables() (assignments []string) {

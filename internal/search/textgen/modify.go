@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
@@ -14,10 +15,13 @@ func (g *generator) modifyColumn(t *table) *change {
 	if t.counter() != nil && g.chance(15) {
 		return g.modifyCounter(t)
 	}
-	key, lax := t.primaryKey(), g.chance(12)
+	key, lax := t.primaryKey(), g.chance(6)
 	inKey := func(c *column) bool { return key != nil && slices.Contains(key.columns(), c) }
-	c := g.someColumn(t, without(t.columns, t.id, t.counter()), func(c *column) bool { return lax || !t.feeds(c) && !t.filtersBy(c) })
-	if generated := firstOf(t.columns, func(c *column) bool { return c.base != nil }); generated != nil && g.chance(35) {
+	c := g.someColumn(t, without(t.columns, t.id, t.counter()), func(c *column) bool {
+		rebuildsPartial := slices.ContainsFunc(t.indexesOn(c), func(x *index) bool { return x.condition != nil })
+		return lax || !t.feeds(c) && !t.filtersBy(c) && (!rebuildsPartial || g.able.Has(feature.AddPartialIndex) || g.chance(30))
+	})
+	if generated := firstOf(t.columns, func(c *column) bool { return c.base != nil && !c.stored }); generated != nil && g.chance(35) {
 		c = generated
 	}
 	if c == nil {
@@ -37,7 +41,9 @@ func (g *generator) modifyColumn(t *table) *change {
 		to.dataType = c.widened()
 	case bound && g.chance(75):
 		to.dataType = oneOf(g.random, c.widened(), c.widened(), g.nudged(c.dataType))
-	case g.chance(88):
+	case g.chance(25 + weightIf(t.constrains(c), 35)):
+		to.dataType = g.coarser(c.dataType, mapped(t.rows, func(r row) value { return r.get(c) }))
+	case g.chance(86):
 		// An index on the column would refuse a large type.
 		if to.dataType = g.retyped(c.dataType); to.family.large() && len(t.indexesOn(c)) > 0 {
 			to.dataType = g.retyped(c.dataType)
@@ -72,6 +78,39 @@ func (g *generator) modifyColumn(t *table) *change {
 			*c = to
 		},
 	}
+}
+
+// constrains reports whether a CHECK or a unique key could be broken by a change in c's values.
+func (t *table) constrains(c *column) bool {
+	return slices.ContainsFunc(t.checks, func(k *check) bool { return k.column == c }) ||
+		slices.ContainsFunc(t.indexesOn(c), func(x *index) bool { return x.unique })
+}
+
+// coarser returns a type that takes the stored values, but only just, or only by rounding or trimming them.
+func (g *generator) coarser(t dataType, stored []value) dataType {
+	to := t
+	switch {
+	case t.family.is(decimals, floats, doubles) && g.chance(60), t.family == chars && t.content == numbers && g.chance(50):
+		to = g.typeOf(integers, t.content)
+	case t.family.is(floats, doubles):
+		to = g.typeOf(g.someFamily(numbers, func(f family) bool { return f != t.family && f.is(decimals, floats) }), numbers)
+	case t.scale > 0:
+		to.scale = g.IntN(t.scale)
+	case t.family.is(datetimes, timestamps) && g.able.Has(feature.Date):
+		to = g.typeOf(dates, days)
+	case t.family.is(chars, binaries):
+		to.size = 1
+		for _, v := range without(stored, null) {
+			to.size = max(to.size, utf8.RuneCountInString(strings.TrimRight(string(v), " ")))
+		}
+		if g.chance(35) {
+			to.name = strings.TrimPrefix(t.name, "VAR")
+		}
+	}
+	if to.String() == t.String() {
+		return g.retyped(t)
+	}
+	return to
 }
 
 // widened returns a type that holds all that t does, in the same encoding.

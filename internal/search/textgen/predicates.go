@@ -110,6 +110,9 @@ func (g *generator) someRow(t *table) row {
 	if len(t.rows) == 0 || len(t.gone) > 0 && g.chance(6) {
 		return oneOf(g.random, t.gone...)
 	}
+	if parents := where(t.rows, g.hasChild); len(parents) > 0 && g.chance(65) {
+		return oneOf(g.random, parents...)
+	}
 	if g.chance(20) {
 		return t.rows[len(t.rows)-1]
 	}

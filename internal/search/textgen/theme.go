@@ -54,8 +54,8 @@ var featureOdds = [...]odds{
 func newTheme(d random, able feature.Set) theme {
 	t := theme{
 		rows: oneOf(d, 1, 2, 3, 3, 4), edges: oneOf(d, 0, 1, 2, 3, 4), nulls: oneOf(d, 0, 8, 15, 30), violations: oneOf(d, 10, 25, 50),
-		busy: oneOf(d, 35, 55, 80), straddles: oneOf(d, 20, 35, 60), faults: oneOf(d, 0, 0, 0, 20, 80), queues: oneOf(d, 0, 0, 0, 20, 90),
-		repairs: oneOf(d, 30, 90, 90),
+		busy: oneOf(d, 45, 65, 85), straddles: oneOf(d, 20, 35, 60), faults: oneOf(d, 0, 0, 0, 20, 80), queues: oneOf(d, 0, 0, 0, 20, 90),
+		repairs: oneOf(d, 0, 60, 90, 90),
 	}
 	for _, o := range featureOdds {
 		if d.chance(o.weight) {
@@ -127,10 +127,10 @@ func (t *theme) complete(d random, able feature.Set) {
 		t.on = t.on.With(feature.Select, feature.IndexRead)
 	}
 	if t.hasJob(feature.ModifyColumn) {
-		t.edges = max(t.edges, oneOf(d, 0, 2, 3))
+		t.edges = max(t.edges, oneOf(d, 1, 2, 3))
 	}
 	if t.hasJob(feature.DropTables) || t.hasJob(feature.RenameTables) {
-		t.queues = max(t.queues, oneOf(d, 0, 90))
+		t.queues = max(t.queues, oneOf(d, 0, 90, 90))
 	}
 	// A cached plan must not outlive the name of its table.
 	if (t.hasJob(feature.RenameTable) || t.hasJob(feature.RenameTables)) && d.chance(35) {

@@ -107,6 +107,9 @@ func (g *generator) someContent() content {
 	if g.may(feature.TimeZone, 50) {
 		return days
 	}
+	if g.may(feature.Check, 40) {
+		return numbers
+	}
 	return oneOf(g.random, numbers, numbers, numbers, numbers, numbers, numbers, numbers, numbers, numbers,
 		letters, letters, letters, letters, letters, letters, days, days, days, days, hours, hours, arrays)
 }

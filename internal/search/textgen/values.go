@@ -145,7 +145,7 @@ func (t dataType) unusualStrings(near value) []value {
 	case numbers:
 		all = append(all, "0"+near, near+".0", near+".4", near+".5", " "+near, near+"x", near+"e0", "-1", "128", "2147483648")
 	case letters:
-		all = append(all, " ", value(strings.ToUpper(string(near))), value(strings.ToUpper(string(near))), "á", "ß", "ss", "中文", "😀", "ä"+near,
+		all = append(all, " ", value(strings.ToUpper(string(near))), value(strings.ToUpper(string(near))), "á", "ß", "ss", "中文", "😀", "ä"+near, "äöü",
 			value(strings.Repeat("z", max(t.size, 1))))
 	case days:
 		all = append(all, "0000-00-00", "2021-02-30", "9999-12-31", near+" 00:00:00", near+" 23:59:59.7")
@@ -168,12 +168,16 @@ func (g *generator) unusualValues(t dataType, near []value, count int) (all []va
 	for range count {
 		for range attempts {
 			v := oneOf(g.random, t.unusual(oneOf(g.random, near...))...)
-			negative := strings.HasPrefix(string(v), "-")
-			if g.on.Covers(feature.OfConstant(v.quoted())) && !slices.Contains(all, v) && (!negative || !t.unsigned) {
+			if g.allows(t, v) && !slices.Contains(all, v) {
 				all = append(all, v)
 				break
 			}
 		}
 	}
 	return all
+}
+
+// allows reports whether v is a kind of value that the theme has, and has a sign that t takes.
+func (g *generator) allows(t dataType, v value) bool {
+	return g.on.Covers(feature.OfConstant(v.quoted())) && (!t.unsigned || !strings.HasPrefix(string(v), "-"))
 }

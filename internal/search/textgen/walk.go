@@ -19,7 +19,7 @@ func (g *generator) ahead(j *job) []*job {
 // walk takes the jobs to their ends a step at a time, with traffic and faults in between.
 // It names no phase, since the generator only guesses which way the server takes.
 func (g *generator) walk() {
-	if g.chance(g.queues / 2) {
+	if g.chance(g.queues/2) && !g.jobs[len(g.jobs)-1].onWholeTables() {
 		g.queue()
 	}
 	for live := g.live(); len(live) > 0; live = g.live() {
@@ -37,7 +37,11 @@ func (g *generator) walk() {
 		if g.chance(g.faults / max(j.length, 2)) {
 			g.fault(oneOf(g.random, live...))
 		}
-		if j.started() && g.chance(g.queues/(j.length+1)) && g.queue() && g.chance(50) {
+		queues, overtakes := g.queues/max(j.length, 1), 50
+		if j.onWholeTables() {
+			queues, overtakes = g.queues, 80
+		}
+		if j.started() && g.chance(queues) && g.queue() && g.chance(overtakes) {
 			// The newcomer goes first, as far as the server lets it.
 			g.finish(g.jobs[len(g.jobs)-1])
 		}
@@ -50,7 +54,10 @@ func (g *generator) walk() {
 // phaseTraffic writes what the clients do in one phase. The fewer phases a job has, the more is done in each.
 func (g *generator) phaseTraffic(j *job) {
 	count := g.between(1, 3)
-	if j.length > 3 {
+	switch {
+	case j.onWholeTables():
+		count = g.between(1, 2)
+	case j.length > 3:
 		count = weightIf(g.chance(g.busy) || g.staleClient() != nil, oneOf(g.random, 1, 1, 2, 2, 3))
 	}
 	for range count {
