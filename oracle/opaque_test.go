@@ -57,6 +57,24 @@ func TestAnOpaqueValueMayOrMayNotChangeOrMatch(t *testing.T) {
 	after("DELETE FROM t WHERE at < NOW() AND id = 1", 2).gives("wrong-rows: write affects too many rows")
 }
 
+func TestAnOpaqueKeyExcusesOnlyItsOwnDuplicates(t *testing.T) {
+	blaming := func(key string) *story {
+		return given(t, "CREATE TABLE t (id INT PRIMARY KEY, mail VARCHAR(9) COLLATE utf8mb4_unicode_ci, UNIQUE KEY u (mail))", "INSERT INTO t VALUES (1, 'ss')").
+			exec("c", "INSERT INTO t VALUES (2, 'ß')", trace.Result{Err: &trace.Error{Code: trace.DuplicateKey, Message: "Duplicate entry 'x' for key '" + key + "'"}})
+	}
+	blaming("t.u").passes()
+	blaming("t.PRIMARY").gives(falseDuplicate)
+}
+
+func TestAnErrorWithNoCodeNeedsACause(t *testing.T) {
+	giving := func(sql, message string) *story {
+		return given(t, "CREATE TABLE t (k INT, s VARCHAR(9))").exec("c", sql, trace.Result{Err: &trace.Error{Code: trace.Internal, Message: message}})
+	}
+	giving("DELETE FROM t WHERE 3 MEMBER OF (s)", "Invalid JSON text: x").passes()
+	giving("DELETE FROM t WHERE k = 3", "Invalid JSON text: x").gives("unexpected-error: write gives error 1105 (invalid json text)")
+	giving("DELETE FROM t LIMIT 1", "interface conversion: x is y").gives("unexpected-error: write gives error 1105 (interface conversion is)")
+}
+
 func TestOnUpdateChangesItsColumnOnlyWithTheRow(t *testing.T) {
 	after := func(k string, n int64) *story {
 		return given(t, "CREATE TABLE t (k INT, at DATETIME DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP)", "INSERT INTO t (k) VALUES (1)").

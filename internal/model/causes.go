@@ -63,8 +63,8 @@ func (c causes) String() string {
 func causeOf(err *trace.Error) causes {
 	switch err.Code {
 	case trace.Internal:
-		// TiDB has no code for a value that would lose its trailing spaces as a CHAR.
-		if strings.Contains(err.Message, "data truncation error during modify column") {
+		// TiDB has no code for a value that would lose its trailing spaces as a CHAR, or for a string that its store cannot read as JSON.
+		if strings.Contains(err.Message, "data truncation error during modify column") || strings.Contains(err.Message, "Invalid JSON text") {
 			return badValue
 		}
 	case trace.DuplicateKey:
@@ -119,7 +119,7 @@ func serverFault(e *trace.Error) bool {
 	case trace.AssertionFailed, 8003, 8039, 8133, 8134, 8138, 8139, 8140, 8223: // the data and an index disagree
 		return true
 	case trace.Internal:
-		return strings.Contains(e.Message, "runtime error") || strings.Contains(e.Message, "panic")
+		return strings.Contains(e.Message, "runtime error") || strings.Contains(e.Message, "panic") || strings.HasPrefix(e.Message, "interface conversion")
 	default:
 		return false
 	}

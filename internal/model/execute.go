@@ -33,6 +33,8 @@ type execution struct {
 	blindColumns []string
 	// doubtfulKey: for want of a value, the model cannot tell whether a row is a duplicate.
 	doubtfulKey bool
+	// blamedKey is the id of the index that the statement's error is about, or 0. No doubt about another excuses it.
+	blamedKey int
 
 	writes   []write
 	affected int64
@@ -266,7 +268,7 @@ func (e *execution) collide(def *schema.Table, x *schema.Index, written, other t
 		covered, sure := def.Row(cells).Matches(x.Where)
 		same, known = same && (covered || !sure), known && sure
 	}
-	return same, known
+	return same && (known || e.blamedKey == 0 || e.blamedKey == x.ID), known
 }
 
 // unique notes whether cells is, or may be taken for, a duplicate of one of the rows.

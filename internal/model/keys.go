@@ -1,7 +1,9 @@
 package model
 
 import (
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
@@ -80,4 +82,29 @@ func arrayOfNonJSON(def *schema.Table) bool {
 		}
 	}
 	return false
+}
+
+// duplicateOf matches the index that a duplicate is said to be in.
+var duplicateOf = regexp.MustCompile(`for key '(?:[^'.]*\.)?([^'.]*)'$`)
+
+// keyBlamedBy returns the id of the index that s failed over, or 0. It gives none for a
+// statement that goes on after a duplicate, since one key may then lead it to another.
+func (e *execution) keyBlamedBy(err *trace.Error, s ast.Statement) int {
+	if insert, ok := s.(*ast.Insert); err == nil || ok && (insert.Mode != ast.PlainInsert || insert.OnDuplicate != nil) {
+		return 0
+	}
+	match := duplicateOf.FindStringSubmatch(err.Message)
+	if match == nil {
+		return 0
+	}
+	name := strings.ToLower(match[1])
+	for _, g := range append([]pendingDef{{def: e.def}}, e.pending...) {
+		if i := g.def.IndexAt(name); i >= 0 && g.def.Indexes[i].Unique() && !slices.ContainsFunc(e.pending, func(other pendingDef) bool {
+			n := other.def.IndexAt(name)
+			return n >= 0 && other.def.Indexes[n].ID != g.def.Indexes[i].ID
+		}) {
+			return g.def.Indexes[i].ID
+		}
+	}
+	return 0
 }
