@@ -136,7 +136,7 @@ func TestWhatARawJobIsExpectedToDo(t *testing.T) {
 		"FLASHBACK TABLE t":                                                        {"[delete-only write-only backfill before-merge merge public]", true},
 	} {
 		job := Predict(&ast.Raw{Text: text}, true, true)
-		require.Equal(t, want.phases, fmt.Sprint(Protocol{}.Plan(job).List()), text)
+		require.Equal(t, want.phases, fmt.Sprintf("%v", Protocol{}.Plan(job).List()), text)
 		require.Equal(t, want.reorg, job.Reorg, text)
 	}
 }
