@@ -19,11 +19,12 @@ type checkers struct {
 
 func (c *checkers) Query(_ context.Context, statement string) (trace.Result, error) {
 	code := c.byRow
-	if strings.HasSuffix(statement, "invisible_indexes = ON") {
+	switch {
+	case strings.HasSuffix(statement, "invisible_indexes = ON"):
 		c.blind, code = false, 0
-	} else if strings.HasPrefix(statement, "SET") {
+	case strings.HasPrefix(statement, "SET"):
 		c.fast, code = strings.HasSuffix(statement, "ON"), 0
-	} else if c.fast {
+	case c.fast:
 		code, c.blind = c.byChecksum, true
 	}
 	if code == 0 {
