@@ -56,6 +56,8 @@ func describeViolation(v selfcheck.Violation) Finding {
 		return say(UnexpectedError, "scan gives error %d after a step of %s", v.Err.Code, job)
 	case selfcheck.TraceLeft:
 		return against("the definition before").into(say(WrongSchema, "definition has changed%s", when))
+	case selfcheck.BystanderChanged:
+		return against("the definition before").into(say(WrongSchema, "definition is changed by %s of another table", job))
 	case selfcheck.ParentMissing:
 		if v.Err.Code == trace.UnknownColumn {
 			return say(WrongSchema, "foreign key names a column that is gone%s", when)

@@ -118,8 +118,12 @@ func (c *comparison) dependsOnRowOrder(l words.List) bool {
 	if !several && !l.Has("limit") && !l.Starts("update ignore") && !(l.Has("select") && (copesWithConflicts(l) || c.everHad(hasAutomaticColumn))) {
 		return false
 	}
-	at := l.Index("order by")
-	return at < 0 || !c.isTotalOrder(l[:at], l[at:])
+	if at := l.Index("order by"); at >= 0 {
+		return !c.isTotalOrder(l[:at], l[at:])
+	}
+	// "WHERE id = 1" leaves no order to choose, if that column tells the rows apart.
+	at := l.Index("where")
+	return several || at < 0 || len(l) != at+4 || !l[at+2].Is("=") || l[at+3].MayBeName() || !c.isTotalOrder(l[:at], l[at:])
 }
 
 // isTotalOrder reports whether, in each scan of a table that a statement names, no two different rows tie in its ORDER BY.

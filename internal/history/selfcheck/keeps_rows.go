@@ -19,11 +19,29 @@ func (t *timeline) keepsRows(r *Report) {
 	for i := 1; i < len(t.scans); i++ {
 		before, after := t.scans[i-1], t.scans[i]
 		changes, alone := t.changesBetween(before.at, after.at)
+		if alone && len(changes) > 0 && !t.renames() {
+			compareBystanders(r, before, after, changes)
+		}
 		for n := 0; alone && len(changes) > 0 && n < len(before.Tables); n++ {
 			if v := compareScans(r, before.View, after.View, before.Tables[n].Name, changes); v != nil {
 				v.Step = after.step
 				r.Violations = append(r.Violations, *v)
 			}
+		}
+	}
+}
+
+// compareBystanders compares the definitions of the tables that no change is meant for. One with a foreign key follows its parent.
+func compareBystanders(r *Report, before, after scan, changes []change) {
+	for i := range before.Tables {
+		seen := &before.Tables[i]
+		old, table, now := before.Catalog.Table(seen.Name), after.Catalog.Table(seen.Name), tableView(after.View, seen.Name)
+		altered := slices.ContainsFunc(changes, func(c change) bool { return c.words.Mentions(seen.Name) && !c.words.Starts("create table") })
+		if altered || old == nil || table == nil || now == nil || len(old.ForeignKeys) > 0 {
+			continue
+		}
+		if want, got := definition(old, seen), definition(table, now); !sameRows(want, got) {
+			r.Violations = append(r.Violations, Violation{Fault: BystanderChanged, Step: after.step, Table: seen.Name, Job: changes[0].sql, Want: want, Got: got})
 		}
 	}
 }
@@ -56,7 +74,8 @@ func compareScans(r *Report, before, after *trace.View, name string, changes []c
 	if removal >= 0 && changes[removal].words.Has("exchange") {
 		table = after.Catalog.Table(name) // the two swap their ids
 	}
-	if table == nil && removal < 0 {
+	// A rename can take a table to another database.
+	if table == nil && removal < 0 && !renamesTable(cause.words) {
 		return &Violation{Fault: RowsChanged, Table: name, Job: cause.sql, Want: oldRows.Scan.Rows}
 	}
 	if table == nil || tableView(after, table.Name) == nil {

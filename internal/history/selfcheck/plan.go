@@ -36,8 +36,11 @@ func (p *Plan) Script() *script.Script {
 
 // ReadsEnd reports whether the twin runs the whole scenario, so that its tables are compared.
 func (p *Plan) ReadsEnd() bool {
-	return p.Order == trace.JobsLast || p.Order == trace.JobsFirst || p.Order == trace.JobsAtLastChange
+	return p.Order == trace.JobsLast || slices.Contains(otherOrders, p.Order)
 }
+
+// otherOrders are tried in turn when a run differs from its first twin, and may be right to.
+var otherOrders = []trace.TwinOrder{trace.TransactionsFirst, trace.JobsFirst, trace.JobsAtLastChange}
 
 // planner writes a plan. Clients keep their order, and jobs go between their statements.
 type planner struct {
@@ -54,7 +57,7 @@ func (t *timeline) plan(key trace.TwinKey) *Plan {
 	p := planner{timeline: t, plan: &Plan{TwinKey: key}}
 	p.pending, p.due = t.schedule(key.Order)
 	switch key.Order {
-	case trace.JobsLast, trace.JobsFirst, trace.JobsAtLastChange:
+	case trace.JobsLast, trace.TransactionsFirst, trace.JobsFirst, trace.JobsAtLastChange:
 		p.runUntil(never)
 	case trace.JobAlone:
 		p.runUntil(t.statementAt(key.Until).at + 1)
@@ -112,7 +115,7 @@ func (t *timeline) schedule(order trace.TwinOrder) ([]*job, map[*job]moment) {
 		if order == trace.JobsAtLastChange && len(j.changes) > 1 {
 			at = max(at, j.changes[len(j.changes)-1])
 		}
-		for moved := true; moved; {
+		for moved := order != trace.TransactionsFirst; moved; {
 			moved = false
 			for _, txn := range t.transactions {
 				switch {
@@ -157,17 +160,38 @@ func (t *timeline) meet(statement, job words.List) bool {
 
 // runUntil adds the statements and jobs that come before a moment.
 func (p *planner) runUntil(limit moment) {
+	early := map[*transaction]bool{}
 	runJobsBefore := func(m moment) {
-		for len(p.pending) > 0 && p.due[p.pending[0]] < m {
-			p.runJob(p.pending[0])
-			p.pending = p.pending[1:]
+		for ; len(p.pending) > 0 && p.due[p.pending[0]] < m; p.pending = p.pending[1:] {
+			j := p.pending[0]
+			for _, txn := range slices.Clone(p.open) {
+				if early[txn] = p.plan.Order == trace.TransactionsFirst && p.uses(txn, j, p.due[j]); early[txn] {
+					p.runRest(txn, m)
+				}
+			}
+			p.runJob(j)
 		}
 	}
 	for _, s := range p.between(0, limit) {
-		runJobsBefore(s.at)
-		p.runStatement(s)
+		if runJobsBefore(s.at); !early[s.txn] {
+			p.runStatement(s)
+		}
 	}
 	runJobsBefore(limit)
+}
+
+// runRest adds what a transaction did from some moment on, ahead of its turn.
+func (p *planner) runRest(txn *transaction, from moment) {
+	others := slices.DeleteFunc(slices.Clone(p.open), func(t *transaction) bool { return t == txn })
+	for _, s := range txn.statements {
+		if s.at >= from {
+			p.runStatement(s)
+		}
+	}
+	if last := txn.statements[len(txn.statements)-1]; last.at != txn.end {
+		p.add(last.op, &ast.Commit{}) // a later statement committed it
+	}
+	p.open = others
 }
 
 func (p *planner) runJob(j *job) {

@@ -31,6 +31,20 @@ func TestAJobKeepsTheRows(t *testing.T) {
 	b.step(done, func() { b.table.Name = "u"; b.holds() }).breaks(RowsChanged)
 }
 
+func TestATableMayLeaveForAnotherDatabase(t *testing.T) {
+	for job, want := range map[string][]Fault{"RENAME TABLE t TO other.t": nil, "ALTER TABLE t ADD COLUMN c INT": {RowsChanged}} {
+		b := newBuilder(t, "1,1").submit(job)
+		b.step(done, func() { b.table.Name, b.table.ID = "u", 2 }).breaks(want...)
+	}
+}
+
+func TestAJobLeavesOtherTablesAsTheyWere(t *testing.T) {
+	for job, want := range map[string][]Fault{"CREATE TABLE u LIKE t": {BystanderChanged}, "ALTER TABLE t COMMENT 'x'": nil} {
+		b := newBuilder(t, "1,1").submit(job)
+		b.step(done, func() { b.create += " COMMENT='x'" }).breaks(want...)
+	}
+}
+
 func TestAJobRemovesOnlyTheRowsThatItNames(t *testing.T) {
 	for name, c := range map[string]struct {
 		ids   [2]int64

@@ -37,6 +37,7 @@ type Fault uint8
 const (
 	RowsChanged       Fault = iota // by a step of a job
 	Unreadable                     // since a step of a job
+	BystanderChanged               // the definition of a table that a job is not meant for
 	TraceLeft                      // in the definition, by a failed job
 	ParentMissing                  // the table or column that a foreign key names
 	Orphans                        // child rows with no parent

@@ -4,8 +4,18 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
+
+// Words returns the words of a statement, which may be nil, less the variables of its own session.
+func Words(s ast.Statement) words.List {
+	if s == nil {
+		return nil
+	}
+	_, text := words.JobVariables(s)
+	return words.Split(text)
+}
 
 // IsDDL reports whether a statement changes the schema.
 func IsDDL(l words.List) bool { return l.Starts("alter", "create", "drop", "rename", "truncate") }

@@ -163,7 +163,7 @@ func (r *reader) send(i int, step *trace.Step) {
 		c = &connection{prepared: map[string]words.List{}}
 		r.clients[step.Op.Client] = c
 	}
-	c.blocked = &statement{step: i, op: step.Op, words: words.Of(step.Op.SQL), sent: r.now}
+	c.blocked = &statement{step: i, op: step.Op, words: Words(step.Op.SQL), sent: r.now}
 	switch sql := step.Op.SQL.(type) {
 	case *ast.Prepare:
 		c.prepared[sql.Name] = words.Of(sql.Body)
@@ -243,8 +243,9 @@ func (t *timeline) anywhere(test func(words.List) bool) bool {
 		slices.ContainsFunc(t.jobs, func(j *job) bool { return test(j.words) || test(j.variables) })
 }
 
+// sets reports whether any session has one of these variables assigned.
 func (t *timeline) sets(variables ...string) bool {
-	return t.anywhere(func(l words.List) bool { return sets(l, variables...) })
+	return slices.ContainsFunc(t.Steps, func(s trace.Step) bool { return sets(words.Of(s.Op.SQL), variables...) })
 }
 
 // between returns the statements whose results came after one moment and before another.

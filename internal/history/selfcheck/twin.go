@@ -89,7 +89,7 @@ func (c *comparison) agreeing() *trace.Twin {
 	if v != nil && undecided != "" && c.agreesOnTheRest(twin) {
 		return twin
 	}
-	for _, order := range []trace.TwinOrder{trace.JobsFirst, trace.JobsAtLastChange} {
+	for _, order := range otherOrders {
 		if undecided != "" && c.differsFromJobsLast(order) {
 			if other := c.twin(trace.TwinKey{Order: order}); other != nil && c.agreesOnTheRest(other) {
 				return other

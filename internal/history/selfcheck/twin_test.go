@@ -27,9 +27,11 @@ func TestATwinRunsEachJobWhereItTookEffect(t *testing.T) {
 }
 
 func TestATwinMovesAJobOutOfATransactionThatUsesItsTable(t *testing.T) {
-	b := newBuilder(t).submit(unique).step(midway, nil).exec("c1 BEGIN", "c1 DELETE FROM t").step(done, nil).exec("c1 COMMIT").finish()
-	require.Equal(t, "BEGIN DELETE COMMIT ALTER", planned(b, trace.JobsLast))
-	require.Equal(t, "ALTER BEGIN DELETE COMMIT", planned(b, trace.JobsFirst))
+	b := newBuilder(t).submit(unique).step(midway, nil).exec("c1 BEGIN", "c1 DELETE FROM t").step(done, nil)
+	b.exec("c2 UPDATE t SET v = 1", "c1 COMMIT").finish()
+	require.Equal(t, "BEGIN DELETE UPDATE COMMIT ALTER", planned(b, trace.JobsLast))
+	require.Equal(t, "BEGIN DELETE COMMIT ALTER UPDATE", planned(b, trace.TransactionsFirst))
+	require.Equal(t, "ALTER BEGIN DELETE UPDATE COMMIT", planned(b, trace.JobsFirst))
 }
 
 func TestATwinLeavesOutWhatFailed(t *testing.T) {

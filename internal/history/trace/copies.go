@@ -73,6 +73,8 @@ const (
 	JobsLast TwinOrder = "jobs-last"
 	// JobsFirst runs it before those transactions.
 	JobsFirst TwinOrder = "jobs-first"
+	// TransactionsFirst runs it where it took effect, just after the rest of those transactions.
+	TransactionsFirst TwinOrder = "transactions-first"
 	// JobsAtLastChange is JobsLast for jobs that show their changes one by one, from the last of those.
 	JobsAtLastChange TwinOrder = "jobs-at-last-change"
 	// WriteThenJobs and JobsThenWrite end with a statement that failed, and the jobs that were running then.

@@ -8,7 +8,6 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 // scanner reads the rows before and after each change of the schema, for the checks that need no model.
@@ -22,10 +21,10 @@ type scanner struct {
 	current bool
 }
 
-// changesSchema reports whether op is DDL that runs with no job of the scenario's, and may alter a table that exists.
+// changesSchema reports whether op is DDL that runs with no job of the scenario's, and names a table that exists.
 func changesSchema(op script.Op) bool {
-	list := words.Of(op.SQL)
-	return op.Verb != script.Submit && selfcheck.IsDDL(list) && (!list.Starts("create") || list[:min(len(list), 4)].Has("index"))
+	list := selfcheck.Words(op.SQL)
+	return op.Verb != script.Submit && selfcheck.IsDDL(list) && (!list.Starts("create table") || list.Has("like"))
 }
 
 // scanBefore reads the rows ahead of an operation that may change the schema.
@@ -36,7 +35,7 @@ func (r *run) scanBefore(ctx context.Context, op script.Op) (err error) {
 	}
 	switch ddl := changesSchema(op); {
 	case op.Verb == script.Submit || ddl:
-		list := words.Of(op.SQL)
+		list := selfcheck.Words(op.SQL)
 		for _, w := range list {
 			s.named[w.Text] = true
 		}
