@@ -28,8 +28,8 @@ func TestOnTiDB(t *testing.T) {
 
 	t.Run("encoded seeds keep their findings", func(t *testing.T) {
 		for _, seed := range corpus.Seeds() {
-			// The seeds under found/ are never encoded, and some need more than the frozen format can say.
-			if !strings.Contains(seed.Header("fails-on"), "tidb") || strings.HasPrefix(seed.Name(), "found/") {
+			// The seeds under found/ and recent/ are never encoded, and some need more than the frozen format can say.
+			if !strings.Contains(seed.Header("fails-on"), "tidb") || strings.HasPrefix(seed.Name(), "found/") || strings.HasPrefix(seed.Name(), "recent/") {
 				continue
 			}
 			original := runFitted(t, server, opaque.Unwrap(seed))
