@@ -32,6 +32,8 @@ func (s *Session) Scan(ctx context.Context, what driver.Scan) (view trace.View, 
 
 // Rebuild copies tables through their definitions, and compares each with its copy.
 func (s *Session) Rebuild(ctx context.Context, what driver.Rebuild) (rebuilt *trace.Rebuild, err error) {
+	// The blocker of a job that was refused at once is still held, and a copy that refers to its table would wait for it.
+	s.holder.Release(ctx)
 	err = s.inspect(ctx, func(ctx context.Context, c *conn.Conn) error {
 		c.MarkDirty()
 		s.lost = append(s.lost, c.ID)

@@ -3,10 +3,9 @@ package textgen
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
-	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
-	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 )
 
 // read returns a SELECT, often through an index, with a predicate on its first column or on that of its condition.
@@ -68,9 +67,6 @@ func (g *generator) prepare() {
 		execute := func() statement {
 			s := arguments()
 			s.sql = "EXECUTE " + name + " USING " + s.sql
-			if _, raw := sqlparse.Statement(s.sql).(*ast.Raw); raw {
-				return statement{sql: "SELECT * FROM " + t.name} // no file can hold an EXECUTE outside the subset
-			}
 			return s
 		}
 		c.prepared = append(c.prepared, execute)
@@ -84,7 +80,7 @@ func (g *generator) parameterized(t *table, c *column) (string, func() statement
 	case g.may(feature.Update, 40):
 		return fmt.Sprintf("UPDATE %s SET %s = ? WHERE %s = ?", t.name, c.name, t.id.name), func() statement {
 			v, id := g.someValue(t, c), g.someRow(t).get(t.id)
-			return statement{c.literal(v) + ", " + string(id), func() {
+			return statement{c.argument(v) + ", " + string(id), func() {
 				for _, at := range t.matching(only(equals(t.id, id))) {
 					t.update(at, row{c: v})
 				}
@@ -94,11 +90,19 @@ func (g *generator) parameterized(t *table, c *column) (string, func() statement
 		marks := list(columns, func(*column) string { return "?" })
 		return fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", t.name, list(columns, columnName), marks), func() statement {
 			r := g.rowToInsert(t, 0)
-			return statement{list(columns, func(c *column) string { return c.literal(r.get(c)) }), func() { t.insert(r) }}
+			return statement{list(columns, func(c *column) string { return c.argument(r.get(c)) }), func() { t.insert(r) }}
 		}
 	}
 	test := oneOf(g.random, equal, equal, atLeast, below)
 	return fmt.Sprintf("SELECT %s, %s FROM %s WHERE %[2]s %[4]s ?", t.id.name, c.name, t.name, test), func() statement {
-		return statement{sql: c.literal(oneOf(g.random, c.values...))}
+		return statement{sql: c.argument(oneOf(g.random, c.values...))}
 	}
+}
+
+// argument spells a value for an EXECUTE, which takes no number with an exponent.
+func (c *column) argument(v value) string {
+	if strings.Contains(string(v), "e") {
+		return v.quoted()
+	}
+	return c.literal(v)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/textgen"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
@@ -38,6 +39,16 @@ func TestScenariosReadBackAsWritten(t *testing.T) {
 		read, err := scriptparse.File("generated", []byte(s.String()))
 		if err != nil || read.String() != s.String() {
 			t.Fatalf("seed %d: error %v; wrote\n%s\nand read\n%s", seed, err, s, read)
+		}
+	}
+}
+
+func TestNoExecuteIsRaw(t *testing.T) {
+	for seed, s := range sample() {
+		for _, op := range s.Ops {
+			if raw, ok := op.SQL.(*ast.Raw); ok && raw.Verb() == "EXECUTE" {
+				t.Fatalf("seed %d: no file can hold %s", seed, op)
+			}
 		}
 	}
 }
