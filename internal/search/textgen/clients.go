@@ -164,7 +164,8 @@ func (g *generator) traffic(t *table) {
 	}
 }
 
-// begin opens a transaction that has touched t. A scan waits for locks, so before one it mostly takes none.
+// begin opens a transaction that has touched t. A scan waits for locks, so before one it mostly takes none,
+// unless that would stop the scan halfway.
 func (g *generator) begin(t *table, beforeScan bool) {
 	c := g.client(transactionClient)
 	if c.open {
@@ -173,7 +174,7 @@ func (g *generator) begin(t *table, beforeScan bool) {
 	c.open, c.optimistic, c.undo = true, g.may(feature.Optimistic, 70), []snapshot{g.snapshot()}
 	g.exec(c, "BEGIN"+when(c.optimistic, " OPTIMISTIC"))
 	g.savepoint(c)
-	g.act(c, t, beforeScan && !c.optimistic && g.chance(92))
+	g.act(c, t, beforeScan && !c.optimistic && !g.chance(8+weightIf(g.severalBatches(), 70)))
 }
 
 // savepoint now and then sets one, or goes back to it.

@@ -151,6 +151,9 @@ func (g *generator) indexCondition(t *table) *comparison {
 		c.family == chars && (c.collation == "" || charsetOf(c.collation) == "utf8mb4")) && g.chance(85) {
 		condition.operator, condition.values = oneOf(g.random, equal, unequal, below, atMost, above, atLeast), []value{c.plain(g.IntN(3))}
 	}
+	if condition.values == nil && c.notNull && g.chance(80) {
+		return nil // it would hold every row, or none
+	}
 	return &condition
 }
 

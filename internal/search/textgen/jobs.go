@@ -1,6 +1,7 @@
 package textgen
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -242,9 +243,14 @@ func (g *generator) contend(j *job) bool {
 	return c != nil
 }
 
+var smallBatches = fmt.Sprintf("tidb_ddl_reorg_batch_size = %d", smallestBatch)
+
 func (g *generator) jobVariables() (assignments []string) {
 	if !g.on.Has(feature.JobVariables) {
 		return nil
+	}
+	if g.severalBatches() {
+		assignments = append(assignments, smallBatches)
 	}
 	if g.may(feature.NonStrict, 70) {
 		assignments = append(assignments, "sql_mode = ''")

@@ -36,6 +36,7 @@ func trials() []trial {
 		create(feature.AutoRandom, "(a BIGINT AUTO_RANDOM, b INT, PRIMARY KEY (a, b) CLUSTERED)"),
 		create(feature.KeyPartitions, "(a INT, b DATE) PARTITION BY KEY (a, b) PARTITIONS 2"),
 		create(feature.MultiColumnPartitions, "(a INT, b INT) PARTITION BY RANGE COLUMNS (a, b) (PARTITION p VALUES LESS THAN (1, 1))"),
+		{feature: feature.JobVariables, accepted: []string{"SET SESSION " + smallBatches}},
 		{feature: feature.AddPartialIndex, accepted: []string{plain, "ALTER TABLE t ADD " + partial}},
 		{feature.Check, []string{enableChecks, "CREATE TABLE t (a INT, CHECK (a > 1))"}, "INSERT INTO t VALUES (1)"},
 		{feature.ForeignKey, []string{"CREATE TABLE t (a INT PRIMARY KEY, b INT, FOREIGN KEY (b) REFERENCES t (a))"}, "INSERT INTO t VALUES (1, 2)"},

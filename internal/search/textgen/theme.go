@@ -136,13 +136,17 @@ func (t *theme) complete(d random, able feature.Set) {
 	if (t.hasJob(feature.RenameTable) || t.hasJob(feature.RenameTables)) && d.chance(35) {
 		t.on = t.on.With(feature.Prepared)
 	}
-	if t.on = t.on.Intersect(able); t.on.Has(feature.Settings) {
+	if t.on = t.on.Intersect(able); t.on.Has(feature.Settings) || t.on.Has(feature.JobVariables) && d.chance(5) {
 		t.rows = d.between(smallestBatch+1, 2*smallestBatch)
+		t.on, t.straddles = t.on.Union(able.Intersect(feature.Of(feature.Transaction))), 60
 	}
 }
 
 // smallestBatch is the least number of rows that TiDB backfills at a time.
 const smallestBatch = 32
+
+// severalBatches reports whether a backfill takes more than one, so that a client can get between two.
+func (t *theme) severalBatches() bool { return t.rows > smallestBatch }
 
 // may reports whether the theme has a feature, and then only with a chance in a hundred.
 func (g *generator) may(f feature.Feature, percent int) bool { return g.on.Has(f) && g.chance(percent) }

@@ -135,7 +135,7 @@ func (g *generator) fault(j *job) {
 		g.add(script.Op{Verb: script.Kill, Job: j.name})
 	case kind.feature == feature.Cancel:
 		g.cancel(j)
-	case j.started():
+	case j.started() && !j.shown:
 		// A job is paused, and can be resumed, only once it has tried to move.
 		for _, c := range g.clients {
 			g.end(c)
