@@ -200,6 +200,9 @@ func TestTransactionsUnderOtherSettings(t *testing.T) {
 	manual("SET autocommit = 1").passes()
 	manual("ROLLBACK").gives("wrong-rows: table lacks rows")
 
+	given(t, plain, twoRows).exec("c", "BEGIN", ok).exec("c", "DELETE FROM t", affected(2)).exec("c", "DROP TABLE IF EXISTS other", ok).
+		exec("c", "ROLLBACK", ok).scans(rows("1,10", "2,20")).gives("wrong-rows: table has extra rows")
+
 	saved := func() *story {
 		return given(t, plain, twoRows).exec("c", "BEGIN", ok).exec("c", "DELETE FROM t WHERE id = 1", affected(1)).exec("c", "SAVEPOINT s", ok).
 			exec("c", "DELETE FROM t", affected(1)).exec("c", "ROLLBACK TO SAVEPOINT s", ok).exec("c", "COMMIT", ok)
@@ -214,4 +217,11 @@ func TestARawStatementIsNamedAsAnyOther(t *testing.T) {
 	}
 	building().exec("c", "DELETE FROM t LIMIT 1", refused(trace.AssertionFailed)).gives("unexpected-error: write gives error 8141 during add-index")
 	building().fails("j", trace.DuplicateKey).gives("unexpected-error: add-index gives error 1062")
+}
+
+func TestANameMayComeToMeanAnotherTable(t *testing.T) {
+	s := given(t, indexed).scans(rows()).submit("j", "RENAME TABLE t TO old, other TO t").shows(indexed)
+	s.catalog.Tables[0].ID, s.catalog.Tables[0].Indexes[1].ID = 2, 7
+	s.reaches("j", script.Done).scans(rows("1,10")).defined(indexed).passes()
+	s.exec("c", "DELETE FROM t", affected(0)).gives("wrong-rows: write affects too few rows")
 }

@@ -50,6 +50,8 @@ func impactOf(s ast.Statement) impact {
 		return affectsNothing
 	case l.Starts("admin", "split", "flush"):
 		return affectsTxn
+	case l.Starts("drop prepare"):
+		return affectsSession
 	case l.Starts("create temporary", "flashback", "recover"), len(l) > 1 && l[1].Is("database", "schema"):
 		return affectsAll // a temporary table hides one of the same name from its own client alone
 	case l.Starts("create", "alter", "drop", "rename", "truncate"):

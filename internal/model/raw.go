@@ -15,11 +15,12 @@ import (
 func (m *model) raw(c *call) bool {
 	m.report.Facts[c.step].Judged = false
 	affects := impactOf(c.sql)
-	if l := words.Of(c.sql); !c.client.untracked && affects == affectsSession {
+	l := words.Of(c.sql)
+	if !c.client.untracked && affects == affectsSession {
 		switch {
 		case l.Starts("set") && !c.blocked:
 			return m.rawSet(c, l)
-		case l.Starts("prepare", "deallocate prepare"):
+		case l.Starts("prepare", "deallocate prepare", "drop prepare"):
 			m.rawPrepare(c, l)
 			return false
 		}
@@ -38,6 +39,9 @@ func (m *model) raw(c *call) bool {
 		m.noteRefusal(c.step, err, "")
 	}
 	c.client.lastLock = m.at
+	if c.result.Err == nil && !c.blocked && l.Starts("create table", "alter table", "drop table", "rename table", "truncate", "create index", "create unique index", "drop index") {
+		m.settle(&call{step: c.step, client: c.client, node: c.node, names: c.names, sql: &ast.Commit{}})
+	}
 	if affects == affectsSchema || affects == affectsAll {
 		m.foreign.note(c.sql)
 		m.forgetChanged(c.sql, m.names.in(c.sql))
@@ -77,7 +81,7 @@ func (m *model) rawPrepare(c *call, l words.List) {
 	prepared := c.client.prepared
 	switch {
 	case len(l) < 3:
-	case l.Starts("deallocate"):
+	case l.Starts("deallocate", "drop"):
 		delete(prepared, l[2].Text)
 	default:
 		prepared[l[1].Text] = nil

@@ -125,7 +125,7 @@ func (v *reviewer) statement(client string, s ast.Statement) (r Reading) {
 		v.variables(&r, l[1:])
 	default:
 		r.add(NotAtAll, o.Obstacles...)
-		if affects >= affectsSession && !l.Starts("prepare", "deallocate") {
+		if affects >= affectsSession && !l.Starts("prepare", "deallocate", "drop prepare") {
 			v.untracked = cmp.Or(v.untracked, v.line)
 		}
 	}

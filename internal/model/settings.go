@@ -95,6 +95,8 @@ func effectOf(name, value string) (decides, on settings) {
 		return lazyUnique, only(!yes, lazyUnique)
 	case name == "time_zone":
 		return 0, zoned
+	case name == "character_set_server" || name == "collation_server": // the scenario's database has its own
+		return 0, 0
 	case name == "names":
 		return 0, only(value != "utf8mb4", unfollowable)
 	case slices.ContainsFunc(unfollowed, starts):
