@@ -68,10 +68,12 @@ func TestAnOpaqueKeyExcusesOnlyItsOwnDuplicates(t *testing.T) {
 
 func TestAnErrorWithNoCodeNeedsACause(t *testing.T) {
 	giving := func(sql, message string) *story {
-		return given(t, "CREATE TABLE t (k INT, s VARCHAR(9))").exec("c", sql, trace.Result{Err: &trace.Error{Code: trace.Internal, Message: message}})
+		return given(t, "CREATE TABLE t (k INT, s VARCHAR(9), b BIT(3))", "INSERT INTO t (b) VALUES (1)").exec("c", sql, trace.Result{Err: &trace.Error{Code: trace.Internal, Message: message}})
 	}
 	giving("DELETE FROM t WHERE 3 MEMBER OF (s)", "Invalid JSON text: x").passes()
 	giving("DELETE FROM t WHERE k = 3", "Invalid JSON text: x").gives("unexpected-error: write gives error 1105 (invalid json text)")
+	giving("UPDATE t SET k = b", "cannot convert datum").passes()
+	giving("UPDATE t SET b = 1", "cannot convert datum").gives("unexpected-error: write gives error 1105 (cannot convert datum)")
 	giving("DELETE FROM t LIMIT 1", "interface conversion: x is y").gives("unexpected-error: write gives error 1105 (interface conversion is)")
 }
 

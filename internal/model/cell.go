@@ -27,7 +27,8 @@ func (e *execution) cell(i int, v ast.Expr, in, inserted trace.Row) (cell trace.
 		if t.may != 0 && !slices.Contains(e.blindColumns, c.Name) {
 			e.blindColumns = append(e.blindColumns, c.Name)
 		}
-		e.blind, t.may = e.blind|t.may, 0
+		// A server has no code for some conversions from one column's type to another's.
+		e.blind, t.may = e.blind|t.may|only(t.may != 0 && ast.Columns(v) != nil, uncoded), 0
 	}
 	return cell, t
 }
