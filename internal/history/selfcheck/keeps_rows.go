@@ -105,7 +105,7 @@ func compareScans(r *Report, before, after *trace.View, name string, changes []c
 	if sameRows(want, got) {
 		return nil
 	}
-	return &Violation{Fault: RowsChanged, Table: table.Name, Job: cause.sql, Want: want, Got: got}
+	return &Violation{Fault: RowsChanged, Table: table.Name, Job: cause.sql, Want: want, Got: got, Columns: to}
 }
 
 // unchangedColumns returns the places, in two definitions of a table, of the columns whose values a job has no reason to touch.

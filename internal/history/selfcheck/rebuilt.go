@@ -70,6 +70,7 @@ func (t *timeline) judgeCopy(table *trace.Table, seen *trace.TableView, rebuilt 
 			return v
 		}
 		columns := t.comparableColumns(table, seen, pair.Kind)
+		v.Columns = columns
 		v.Want, _ = project(pair.Copy.Rows, len(table.Columns), columns)
 		if v.Got, _ = project(pair.Original.Rows, len(table.Columns), columns); !sameRows(v.Want, v.Got) {
 			return v

@@ -69,6 +69,8 @@ type Violation struct {
 	Err, WantErr *trace.Error
 	// Want and Got are rows, or the lines of two definitions.
 	Want, Got []trace.Row
+	// Columns are the places, in Table, of the columns that its rows were compared by.
+	Columns []int
 }
 
 // Report is what the checks made of a history.

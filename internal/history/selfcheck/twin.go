@@ -211,7 +211,7 @@ func (c *comparison) compareEnds(own, twin *trace.View, otherIDs bool) (v *Viola
 			return nil, "a table cannot be read"
 		}
 		columns := columnsWhere(table, func(column trace.Column) bool { return !c.clocked[column.Name] && !(column.Automatic && otherIDs) })
-		v.Fault = TwinRowsDiffer
+		v.Fault, v.Columns = TwinRowsDiffer, columns
 		v.Want, _ = project(want.Scan.Rows, len(table.Columns), columns)
 		if v.Got, _ = project(got.Scan.Rows, len(table.Columns), columns); !sameRows(v.Want, v.Got) {
 			return v, ""

@@ -31,11 +31,13 @@ type TableView struct {
 // Probe is one question, put once through an index and once to the table. A full read or a
 // lookup whose plan did not use the index is not recorded. Index is empty where the planner chose.
 type Probe struct {
-	Index    string    `json:"index"`
-	Kind     ProbeKind `json:"kind"`
-	Query    string    `json:"query,omitempty"` // the read through the index, for people
-	ViaIndex Result    `json:"via_index"`
-	ViaTable Result    `json:"via_table"`
+	Index string    `json:"index"`
+	Kind  ProbeKind `json:"kind"`
+	Query string    `json:"query,omitempty"` // the read through the index, for people
+	// Reference is the read that ViaTable answers. Older histories, and some engines, have none.
+	Reference string `json:"reference,omitempty"`
+	ViaIndex  Result `json:"via_index"`
+	ViaTable  Result `json:"via_table"`
 }
 
 // ProbeKind is the way in which a probe reads its index.

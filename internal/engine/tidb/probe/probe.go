@@ -63,10 +63,11 @@ func runProbe(ctx context.Context, q Querier, s *scan, x meta.Index, read read) 
 		return probe, false, err
 	}
 	if read.where == "" {
-		probe.ViaTable = s.project(s.rows, read.terms)
+		probe.Reference, probe.ViaTable = s.query(read.terms), s.project(s.rows, read.terms)
 		return probe, true, nil
 	}
-	probe.ViaTable, err = q.Query(ctx, s.filter(read.terms, read.where))
+	probe.Reference = s.filter(read.terms, read.where)
+	probe.ViaTable, err = q.Query(ctx, probe.Reference)
 	return probe, probe.ViaTable.Err == nil, err
 }
 

@@ -36,7 +36,7 @@ func askRanges(ctx context.Context, q Querier, s *scan) ([]trace.Probe, error) {
 	}
 	var probes []trace.Probe
 	for _, asked := range questions {
-		p := trace.Probe{Kind: asked.kind, Query: s.through(asked.index, asked.read)}
+		p := trace.Probe{Kind: asked.kind, Query: s.through(asked.index, asked.read), Reference: s.filter(asked.terms, asked.where)}
 		if asked.index != nil {
 			p.Index = asked.index.Name.Lower
 		}

@@ -77,7 +77,7 @@ func (w *Workload) AskAgain(ctx context.Context, q Querier, schema meta.Schema, 
 			}
 			// Whether an overflow or a subquery's second row is met depends on the plan, and a hint's index may be gone.
 			if got.Err == nil || inconsistent(got.Err) {
-				p := trace.Probe{Index: v.index, Kind: trace.ClientRead, Query: v.text, ViaIndex: got, ViaTable: want}
+				p := trace.Probe{Index: v.index, Kind: trace.ClientRead, Query: v.text, Reference: query.withoutIndexes(), ViaIndex: got, ViaTable: want}
 				views[v.table].Probes = append(views[v.table].Probes, p)
 			}
 		}

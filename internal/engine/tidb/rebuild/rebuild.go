@@ -71,7 +71,7 @@ func (s *session) table(ctx context.Context, t *trace.Table, copyName string, tr
 	if rebuilt.Refused = shown.Err; len(shown.Rows) != 1 {
 		return rebuilt
 	}
-	if rebuilt.Refused = s.run(ctx, renamed(shown.Rows[0][1].Text, copyName)).Err; rebuilt.Refused != nil {
+	if rebuilt.Refused = s.run(ctx, Renamed(shown.Rows[0][1].Text, copyName)).Err; rebuilt.Refused != nil {
 		return rebuilt
 	}
 	stored := columns(t, func(c trace.Column) bool { return c.Generated == "" })
@@ -146,8 +146,8 @@ func columns(t *trace.Table, keep func(trace.Column) bool) string {
 	return strings.Join(names, ", ")
 }
 
-// renamed returns a definition under another name. The names of constraints belong to the database, so they change too.
-func renamed(create, name string) string {
+// Renamed returns a definition under another name. The names of constraints belong to the database, so they change too.
+func Renamed(create, name string) string {
 	var b strings.Builder
 	list, done := words.Split(create), 0
 	for i, w := range list {

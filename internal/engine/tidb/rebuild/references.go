@@ -15,7 +15,7 @@ func (s *session) references(ctx context.Context, catalog trace.Catalog) (found 
 	for i := range catalog.Tables {
 		child := &catalog.Tables[i]
 		for _, key := range child.ForeignKeys {
-			query, deletion := orphans(child, key), "DELETE FROM "+conn.Name(key.Parent)
+			query, deletion := Orphans(child, key), "DELETE FROM "+conn.Name(key.Parent)
 			now := s.run(ctx, query)
 			found = append(found, trace.Reference{Child: child.Name, Key: key.Name, Orphans: now})
 			if len(now.Rows) == 0 && s.run(ctx, deletion).Err == nil {
@@ -27,7 +27,8 @@ func (s *session) references(ctx context.Context, catalog trace.Catalog) (found 
 	return found
 }
 
-func orphans(child *trace.Table, key trace.ForeignKey) string {
+// Orphans returns a query for the rows of a child that have no parent.
+func Orphans(child *trace.Table, key trace.ForeignKey) string {
 	var own, given, equal []string
 	for i, name := range key.Columns[:min(len(key.Columns), len(key.ParentColumns))] {
 		column := "c." + conn.Name(name)
