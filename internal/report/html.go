@@ -10,6 +10,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
@@ -29,17 +30,37 @@ func HTML(w io.Writer, run *rundir.Run) error {
 
 type page struct {
 	*rundir.Run
-	Server     server
-	Groups     [][]*findingView // by signature
-	Views      []*findingView   // in the order of Groups
-	New, Known int
-	Chart      *chart
-	Table      reachTable
+	Server                server
+	Views                 []*findingView // New, then Untriaged, then Known
+	New, Untriaged, Known []*findingView
+	Chart                 *chart
+	Table                 reachTable
+}
+
+// novelty is what triage has made of a finding.
+type novelty string
+
+const (
+	newBug    novelty = "new"
+	untriaged novelty = "untriaged"
+	knownBug  novelty = "known"
+)
+
+func noveltyOf(f *rundir.Finding) novelty {
+	switch {
+	case f.Status == rundir.Untriaged:
+		return untriaged
+	case f.Known != nil:
+		return knownBug
+	}
+	return newBug
 }
 
 type findingView struct {
 	*rundir.Finding
 	Number            int
+	Novelty           novelty
+	Window            string
 	Server            server
 	Broken            []oracle.Finding
 	Timeline          *timeline
@@ -49,23 +70,24 @@ type findingView struct {
 
 func newPage(run *rundir.Run) (*page, error) {
 	p := &page{Run: run, Server: server{run.Engine}, Table: newReachTable(run.Reach)}
-	findings := slices.Clone(run.Findings)
-	slices.SortStableFunc(findings, func(a, b *rundir.Finding) int { return cmp.Compare(urgency(a), urgency(b)) })
-	for _, f := range findings {
+	var unrepeated []*findingView
+	for _, f := range run.Findings {
 		view, err := newFindingView(run, f)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if i := slices.IndexFunc(p.Groups, func(g []*findingView) bool { return g[0].Signature == f.Signature }); i >= 0 {
-			p.Groups[i] = append(p.Groups[i], view)
-		} else {
-			p.Groups = append(p.Groups, []*findingView{view})
-		}
-		if f.Known != nil {
-			p.Known++
+		case view.Novelty == knownBug:
+			p.Known = append(p.Known, view)
+		case view.Novelty == untriaged:
+			p.Untriaged = append(p.Untriaged, view)
+		case f.Status == rundir.Unrepeated:
+			unrepeated = append(unrepeated, view)
+		default:
+			p.New = append(p.New, view)
 		}
 	}
-	p.New, p.Views = len(findings)-p.Known, slices.Concat(p.Groups...)
+	p.New = append(p.New, unrepeated...)
+	p.Views = slices.Concat(p.New, p.Untriaged, p.Known)
 	for i, view := range p.Views {
 		view.Number = i + 1
 	}
@@ -73,18 +95,38 @@ func newPage(run *rundir.Run) (*page, error) {
 	return p, nil
 }
 
-// urgency puts first what is new and repeats.
-func urgency(f *rundir.Finding) int {
+// Outcome is the page's headline. It never says that nothing is new while a finding awaits triage.
+func (p *page) Outcome() string {
+	lead, rest := "No findings", []string(nil)
 	switch {
-	case f.Known != nil:
-		return 2
-	case f.Status != rundir.Minimized:
-		return 1
+	case p.New != nil:
+		lead = printable.Plural(int64(len(p.New)), "new finding")
+		if p.Untriaged != nil {
+			rest = append(rest, fmt.Sprintf("%d untriaged", len(p.Untriaged)))
+		}
+	case p.Untriaged != nil:
+		lead = printable.Plural(int64(len(p.Untriaged)), "untriaged finding")
+	case p.Known != nil:
+		lead = "No new findings"
+	case !p.Reach.MidJob():
+		lead = "Nothing reached"
 	}
-	return 0
+	if p.Known != nil {
+		rest = append(rest, fmt.Sprintf("%d known", len(p.Known)))
+	}
+	if rest == nil {
+		return lead
+	}
+	return lead + " (" + strings.Join(rest, ", ") + ")"
 }
 
 func newFindingView(run *rundir.Run, f *rundir.Finding) (*findingView, error) {
+	if f.Status == rundir.Untriaged {
+		// Whatever it matches in the known list, it may yet be a new bug with an old symptom.
+		unmatched := *f
+		unmatched.Known = nil
+		f = &unmatched
+	}
 	var bugReport, goTest strings.Builder
 	if err := Markdown(&bugReport, run, f); err != nil {
 		return nil, err
@@ -96,7 +138,8 @@ func newFindingView(run *rundir.Run, f *rundir.Finding) (*findingView, error) {
 	// The folder keeps a server's address without its user.
 	target := cmp.Or(strings.Replace(run.Target, "://", "://USER@", 1), on.someTarget())
 	return &findingView{
-		Finding: f, Server: on, Broken: broken(f), Timeline: newTimeline(opaque.Unwrap(f.History), broken(f)),
+		Finding: f, Novelty: noveltyOf(f), Window: window(f), Server: on,
+		Broken: broken(f), Timeline: newTimeline(opaque.Unwrap(f.History), broken(f)),
 		Command:   replayCommand(target, "findings/"+f.Name+".scenario"),
 		BugReport: bugReport.String(), GoTest: goTest.String(),
 	}, nil

@@ -31,7 +31,7 @@ func TestInChromium(t *testing.T) {
 	b := startBrowser(t)
 	first, second := found("faults", "rollback-by-name", faults), found("lost-entry", "delete-ignores-handle", lostEntry)
 	again := *first
-	run := campaign(first, second, &again, attack())
+	run := campaign(first, &again, second, attack())
 	run.Engine.Version = hostile
 	run.CountInconclusive(hostile, 1)
 	html := page(t, run)
@@ -50,7 +50,7 @@ func TestInChromium(t *testing.T) {
 
 	part("overview", func(t *testing.T) {
 		assert.Equal(t, []string{"3 new findings (1 known) on sim:all"}, b.texts("h1"))
-		assert.Len(t, b.texts("#findings tbody"), 3, "two findings share a signature")
+		assert.Len(t, b.texts("main > :nth-child(2) #new tbody tr"), 3, "only the simulator's notice comes before")
 		assert.Equal(t, []string{"12,345", "3"}, b.texts(".reach tbody td:not(.heat0)"))
 		assert.Equal(t, "delete-only", b.texts(".reach tbody th")[0], "a queued job is not under way")
 		assert.Equal(t, 4, eval[int](b, `document.querySelectorAll(".chart circle").length`))
