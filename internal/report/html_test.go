@@ -46,6 +46,10 @@ func TestARowNamesTheWindow(t *testing.T) {
 			"when another ADD INDEX is queued behind ADD INDEX and meets a cancel in the queue", "seen when another ADD INDEX has failed",
 		},
 		{
+			index + "submit j2 ALTER TABLE t ADD COLUMN c INT;advance j1 backfill;exec c1 DELETE FROM t",
+			"when ADD INDEX meets DELETE at backfill, and ADD COLUMN is queued behind ADD INDEX", "seen when ADD INDEX is at backfill",
+		},
+		{
 			index + "submit j2 ALTER TABLE u ADD COLUMN c INT;advance j1 done;advance j2 write-only",
 			"when ADD INDEX has ended, and ADD COLUMN is at write-only", "seen when ADD COLUMN is at write-only",
 		},

@@ -71,7 +71,9 @@ func followJobs(steps []trace.Step) (jobs []*followedJob) {
 				jobs = append(jobs, submitted(op, jobs))
 			}
 			for _, j := range jobs {
-				if !j.Ended() && (op.Job == "" || op.Job == j.Name) {
+				// What is not aimed at a job is told of the one at the head of the queue.
+				atHead := j.behind == nil || j.behind.Ended()
+				if !j.Ended() && (op.Job == j.Name || op.Job == "" && atHead) {
 					j.meet(act(op))
 				}
 			}
