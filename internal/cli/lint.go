@@ -77,6 +77,9 @@ func lint(w io.Writer, s *script.Script, simulated feature.Set) {
 	}
 	fmt.Fprintln(w)
 	fmt.Fprintf(w, "%s: needs %s\n", s.Name, cmp.Or(strings.Join(needs, ", "), "nothing"))
+	if more := s.Uses().Minus(seen); !more.Empty() {
+		fmt.Fprintf(w, "%s: also uses %s\n", s.Name, more)
+	}
 	if missing := seen.Minus(simulated); !missing.Empty() {
 		fmt.Fprintf(w, "%s: the simulator lacks %s\n", s.Name, missing)
 	}

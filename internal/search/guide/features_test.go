@@ -75,3 +75,16 @@ exec c1 ANALYZE TABLE t
 	assert.Equal(t, "raw-sql, modify-column, update, float, double, auto-increment, update-ignore, time-zone, rounding-value", feedback.MidJob.String())
 	assert.Equal(t, []guide.Cell{{Phase: script.WriteOnly, DML: feature.Update}}, feedback.Cells)
 }
+
+func TestAPreparedStatementCountsWhenItIsExecuted(t *testing.T) {
+	b := newBench()
+	const start = `
+setup CREATE TABLE t (id INT PRIMARY KEY, k INT)
+exec c1 PREPARE BINARY p FROM 'DELETE FROM t WHERE id = ?'
+submit j1 ALTER TABLE t ADD INDEX i (k)
+advance j1 write-only
+`
+	assert.Empty(t, b.observe(b.guide(guide.Config{}), parse(start)).MidJob.List())
+	got := b.observe(b.guide(guide.Config{}), parse(start+"exec c1 EXECUTE p USING 1\nsubmit j2 CREATE TABLE u (id INT)\nadvance j2 done"))
+	assert.Equal(t, "create-table, add-index, prepared, binary-prepared", got.MidJob.String())
+}

@@ -14,15 +14,15 @@ import (
 
 // Features returns those that the guide's scenarios may have.
 func (g *Guide) Features() feature.Set {
-	able := g.config.Info.Abilities
+	able := g.config.Info.Abilities.Without(feature.UnconfinedSQL)
 	if !able.Has(feature.RawSQL) {
 		return able.Minus(feature.Wide())
 	}
 	return able
 }
 
-// midJob returns the features that ran while a job had begun and not ended. A statement or a fault
-// counts by itself. A read or a write that succeeds also counts for its table, its session and those jobs.
+// midJob returns the features that ran while a job had begun and not ended. A statement, a fault or another
+// job counts by itself. A read or a write that succeeds also counts for its table, its session and those jobs.
 func (g *Guide) midJob(t *trace.Trace) (reached feature.Set) {
 	uses := script.Op.Needs // the same within the subset, and far cheaper
 	if g.config.Info.Abilities.Has(feature.RawSQL) {
@@ -39,6 +39,9 @@ func (g *Guide) midJob(t *trace.Trace) (reached feature.Set) {
 			reached = reached.Union(own)
 		}
 		_, onRows := kindOf(op.SQL)
+		_, executes := op.SQL.(*ast.Execute)
+		_, prepares := op.SQL.(*ast.Prepare)
+		onRows = onRows && !prepares || executes
 		switch {
 		case !ran:
 		case op.Verb == script.Submit:
@@ -48,7 +51,7 @@ func (g *Guide) midJob(t *trace.Trace) (reached feature.Set) {
 			if !onRows {
 				tables[name] = tables[name].Union(own)
 			}
-		case op.Verb == script.Exec && !onRows && !own.Has(feature.Prepared):
+		case op.Verb == script.Exec && !onRows:
 			sessions[op.Client] = sessions[op.Client].Union(own.Intersect(sessionFeatures))
 		case op.Verb == script.Exec && len(running) > 0:
 			reached = reached.Union(sessions[op.Client]).Union(tables[""])
@@ -64,6 +67,9 @@ func (g *Guide) midJob(t *trace.Trace) (reached feature.Set) {
 				if running[j.Name] = true; j.Phase == script.Queued || j.Ended() {
 					delete(running, j.Name)
 				}
+				if j.Ended() && j.Err == nil && len(running) > 0 {
+					reached = reached.Union(jobs[j.Name])
+				}
 			}
 		}
 	}
@@ -71,7 +77,7 @@ func (g *Guide) midJob(t *trace.Trace) (reached feature.Set) {
 }
 
 // sessionFeatures last from the statement that sets them.
-var sessionFeatures = feature.Of(feature.NonStrict, feature.TimeZone, feature.LazyUniqueness, feature.ReadCommitted)
+var sessionFeatures = feature.Of(feature.NonStrict, feature.TimeZone, feature.LazyUniqueness, feature.ReadCommitted, feature.BinaryPrepared)
 
 func mentioned(s ast.Statement, tables map[string]feature.Set) []string {
 	if _, raw := s.(*ast.Raw); !raw {

@@ -33,7 +33,7 @@ type column struct {
 func columnName(c *column) string { return c.name }
 
 func (c *column) definition() string {
-	text := c.name + " " + c.dataType.String()
+	text := c.name + " " + c.spelling()
 	if c.base != nil {
 		text += " AS (" + fmt.Sprintf(c.formula, c.base.name) + ")" + when(c.stored, " STORED")
 	}

@@ -167,7 +167,7 @@ func (g *generator) newForeignKey(t *table) *foreignKey {
 		for _, part := range x.parts[:g.between(1, len(x.parts))] {
 			target := part.column
 			c := g.someColumn(t, without(t.writable(), append(slices.Clip(k.columns), t.id, target)...), func(c *column) bool {
-				return c.dataType.String() == target.dataType.String() && !t.feeds(c) &&
+				return c.equal(target.dataType) && !t.feeds(c) &&
 					!slices.ContainsFunc(t.checks, func(k *check) bool { return k.column == c || k.alternative != nil })
 			})
 			if c == nil || !part.whole() || target.volatile || target.base != nil {

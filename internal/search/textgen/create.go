@@ -175,7 +175,7 @@ func (g *generator) newParent(shared []*column) *table {
 	t.keyedByID = true
 	t.focus.notNull = t.focus.notNull && g.chance(50)
 	t.indexes = []*index{{name: "`PRIMARY`", primary: true, unique: true, clustered: g.chance(65), parts: wholeParts(t.id)}}
-	if t.focus.dataType.String() != t.id.dataType.String() || g.chance(50) {
+	if !t.focus.equal(t.id.dataType) || g.chance(50) {
 		x := &index{name: g.newName("i"), unique: g.chance(80) && g.able.Has(feature.UniqueKey), parts: wholeParts(t.focus)}
 		if b := t.columns[2]; !b.family.large() && g.may(feature.CompositeIndex, 50) {
 			x.parts = wholeParts(t.focus, b)

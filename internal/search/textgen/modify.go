@@ -49,7 +49,7 @@ func (g *generator) modifyColumn(t *table) *change {
 			to.dataType = g.retyped(c.dataType)
 		}
 	}
-	sameType := to.dataType.String() == c.dataType.String()
+	sameType := to.equal(c.dataType)
 	if !inKey(c) && c.base == nil && (g.chance(18) || sameType && g.chance(80)) {
 		to.notNull = !c.notNull
 	}
@@ -107,7 +107,7 @@ func (g *generator) coarser(t dataType, stored []value) dataType {
 			to.name = strings.TrimPrefix(t.name, "VAR")
 		}
 	}
-	if to.String() == t.String() {
+	if to.equal(t) {
 		return g.retyped(t)
 	}
 	return to
@@ -132,7 +132,7 @@ func kindOfModify(t *table, from, to *column) course.Kind {
 	alike := from.family == to.family && from.unsigned == to.unsigned && from.family.is(integers, chars)
 	kind := course.Convert
 	switch {
-	case from.dataType.String() == to.dataType.String(), from.widened().String() == to.dataType.String(),
+	case from.equal(to.dataType), from.widened().equal(to.dataType),
 		alike && to.size >= from.size && (from.family == integers || from.dataType.name == to.dataType.name):
 		if to.notNull && !from.notNull {
 			return course.ForbidNull

@@ -8,7 +8,6 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/runner"
-	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/textgen"
 	"github.com/ddlfuzz/ddlfuzz/target/open"
@@ -23,7 +22,7 @@ func TestAServerAcceptsEverySetup(t *testing.T) {
 	require.NoError(t, err)
 	defer db.Close()
 	d := opaque.Unwrap(db)
-	able := d.Info().Abilities.Without(feature.Settings)
+	able := d.Info().Abilities
 	lacks, err := textgen.Lacks(t.Context(), d, able)
 	require.NoError(t, err)
 	for seed := range 60 {

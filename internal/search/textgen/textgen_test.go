@@ -53,6 +53,14 @@ func TestNoExecuteIsRaw(t *testing.T) {
 	}
 }
 
+func TestScenariosStayInTheirDatabase(t *testing.T) {
+	for seed, s := range sample() {
+		if s.Needs().Has(feature.UnconfinedSQL) {
+			t.Fatalf("seed %d would need a server to itself:\n%s", seed, s)
+		}
+	}
+}
+
 func TestEveryFeatureIsWritten(t *testing.T) {
 	missing := feature.Wide().Union(feature.Types())
 	for _, s := range sample() {

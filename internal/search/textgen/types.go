@@ -31,10 +31,10 @@ const (
 	documents
 )
 
-func (f family) is(any ...family) bool { return slices.Contains(any, f) }
-func (f family) numeric() bool         { return f.is(integers, decimals, floats, doubles, bits, years) }
-func (f family) stringy() bool         { return f.is(chars, binaries, texts, blobs) }
-func (f family) calendar() bool        { return f.is(dates, datetimes, timestamps) }
+func (f family) is(those ...family) bool { return slices.Contains(those, f) }
+func (f family) numeric() bool           { return f.is(integers, decimals, floats, doubles, bits, years) }
+func (f family) stringy() bool           { return f.is(chars, binaries, texts, blobs) }
+func (f family) calendar() bool          { return f.is(dates, datetimes, timestamps) }
 
 // large reports whether a type has no constant default, and cannot be a whole key.
 func (f family) large() bool { return f.is(texts, blobs, documents) }
@@ -88,7 +88,10 @@ type dataType struct {
 	members     []value
 }
 
-func (t dataType) String() string {
+// equal reports whether two types are spelt alike.
+func (t dataType) equal(other dataType) bool { return t.spelling() == other.spelling() }
+
+func (t dataType) spelling() string {
 	text := t.name
 	switch {
 	case t.family == decimals:
@@ -211,7 +214,7 @@ func (g *generator) retyped(from dataType) dataType {
 		f := from.family
 		switch n := g.IntN(100); {
 		case n < 22:
-			if to := g.nudged(from); to.String() != from.String() {
+			if to := g.nudged(from); !to.equal(from) {
 				return to
 			}
 		case n < 42:
@@ -224,7 +227,7 @@ func (g *generator) retyped(from dataType) dataType {
 		if f.is(chars, texts) && from.family.is(chars, texts) && g.chance(70) {
 			to.collation = from.collation
 		}
-		if to.String() != from.String() && (converts(from.family, f) || g.chance(5)) {
+		if !to.equal(from) && (converts(from.family, f) || g.chance(5)) {
 			return to
 		}
 	}

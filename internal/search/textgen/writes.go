@@ -296,7 +296,7 @@ func (g *generator) joinedWrite(t *table) statement {
 		u = t
 	}
 	on := "x." + t.id.name + " = y." + u.id.name
-	if c := u.column(t.focus.name); c != nil && !c.volatile && c.family != documents && c.dataType.String() == t.focus.dataType.String() && g.chance(35) {
+	if c := u.column(t.focus.name); c != nil && !c.volatile && c.family != documents && c.equal(t.focus.dataType) && g.chance(35) {
 		on = "x." + c.name + " = y." + c.name
 	}
 	p, both := g.target(t), u != t && g.chance(65)

@@ -103,7 +103,7 @@ var sessionVariables = []string{
 	"tidb_enable_prepared_plan_cache", "tidb_enable_non_prepared_plan_cache", "tidb_enable_fast_table_check",
 	"tidb_enable_async_commit", "tidb_enable_1pc", "tidb_pessimistic_txn_fair_locking", "tidb_row_format_version",
 	"tidb_analyze_version", "tidb_stats_update_during_ddl", "tidb_skip_utf8_check", "tidb_skip_ascii_check", "tidb_shard_allocate_step",
-	"tidb_init_chunk_size", "tidb_max_chunk_size", "tidb_enable_vectorized_expression",
+	"tidb_init_chunk_size", "tidb_max_chunk_size", "tidb_enable_vectorized_expression", "tidb_ddl_reorg_batch_size",
 }
 
 func isSessionVariable(text string) bool {
