@@ -144,6 +144,10 @@ func (c *Cluster) run(j *job) (*pending, driver.Reply, error) {
 	if j.owed = reply.Outcome != trace.Ran; j.owed {
 		return nil, reply, nil
 	}
+	if i := slices.IndexFunc(c.jobs, func(other *job) bool { return other != j && !other.ended && j.record.WaitsFor(other.record) }); i >= 0 {
+		j.owed = true
+		return nil, blocked("the job is behind " + c.jobs[i].name), nil
+	}
 	// A worker that waits for a lock hears of no cancel and no pause.
 	if j.owed = j.stalled(); j.owed {
 		return nil, blocked(j.stall.Error()), nil

@@ -54,6 +54,16 @@ type Job struct {
 	changes   []change
 }
 
+// WaitsFor reports whether j may not start while another job is under way: they have one
+// table, though a rename may have made them name it differently. Another rename harms nothing.
+func (j *Job) WaitsFor(other *Job) bool {
+	if j.Phase != script.Queued || j.tableID == 0 || j.tableID != other.tableID || other.Phase == script.Queued {
+		return false
+	}
+	_, renames := j.changes[0].action.(renameTable)
+	return !renames
+}
+
 // action is one kind of change. Each method makes at most one step.
 type action interface {
 	// check refuses the change, when it is submitted and again when it starts.
