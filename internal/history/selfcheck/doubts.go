@@ -24,7 +24,7 @@ func (c *comparison) doubt(twin *trace.Twin, by moment) string {
 	if c.everHad(c.decidesByClock) {
 		return "a key, a constraint or the partitioning depends on the clock"
 	}
-	_, due := c.schedule(trace.JobsLast)
+	_, due := c.schedule(trace.TwinKey{Order: trace.JobsLast})
 	for _, j := range c.jobs {
 		if why := c.doubtOfJob(j); why != "" && j.submitted < by {
 			return why

@@ -55,7 +55,7 @@ type planner struct {
 
 func (t *timeline) plan(key trace.TwinKey) *Plan {
 	p := planner{timeline: t, plan: &Plan{TwinKey: key}}
-	p.pending, p.due = t.schedule(key.Order)
+	p.pending, p.due = t.schedule(key)
 	switch key.Order {
 	case trace.JobsLast, trace.TransactionsFirst, trace.JobsFirst, trace.JobsAtLastChange:
 		p.runUntil(never)
@@ -105,7 +105,8 @@ func (t *timeline) statementAt(step int) *statement {
 }
 
 // schedule returns the jobs that took effect, in that order, and when a twin runs each.
-func (t *timeline) schedule(order trace.TwinOrder) ([]*job, map[*job]moment) {
+func (t *timeline) schedule(key trace.TwinKey) ([]*job, map[*job]moment) {
+	order := key.Order
 	jobs := slices.DeleteFunc(slices.Clone(t.jobs), func(j *job) bool { return !j.tookEffect() })
 	slices.SortStableFunc(jobs, func(a, b *job) int { return cmp.Compare(a.effect(), b.effect()) })
 	due := map[*job]moment{}
@@ -114,6 +115,9 @@ func (t *timeline) schedule(order trace.TwinOrder) ([]*job, map[*job]moment) {
 		at := max(j.effect(), earliest)
 		if order == trace.JobsAtLastChange && len(j.changes) > 1 {
 			at = max(at, j.changes[len(j.changes)-1])
+		}
+		if order == trace.JobsFirst && key.Until > 0 && j.runningAt(t.statementAt(key.Until).at) {
+			at = max(min(at, t.statementAt(key.Until).at-1), earliest)
 		}
 		for moved := order != trace.TransactionsFirst; moved; {
 			moved = false

@@ -90,8 +90,12 @@ func (c *comparison) agreeing() *trace.Twin {
 		return twin
 	}
 	for _, order := range otherOrders {
-		if undecided != "" && c.differsFromJobsLast(order) {
-			if other := c.twin(trace.TwinKey{Order: order}); other != nil && c.agreesOnTheRest(other) {
+		key := trace.TwinKey{Order: order}
+		if order == trace.JobsFirst {
+			key.Until = c.firstConflict(twin)
+		}
+		if undecided != "" && c.differsFromJobsLast(key) {
+			if other := c.twin(key); other != nil && c.agreesOnTheRest(other) {
 				return other
 			}
 		}
@@ -126,9 +130,21 @@ func (c *comparison) agreesOnTheRest(twin *trace.Twin) bool {
 	return v == nil && undecided == ""
 }
 
-func (c *comparison) differsFromJobsLast(order trace.TwinOrder) bool {
-	_, last := c.schedule(trace.JobsLast)
-	_, other := c.schedule(order)
+// firstConflict returns the step of the first write that coped with other conflicts than in a twin, or 0.
+func (c *comparison) firstConflict(twin *trace.Twin) int {
+	for _, r := range twin.Results {
+		if slices.ContainsFunc(c.statements, func(s *statement) bool {
+			return s.step == r.Step && s.result.Affected != r.Result.Affected && s.result.Affected > 0 && copesWithConflicts(s.words)
+		}) {
+			return r.Step
+		}
+	}
+	return 0
+}
+
+func (c *comparison) differsFromJobsLast(key trace.TwinKey) bool {
+	_, last := c.schedule(trace.TwinKey{Order: trace.JobsLast})
+	_, other := c.schedule(key)
 	return !maps.Equal(last, other)
 }
 

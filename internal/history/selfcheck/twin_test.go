@@ -75,6 +75,14 @@ func TestRowsThatDifferFromTheTwinsAreAViolationUnlessInDoubt(t *testing.T) {
 	}
 }
 
+func TestAWriteThatMetAJobsRuleIsAlsoTriedAfterTheJob(t *testing.T) {
+	b := newBuilder(t, "1,1").submit(unique).step(midway, nil).exec("c1 REPLACE INTO t VALUES (1, 1)")
+	b.record.Steps[len(b.record.Steps)-1].Result.Affected = 2
+	b.step(done, nil).finish().twins(rows("1,1"), failsIn(trace.JobsLast, "ALTER")).passes()
+	require.Equal(t, trace.JobsFirst, b.record.Twins[1].Order)
+	require.Contains(t, Cover(&b.record).Checks, SerialTwin)
+}
+
 func TestValuesOfTheClockAreNotCompared(t *testing.T) {
 	b := newBuilder(t, "1,10:00:00")
 	b.table.Columns[1].Default = "CURRENT_TIMESTAMP"

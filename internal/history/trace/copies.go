@@ -57,7 +57,7 @@ type Twin struct {
 // TwinKey tells a run's twins apart.
 type TwinKey struct {
 	Order TwinOrder `json:"order"`
-	// Subject is the step of the failed statement or job that is tried again, and Until that of the last write before a job.
+	// Subject is the step of the failed statement or job that is tried again, and Until that of a write that a job is placed by.
 	Subject int `json:"subject,omitempty"`
 	Until   int `json:"until,omitempty"`
 	// Repeat marks a second run of a twin, which shows whether the statements alone decide its outcome.
@@ -71,7 +71,7 @@ type TwinOrder string
 const (
 	// JobsLast runs each job where it took effect, or after the transactions that were using its tables then.
 	JobsLast TwinOrder = "jobs-last"
-	// JobsFirst runs it before those transactions.
+	// JobsFirst runs it before those transactions, and before the write at Until if that met the job.
 	JobsFirst TwinOrder = "jobs-first"
 	// TransactionsFirst runs it where it took effect, just after the rest of those transactions.
 	TransactionsFirst TwinOrder = "transactions-first"
