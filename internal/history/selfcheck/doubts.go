@@ -164,6 +164,8 @@ func (c *comparison) doubtOfPair(s *statement, j *job, due moment, sameCount boo
 		return "a client changed the schema beside a job"
 	case j.tookEffect() && j.effect() < s.at && s.at <= due && !holds:
 		return "a client used the new schema while a transaction still had the old one"
+	case holds && j.tookEffect() && j.effect() < s.at && (j.words.Has("exchange") || renamesTable(j.words)):
+		return "a transaction knew one table by its old name and another by its new one"
 	case j.tookEffect() && s.txn != nil && s.txn.begin < j.effect() && j.effect() < s.at && !holds:
 		return "a transaction's snapshot is older than its schema"
 	case len(j.changes) > 0 && (len(j.changes) > 1 || j.err != nil) && j.changes[0] < s.at && s.sent < j.changes[len(j.changes)-1]:
@@ -212,6 +214,8 @@ func (t *timeline) settingsDiffer(s *statement, j *job) bool {
 func (c *comparison) failureInDoubt(s *statement) bool {
 	running := c.runningBeside(s)
 	return c.dependsOnRowOrder(s.words) || s.words.Volatile() || readsAny(s.words, c.clocked) ||
+		// A job that hopes not to rewrite a column refuses each value that it would have to change, such as a trailing space.
+		len(running) > 0 && strings.Contains(s.result.Err.Message, "data truncation error during modify column") ||
 		// A key that one row gives up may not be free in time for another.
 		s.result.Err.Code == trace.DuplicateKey && !s.words.Starts("insert") && len(running) > 0 ||
 		len(running) > 1 || slices.ContainsFunc(running, func(j *job) bool {
