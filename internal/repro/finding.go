@@ -78,9 +78,9 @@ func (t *timeline) deviation(kind oracle.Kind, d model.Deviation) bool {
 	case kind == oracle.UnexpectedError && d.Kind == model.UnexpectedError && d.SQL == nil:
 		return broken(t.check(d.Step, scan(d.Table, "*"), &trace.Result{Err: d.Err}), Assertion{})
 	case kind == oracle.UnexpectedError && d.Kind == model.UnexpectedError:
-		return broken(subject, Assertion{Kind: AvoidsError, Code: d.Err.Code})
+		return broken(subject, t.insteadOf(d))
 	case kind == oracle.MissingError && d.Kind == model.MissingError:
-		return broken(subject, Assertion{Kind: Fails, Why: d.Cause})
+		return broken(subject, Assertion{Kind: Fails, Why: "it meets " + d.Cause})
 	case kind != oracle.WrongRows:
 		return false
 	case d.Kind == model.WrongCount:

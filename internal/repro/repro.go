@@ -23,6 +23,9 @@ type Reproducer struct {
 	Steps []*Step
 }
 
+// OnTiDB reports whether the steps were observed on a real TiDB.
+func (r *Reproducer) OnTiDB() bool { return r.Engine.Name == "tidb" }
+
 // Bug returns the step whose assertion the run broke, or nil.
 func (r *Reproducer) Bug() *Step {
 	for _, s := range r.Steps {
@@ -74,7 +77,7 @@ type Step struct {
 	Verb script.Verb
 	// State is the job's after a Reach, and before a Move or a Control.
 	State trace.Job
-	// Catalog is the public schema as the step begins. It is empty where the steps are predicted.
+	// Catalog is the public schema as the step begins. Where the steps are predicted, it has only names.
 	Catalog *trace.Catalog
 	// Came is the result of a Run, Return or Control, if it was observed.
 	Came *trace.Result

@@ -2,6 +2,7 @@ package tidb
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -106,6 +107,11 @@ func (c *Cluster) open(ctx context.Context, scenario *script.Script) (*Session, 
 
 // Database returns the name of the session's database.
 func (s *Session) Database() string { return s.database }
+
+// Lend lets other code use the session's database. The session must run alone.
+func (s *Session) Lend(ctx context.Context) (*sql.DB, string, error) {
+	return s.cluster.nodes[0].DB, s.database, s.cluster.settings.restore(ctx)
+}
 
 // Script returns the scenario that the session runs.
 func (s *Session) Script() *script.Script { return s.script }

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"database/sql"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
@@ -13,6 +14,13 @@ type Inspector interface {
 	// Rebuild copies tables through their definitions, and compares each with its copy. It is the
 	// session's last observation. It returns nil if the engine cannot print a definition.
 	Rebuild(ctx context.Context, what Rebuild) (*trace.Rebuild, error)
+}
+
+// Lender is an Inspector that lets other code use its session's database, in place of a scenario.
+type Lender interface {
+	// Lend returns the way to the first node, with the server's settings as they were found.
+	// The borrower ends its own connections and jobs, and puts back what it sets.
+	Lend(ctx context.Context) (db *sql.DB, database string, err error)
 }
 
 // Scan says what to read.
