@@ -12,13 +12,16 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/report"
 )
 
-// openFolder opens a run folder in which each finding gets a bug report and a regression test.
+// openFolder opens a run folder in which each finding gets a bug report, a regression test and reproducers.
 func openFolder(dir string) (*rundir.Folder, error) {
 	folder, err := rundir.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	folder.Attachments = []rundir.Attachment{{Suffix: ".md", Write: report.Markdown}, {Suffix: "_test.go", Write: report.GoTest}}
+	folder.Attachments = []rundir.Attachment{
+		{Suffix: ".md", Write: report.Markdown}, {Suffix: "_test.go", Write: report.GoTest},
+		{Suffix: report.SQLSuffix, Write: report.SQL}, {Suffix: report.ProgramSuffix, Write: report.Program},
+	}
 	return folder, nil
 }
 
@@ -28,8 +31,8 @@ func newReport() *cobra.Command {
 		Use:   "report [flags] DIR",
 		Short: "Write a run's findings and figures as one HTML file",
 		Long: `Report writes DIR/report.html, which works offline, and prints its path. The run
-may still be going on. It also writes each finding's Markdown bug report and Go
-regression test, where they are missing.`,
+may still be going on. It also writes each finding's Markdown bug report, Go
+regression test and reproducers, where they are missing.`,
 		Example:           "  ddlfuzz report ddlfuzz-out",
 		Args:              arguments(1, 1),
 		ValidArgsFunction: completeFolder,

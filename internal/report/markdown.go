@@ -9,6 +9,8 @@ import (
 	"text/template"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
@@ -25,13 +27,34 @@ func Markdown(w io.Writer, run *rundir.Run, f *rundir.Finding) error {
 			guarantees = append(guarantees, g)
 		}
 	}
+	plan, unwritable := f.Plan()
+	if on.family() == "postgres" {
+		unwritable = nil
+	}
 	return write(w, "bug report", t, struct {
 		*rundir.Finding
 		Server     server
 		Broken     []oracle.Finding
 		Guarantees []string
 		Command    string
-	}{f, on, broken(f), guarantees, replayCommand(on.someTarget(), "bug.scenario")})
+		// Plan leads the report, unless it is nil or was tried in vain.
+		Plan         *plain.Plan
+		Leads        bool
+		Unwritable   error
+		Program, Log string
+	}{
+		f, on, broken(f), guarantees, replayCommand(on.someTarget(), "bug.scenario"),
+		plan, plan != nil && (plan.Trial == nil || plan.Trial.Confirmed), unwritable, f.Name + ProgramSuffix, panicLog(f),
+	})
+}
+
+// panicLog returns the start of what the server logged of a panic, or "".
+func panicLog(f *rundir.Finding) string {
+	const most = 2000
+	if crash := opaque.Unwrap(f.History).Crash; crash != nil {
+		return printable.Clip(crash.Log, most)
+	}
+	return ""
 }
 
 func fromOne(index int) int { return index + 1 }

@@ -1,5 +1,5 @@
 // Package report writes what people read after a campaign: one HTML page, and
-// for each finding a bug report in Markdown and a regression test in Go.
+// for each finding a bug report in Markdown, a regression test in Go, and reproducers.
 //
 // Scenarios and servers supply much of the text, and none of it is trusted:
 // each writer escapes it for its own language.

@@ -3,6 +3,7 @@ package report_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,9 +17,11 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/report"
+	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )
 
@@ -52,6 +55,7 @@ func TestMarkdown(t *testing.T) {
 	text := markdown(t, f)
 	assert.Contains(t, text, "```text\n"+f.Scenario.String()+"```")
 	assert.Contains(t, text, "ddlfuzz replay --target sim:delete-ignores-handle bug.scenario")
+	assert.Contains(t, text, "cannot be written as plain SQL: SQL cannot hold a job between its scan and its import.")
 	assert.Contains(t, text, f.Kind.Guarantee())
 	assert.Regexp(t, `(?s)--- table t\n\+\+\+ index idx\n.*[-+] \(.*'dup'`, text)
 	assert.Contains(t, text, "simulator, not on TiDB")
@@ -61,9 +65,45 @@ func TestMarkdown(t *testing.T) {
 	assert.Regexp(t, `(?s)TiDB version.*v8\.5\.0\nGit Commit Hash: abc`, text)
 }
 
+const queued = `
+setup CREATE TABLE t (id INT PRIMARY KEY, k INT)
+submit j1 CREATE INDEX i ON t (k)
+submit j2 CREATE INDEX i ON t (k)
+cancel j2
+`
+
+func TestTheBugReportLeadsWithSQL(t *testing.T) {
+	f := found("vanished", "rollback-by-name", queued)
+	assert.ErrorIs(t, report.SQL(io.Discard, campaign(f), f), rundir.ErrNoAttachment)
+	assert.Contains(t, markdown(t, f), "have not been run on TiDB")
+
+	on(trace.Engine{Name: "tidb"}, f)
+	assert.Contains(t, markdown(t, f), "have not been run as they stand")
+
+	f.SQLTrial = &plain.Trial{Confirmed: true}
+	text := markdown(t, f)
+	assert.Regexp(t, "(?s)step \\(Required\\)\n\n```sql\n.*/\\* j2 \\*/ CREATE INDEX.*-- WRONG: +no rows\n```\n\nConfirmed: .*vanished.go.txt", text)
+	assert.Regexp(t, `(?s)expect to see.*tidb_indexes.*\('i'\) \(nothing has dropped the index\).*see instead \(Required\)\s+.{3}text\nno rows`, text)
+	assert.NotContains(t, text, f.Kind.Guarantee())
+	var program strings.Builder
+	require.NoError(t, report.Program(&program, campaign(f), f))
+	assert.Contains(t, program.String(), "Confirmed: ")
+
+	f.SQLTrial = &plain.Trial{Why: "they gave no wrong result"}
+	assert.Regexp(t, `(?s)step \(Required\)\n\nSave this as.*which did not show it.*NOT CONFIRMED: .* they gave no wrong result`, markdown(t, f))
+}
+
 func TestHostileTextStaysTextInMarkdown(t *testing.T) {
+	withSteps := on(trace.Engine{Name: "tidb"}, found("attack", "rollback-by-name", "exec c1 SET @a = "+ast.Quote(hostile)+queued))
+	withSteps.Known, withSteps.SQLTrial = attack().Known, &plain.Trial{Why: hostile}
+	require.Contains(t, markdown(t, withSteps), "/* c1 */ SET @a")
+	staysText(t, markdown(t, withSteps))
+	staysText(t, markdown(t, attack()))
+}
+
+func staysText(t *testing.T, markdown string) {
 	var fence, outside string
-	for line := range strings.Lines(markdown(t, attack())) {
+	for line := range strings.Lines(markdown) {
 		marks := line[:len(line)-len(strings.TrimLeft(line, "`"))]
 		switch {
 		case fence == "" && len(marks) >= 3:

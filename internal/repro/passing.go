@@ -13,7 +13,7 @@ import (
 // assertAll asserts what holds of a run with no finding: its expect lines, and that each table's indexes agree
 // with it at the end. Of a run on TiDB, it also asserts the results that the oracle accepted.
 func (t *timeline) assertAll() {
-	observed, steady := (&Reproducer{Engine: t.record.Engine}).OnTiDB(), t.steady()
+	observed, steady := IsTiDB(t.record.Engine), t.steady()
 	for _, s := range t.steps {
 		switch _, read := s.SQL.(*ast.Select); {
 		case !observed || s.Came == nil || s.Action == Control || s.Want != nil:

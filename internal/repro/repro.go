@@ -24,7 +24,10 @@ type Reproducer struct {
 }
 
 // OnTiDB reports whether the steps were observed on a real TiDB.
-func (r *Reproducer) OnTiDB() bool { return r.Engine.Name == "tidb" }
+func (r *Reproducer) OnTiDB() bool { return IsTiDB(r.Engine) }
+
+// IsTiDB reports whether an engine is a real TiDB.
+func IsTiDB(e trace.Engine) bool { return e.Name == "tidb" }
 
 // Bug returns the step whose assertion the run broke, or nil.
 func (r *Reproducer) Bug() *Step {

@@ -32,6 +32,9 @@ type Attachment struct {
 	Write  func(io.Writer, *Run, *Finding) error
 }
 
+// ErrNoAttachment is what an Attachment's Write returns for a finding that has no such file.
+var ErrNoAttachment = errors.New("the finding has no such file")
+
 // File returns the path of the finding's scenario, in the run folder dir.
 func (f *Finding) File(dir string) string {
 	return filepath.Join(dir, findingsDir, f.Name+corpusdir.Ext)
@@ -124,7 +127,10 @@ func (d *Folder) copies() []Attachment {
 
 func (d *Folder) writeCopies(f *Finding, overwrite bool) error {
 	for _, a := range d.copies() {
-		if err := save(d.join(findingsDir, f.Name+a.Suffix), overwrite, func(w io.Writer) error { return a.Write(w, d.Run, f) }); err != nil {
+		path := d.join(findingsDir, f.Name+a.Suffix)
+		if err := save(path, overwrite, func(w io.Writer) error { return a.Write(w, d.Run, f) }); errors.Is(err, ErrNoAttachment) {
+			_ = os.Remove(path) // an earlier form of the finding may have had one
+		} else if err != nil {
 			return err
 		}
 	}

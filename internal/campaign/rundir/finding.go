@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -43,6 +44,8 @@ type Finding struct {
 	FirstSeenScenario int64   `json:"first_seen_scenario"`
 	// Known is set if the latest run's list of known findings has it.
 	Known *Known `json:"known,omitempty"`
+	// SQLTrial is what came of running History as plain SQL steps, or nil if that has not been tried.
+	SQLTrial *plain.Trial `json:"sql_trial,omitempty"`
 
 	// Scenario is the smallest that showed it, History a run of that, and
 	// Original the one that it was minimized from. None is nil.

@@ -22,15 +22,6 @@ type Trial struct {
 	Turns []int `json:"turns,omitempty"`
 }
 
-// Confirm runs the SQL steps of a finding, once. It returns nil if there are none to run: d is no TiDB, or SQL cannot express them.
-func Confirm(ctx context.Context, d driver.Driver, s *script.Script, record *trace.Trace, findings []oracle.Finding) *Trial {
-	p, err := For(s, record, findings)
-	if err != nil || !p.OnTiDB() {
-		return nil
-	}
-	return p.Try(ctx, d, s)
-}
-
 // For plans the steps of a run of s. Its error is a *repro.Unwritable.
 func For(s *script.Script, record *trace.Trace, findings []oracle.Finding) (*Plan, error) {
 	r, err := repro.Of(s, record, findings)
@@ -40,23 +31,20 @@ func For(s *script.Script, record *trace.Trace, findings []oracle.Finding) (*Pla
 	return New(r)
 }
 
-// Try runs the steps on d, alone, in the place of the scenario that they came from. If they are confirmed, the plan's SQL is then what ran.
+// Try runs the steps once on d, alone, in the place of the scenario that they came from. If they are confirmed, the plan's SQL is then what ran.
 func (p *Plan) Try(ctx context.Context, d driver.Driver, s *script.Script) *Trial {
-	estimate := p.turns()
-	r, err := p.playOn(ctx, d, s)
-	trial := &Trial{}
-	switch {
+	trial := &Trial{Turns: p.turns()}
+	switch r, err := p.playOn(ctx, d, s); {
 	case err != nil:
-		trial.Why = "they could not be run: " + err.Error()
-	case r.Code == player.Bug && p.Finding != nil, r.Code == player.Pass && p.Finding == nil:
+		trial.Why = "could not run them: " + err.Error()
+	case r.Code == player.Bug && p.Finding != nil, r.Code == player.Pass && p.Finding == nil && r.Notes == nil:
 		trial.Confirmed, trial.Turns = true, p.turns()
-		return trial
 	case r.Code == player.Pass:
-		trial.Why = strings.Join(append([]string{"they gave the right result"}, r.Notes...), "; ")
+		trial.Why = strings.Join(append([]string{"they gave no wrong result"}, r.Notes...), "; ")
 	default:
-		trial.Why = strings.Join(append([]string{r.Message}, r.Notes...), "; ")
+		trial.Why = strings.Join(append([]string{"they stopped at " + r.Message}, r.Notes...), "; ")
 	}
-	p.Recall(&Trial{Turns: estimate})
+	p.Recall(trial)
 	return trial
 }
 
@@ -109,9 +97,10 @@ func (p *Plan) turns() (turns []int) {
 	return turns
 }
 
-// Recall makes the plan's SQL what ran in an earlier trial of it, which may be nil.
+// Recall gives the plan an earlier trial of it, which may be nil.
 func (p *Plan) Recall(trial *Trial) {
 	const most = 1000 // a stored trial may be damaged
+	p.Trial = trial
 	if ops := p.counting(); trial != nil && len(trial.Turns) == len(ops) {
 		for i, o := range ops {
 			o.turns = min(trial.Turns[i], most)

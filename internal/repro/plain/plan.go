@@ -19,6 +19,8 @@ import (
 // Plan is a reproducer as numbered steps.
 type Plan struct {
 	*repro.Reproducer
+	// Trial is nil until the steps have been run.
+	Trial *Trial
 	steps []*step
 }
 
@@ -79,7 +81,7 @@ func New(r *repro.Reproducer) (*Plan, error) {
 			p.statement(s)
 		}
 	}
-	return &Plan{r, p.steps}, nil
+	return &Plan{Reproducer: r, steps: p.steps}, nil
 }
 
 // obstacle says why plain SQL cannot express r, or returns "".

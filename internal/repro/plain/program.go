@@ -26,8 +26,10 @@ func (p *Plan) Program() string {
 	_, rest, _ := strings.Cut(playerSource, "\npackage player\n\n")
 	imports, rest, _ := strings.Cut(rest, "\n)\n")
 	var b strings.Builder
-	// The first words keep a title from reading as a directive, such as "+build".
-	b.WriteString(comment("//", "Reproducer: "+strings.Join(p.heading(), " - ")))
+	b.WriteString("// A reproducer for TiDB.\n//\n")
+	for _, line := range p.heading() {
+		b.WriteString(comment("//   -", strings.TrimSpace(line))) // as an item, it cannot read as a directive such as "+build"
+	}
 	b.WriteString(usage + imports + "\n)\n\nfunc main() { os.Exit(Main(os.Args[1:], os.Stdout, steps)) }\n\nfunc steps(r *Run) {\n")
 	if p.Crash != nil {
 		b.WriteString("\tr.ServerMustLive()\n")

@@ -166,17 +166,32 @@ func (p *Plan) heading() (lines []string) {
 			lines = append(lines, line)
 		}
 	}
-	release, _, _ := strings.Cut(strings.TrimSpace(p.Engine.Version), "\n")
-	release = strings.TrimPrefix(release, "Release Version: ")
+	if p.OnTiDB() {
+		release, _, _ := strings.Cut(strings.TrimSpace(p.Engine.Version), "\n")
+		what := "Seen"
+		if p.Finding == nil {
+			what = "The scenario passes"
+		}
+		lines = append(lines, what+" on TiDB "+strings.TrimPrefix(release, "Release Version: ")+".")
+	}
+	return append(lines, p.Status())
+}
+
+// Status says in a sentence whether the steps have been run, and what came of it.
+func (p *Plan) Status() string {
 	switch {
 	case p.Engine.Name == "":
-		return append(lines, "These steps have not been run. They suppose the phases of TiDB 8.5, and that no statement waits for a row lock.")
+		return "These steps have not been run. They suppose the phases of TiDB 8.5, and that no statement waits for a row lock."
 	case !p.OnTiDB():
-		return append(lines, "These steps are those of ddlfuzz's simulator, and have not been run on TiDB.")
+		return "These steps follow a run on ddlfuzz's simulator, and have not been run on TiDB."
+	case p.Trial == nil:
+		return "These steps follow a run of the scenario, and have not been run as they stand."
+	case !p.Trial.Confirmed:
+		return "NOT CONFIRMED: ddlfuzz tried these steps, and " + p.Trial.Why + "."
 	case p.Finding == nil:
-		return append(lines, "This passed on TiDB "+release+".")
+		return "Confirmed: ddlfuzz ran these steps, and each gave what is expected."
 	}
-	return append(lines, "Seen on TiDB "+release+".")
+	return "Confirmed: ddlfuzz ran these steps, and got the wrong result."
 }
 
 // shownRows bounds the rows that a comment lists.
