@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/repro/testkit"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -21,7 +22,9 @@ import (
 
 // exportForms holds what writes each form of reproducer, by its name after --as.
 func exportForms() map[string]func(*repro.Reproducer) (string, error) {
-	return map[string]func(*repro.Reproducer) (string, error){}
+	return map[string]func(*repro.Reproducer) (string, error){
+		"testkit": testkit.Test,
+	}
 }
 
 type exportCommand struct {
