@@ -15,6 +15,8 @@ type client struct {
 	name string
 	// blocked names the channel that is closed when its waiting statement returns.
 	blocked string
+	// inTransaction and locks say that it has a transaction open, and that this may have locked rows.
+	inTransaction, locks bool
 	// queries holds the prepared statements that return rows.
 	queries map[string]bool
 }
@@ -137,6 +139,7 @@ func (w *writer) send(c *client, s *repro.Step) statement {
 	assignments, text := words.JobVariables(s.SQL)
 	list := words.Split(text)
 	rows := returnsRows(list)
+	c.follow(list)
 	switch sql := s.SQL.(type) {
 	case *ast.Prepare:
 		text = (&ast.Prepare{Name: sql.Name, Body: sql.Body}).String()
@@ -163,6 +166,19 @@ func (w *writer) send(c *client, s *repro.Step) statement {
 		w.body.line("%s.MustExec(%s)", c.name, literal("SET "+assignments))
 	}
 	return statement{session: c.name, sql: literal(text), rows: rows || s.Came != nil && len(s.Came.Rows) > 0}
+}
+
+func (c *client) follow(l words.List) {
+	switch {
+	case l.Starts("begin", "start"):
+		c.inTransaction, c.locks = true, false
+	case l.Starts("commit", "rollback") && !l.Has("to") || l.IsDDL():
+		c.inTransaction, c.locks = false, false
+	case l.Starts("set") && l.Has("autocommit"):
+		c.inTransaction = true
+	case l.Starts("insert", "replace", "update", "delete", "with", "execute") || l.Has("for update"):
+		c.locks = c.inTransaction
+	}
 }
 
 func variables(s *repro.Step) string {

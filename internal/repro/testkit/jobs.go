@@ -15,6 +15,7 @@ type job struct {
 	name string
 	// from and to are the places of its Submit and its Return. With no Return, to is the count of steps.
 	from, to int
+	phase    script.Phase
 	// stalled: the test has let it go, and it waits for a row lock.
 	stalled bool
 	// pausing: it has been told to pause, and its worker has not yet seen that.
@@ -139,10 +140,16 @@ func (w *writer) reach(j *job, at int) {
 	case j.stalled:
 		w.body.line("// The job goes on to %s.", phase)
 		w.body.line("require.Eventually(t, func() bool { return version() >= %s.Load() }, time.Minute, time.Millisecond)", h.stopAt)
+	case (j.phase == script.Backfill || j.phase == script.Merge) && slices.ContainsFunc(w.sessions, func(c *client) bool { return c.locks }):
+		w.body.line("// The job goes on to %s, unless a fix makes it wait for the open transaction.", phase)
+		w.body.line(`%[1]s.Store(version() + 1)
+		for start := time.Now(); version() < %[1]s.Load() && time.Since(start) < 10*time.Second; {
+			time.Sleep(time.Millisecond)
+		}`, h.stopAt)
 	default:
 		w.body.line("%s // %s", h.step, phase)
 	}
-	j.stalled = state.WaitsForLock
+	j.phase, j.stalled = state.Phase, state.WaitsForLock
 }
 
 // awaitPause lets a job's worker see that it is to pause.

@@ -97,8 +97,10 @@ func imports(body string) string {
 			}
 		}
 	}
-	if used["promtestutil"] > 0 {
-		c.line(`promtestutil "github.com/prometheus/client_golang/prometheus/testutil"`)
+	for name, from := range map[string]string{"parsertypes": tidb + "parser/types", "promtestutil": "github.com/prometheus/client_golang/prometheus/testutil"} {
+		if used[name] > 0 {
+			c.line("%s %q", name, from) // gofmt sorts them
+		}
 	}
 	return c.String()
 }
@@ -129,7 +131,7 @@ func file(r *repro.Reproducer, body string) (string, error) {
 	if r.Source != "" {
 		c.comment("Source: " + r.Source)
 	}
-	if identifiers(body)["step"] > 0 && r.Engine.Name != "tidb" {
+	if identifiers(body)["step"] > 0 && !r.OnTiDB() {
 		c.comment("The jobs' steps were not counted on TiDB, which may take others")
 	}
 	if identifiers(body)["_"] > 0 {

@@ -59,6 +59,10 @@ func (w *writer) prologue() string {
 		c.line("// TiDB has one worker for reorganizations to every four processors, and a held job keeps its own.")
 		c.line("defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(16))")
 	}
+	if w.has(showsTypes) {
+		c.line("parsertypes.TiDBStrictIntegerDisplayWidth = true // as on a server, which prints int and not int(11)")
+		c.line("defer func() { parsertypes.TiDBStrictIntegerDisplayWidth = false }()")
+	}
 	if len(w.jobs) > 0 {
 		c.line("store, dom := testkit.CreateMockStoreAndDomain(t)")
 	} else {
@@ -83,6 +87,11 @@ func (w *writer) prologue() string {
 }
 
 func (w *writer) has(match func(*repro.Step) bool) bool { return slices.ContainsFunc(w.Steps, match) }
+
+func showsTypes(s *repro.Step) bool {
+	list := words.Of(s.SQL)
+	return list.Starts("show", "desc", "describe") || list.Has("information_schema . columns") && !list.Starts("select is_nullable", "select ordinal_position")
+}
 
 // failure returns the error that a step was seen to give, or 0.
 func failure(s *repro.Step) trace.Code {

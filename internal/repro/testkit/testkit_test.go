@@ -137,6 +137,18 @@ func TestASessionOpensAfterTheGlobalsThatItCopies(t *testing.T) {
 	require.Regexp(t, `(?s)tidb_enable_dist_task = off.*fast_reorg = OFF.*tkDDL1 := .*tkDDL1\.\w+\("ALTER`, source)
 }
 
+func TestAFixMayMakeAJobWaitForATransaction(t *testing.T) {
+	const start = "setup CREATE TABLE t (a INT)\nsubmit j1 ALTER TABLE t ADD INDEX i (a)\nadvance j1 backfill\nexec c1 BEGIN\n"
+	const end = "\nadvance j1 before-merge\nexec c1 COMMIT"
+	require.Contains(t, write(t, ofText(t, start+"exec c1 INSERT INTO t VALUES (1)"+end)), "unless a fix makes it wait")
+	require.Contains(t, write(t, ofText(t, start+"exec c1 SELECT * FROM t"+end)), "step() // before-merge")
+}
+
+func TestTypesArePrintedAsOnAServer(t *testing.T) {
+	source := write(t, &repro.Reproducer{Steps: []*repro.Step{run("SHOW CREATE TABLE t", &repro.Assertion{Kind: repro.Shows, Lacks: []string{"`a` int NOT NULL"}})}})
+	require.Contains(t, source, "TiDBStrictIntegerDisplayWidth = true")
+}
+
 func TestWhatOneMockServerCannotDo(t *testing.T) {
 	const start = "setup CREATE TABLE t (a INT)\nsubmit j1 ALTER TABLE t ADD INDEX i (a)\nadvance j1 write-only\n"
 	for line, want := range map[string]string{
