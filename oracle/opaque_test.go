@@ -227,3 +227,35 @@ func TestANameMayComeToMeanAnotherTable(t *testing.T) {
 	s.reaches("j", script.Done).scans(rows("1,10")).defined(indexed).passes()
 	s.exec("c", "DELETE FROM t", affected(0)).gives("wrong-rows: write affects too few rows")
 }
+
+func TestHintsMayLeaveNoPlan(t *testing.T) {
+	giving := func(sql string) *story {
+		return given(t, "CREATE TABLE t (k INT, KEY i (k))").
+			exec("c", sql, trace.Result{Err: &trace.Error{Code: 1815, Message: "Internal : Can't find a proper physical plan for this query"}})
+	}
+	giving("SELECT k FROM t FORCE INDEX (i) WHERE k = 1").passes()
+	giving("SELECT /*+ ORDER_INDEX(t, i) */ k FROM t").passes()
+	giving("SELECT k FROM t WHERE k = 1").gives("unexpected-error: read gives error 1815")
+}
+
+func TestAHintDoesNotHideTheTableOfAnInsert(t *testing.T) {
+	given(t, "CREATE TABLE t (k INT)").exec("c", "INSERT /*+ MEMORY_QUOTA(1 GB) */ INTO t VALUES (1)", affected(1)).scans(rows("1")).passes()
+}
+
+func TestADefaultMayLackItsSequence(t *testing.T) {
+	lacking := func(name string) *story {
+		return given(t, "CREATE TABLE t (id INT DEFAULT (NEXTVAL(s)), k INT)").
+			exec("c", "INSERT INTO t (k) VALUES (1)", trace.Result{Err: &trace.Error{Code: trace.NoSuchTable, Message: "Table 'db." + name + "' doesn't exist"}})
+	}
+	lacking("s").passes()
+	lacking("t").gives("unexpected-error: write gives error 1146")
+}
+
+func TestAConstraintMayBeMissedOnlyWhenItsTurnComes(t *testing.T) {
+	failing := func(changes string) *story {
+		return given(t, "CREATE TABLE t (id INT PRIMARY KEY, k INT, CONSTRAINT f FOREIGN KEY (k) REFERENCES t (id))").
+			submit("j", "ALTER TABLE t "+changes).reaches("j", script.WriteOnly).fails("j", trace.NothingToDrop)
+	}
+	failing("DROP FOREIGN KEY f, DROP FOREIGN KEY f").passes()
+	failing("ADD COLUMN c INT").gives("unexpected-error: add-column gives error 1091")
+}

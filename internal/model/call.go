@@ -3,11 +3,13 @@ package model
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/outline"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
 type client struct {
@@ -54,6 +56,15 @@ func (c *call) rev() int { return (c.step + 1) * revsPerStep }
 func (c *call) locking() bool {
 	read, ok := c.sql.(*ast.Select)
 	return !ok || read.ForUpdate
+}
+
+// hintsLeftNoPlan reports whether the planner gave up on a statement that has hints, as TiDB documents that it may.
+func (c *call) hintsLeftNoPlan() bool {
+	const noPlan trace.Code = 1815
+	if err := c.result.Err; err == nil || err.Code != noPlan || !strings.Contains(err.Message, "physical plan") {
+		return false
+	}
+	return forcedIndex(c.sql) != "" || c.written != nil && (strings.Contains(c.written.Text, "/*+") || words.Of(c.written).Has("force index", "force key", "use index", "use key"))
 }
 
 func (m *model) client(name string) *client {

@@ -38,6 +38,9 @@ var blamed = regexp.MustCompile(`(?i)\b(?:column|field) '([^']+)'`)
 
 // blindRisks returns the causes that opaque values give a statement to fail with err. They give none if it blames another column.
 func (e *execution) blindRisks(err *trace.Error) causes {
+	if err.Code == trace.NoSuchTable && e.blind != 0 && !strings.Contains(strings.ToLower(err.Message), "."+e.def.Name+"'") {
+		return badName // a default may draw on a sequence that is gone
+	}
 	match := blamed.FindStringSubmatch(err.Message)
 	if match == nil || e.blind == 0 {
 		return e.blind

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
@@ -79,7 +80,10 @@ func (n names) in(s ast.Statement) []string {
 // writtenBy returns the tables that a raw write may change. An insert names its one table before its rows.
 func (n names) writtenBy(s ast.Statement) []string {
 	l := words.Of(s)
-	if end := slices.IndexFunc(l, func(w words.Word) bool { return w.Is("select", "(", "values", "set") }); end > 0 && l.Starts("insert", "replace") {
+	// A hint before the table has brackets of its own.
+	named := slices.IndexFunc(l, func(w words.Word) bool { return w.MayBeName() && n[w.Text] != nil })
+	hinted := slices.ContainsFunc(l[:max(named, 0)], func(w words.Word) bool { return w.Kind == sqlparse.Directive })
+	if end := slices.IndexFunc(l, func(w words.Word) bool { return w.Is("select", "(", "values", "set") }); end > 0 && !hinted && l.Starts("insert", "replace") {
 		l = l[:end]
 	}
 	return n.such(func(name string) bool { return l.Mentions(name) })

@@ -73,6 +73,8 @@ func (m *model) noteOpaque(j *job) {
 	if j.finalErr != nil && m.meetsOpaque(j) {
 		j.opaque = true
 		j.risks |= limitation | otherRule | only(hasChange[ast.ModifyColumn](j.sql), uncoded)
+		// The model does not know the constraints' names, and a server may look one up only when that change's turn comes.
+		j.risks |= only(words.Of(j.written).Has("drop foreign key", "drop constraint", "alter check", "alter constraint"), badName)
 	}
 }
 

@@ -106,7 +106,7 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 			}
 		}
 	}
-	if e.unsure || c.unsure {
+	if e.unsure || c.unsure || c.hintsLeftNoPlan() {
 		return m.unjudged(x, p, c)
 	}
 	if c.result.Err != nil {
