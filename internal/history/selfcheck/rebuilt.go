@@ -92,13 +92,17 @@ func (t *timeline) comparableColumns(table *trace.Table, seen *trace.TableView, 
 }
 
 // computedOtherwise reports whether a table has expressions whose values may depend on the session that wrote a row:
-// on its time zone, or on what its sql_mode makes of a date with a zero in it.
+// on its time zone, its formats, or on what its sql_mode makes of a date with a zero in it.
 func (t *timeline) computedOtherwise(table *trace.Table, seen *trace.TableView) bool {
 	create := words.Split(seen.Create)
 	if len(table.Checks) == 0 && !create.Has("generated", "( (", ", (", "where") {
 		return false
 	}
-	return create.Has("timestamp") && t.sets("time_zone") || slices.ContainsFunc(seen.Scan.Rows, func(row trace.Row) bool {
+	if create.Has("timestamp", "from_unixtime (", "unix_timestamp (") && t.sets("time_zone") ||
+		t.sets("default_week_format", "div_precision_increment", "lc_time_names", "block_encryption_mode") {
+		return true
+	}
+	return slices.ContainsFunc(seen.Scan.Rows, func(row trace.Row) bool {
 		return slices.ContainsFunc(row, func(c trace.Cell) bool { return strings.Contains(c.Text, "-00") })
 	})
 }

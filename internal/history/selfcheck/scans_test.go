@@ -104,6 +104,9 @@ func TestTheRebuiltTable(t *testing.T) {
 		"a dropped default": {"ALTER TABLE t ALTER v DROP DEFAULT", noDefault, nil},
 		"an orphan":         {"", reference(trace.Result{Rows: rows("7")}), []Fault{Orphans}},
 		"checks were off":   {"SET @@foreign_key_checks = 0", reference(trace.Result{Rows: rows("7")}), nil},
+		"off in a dump":     {"/*!40014 SET @was=@@FOREIGN_KEY_CHECKS, FOREIGN_KEY_CHECKS=0 */", reference(trace.Result{Rows: rows("7")}), nil},
+		"off by a hint":     {"DELETE /*+ SET_VAR(foreign_key_checks = 0) */ FROM t", reference(trace.Result{Rows: rows("7")}), nil},
+		"only asked for":    {"SELECT @@foreign_key_checks", reference(trace.Result{Rows: rows("7")}), []Fault{Orphans}},
 		"no parent table":   {"", reference(refused(trace.NoSuchTable)), []Fault{ParentMissing}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -114,6 +117,20 @@ func TestTheRebuiltTable(t *testing.T) {
 			b.finish().record.Rebuild = &c.rebuild
 			b.breaks(c.want...)
 		})
+	}
+}
+
+func TestAStoredExpressionMayFollowItsWritersSettings(t *testing.T) {
+	for setting, want := range map[string][]Fault{
+		"time_zone = '+03:00'":        nil,
+		"div_precision_increment = 8": nil,
+		"tidb_mem_quota_query = 9":    {CopyRowsDiffer},
+	} {
+		b := newBuilder(t, "1,1")
+		b.create, b.table.Columns[1].Generated = "CREATE TABLE `t` (`id` int, `v` float GENERATED ALWAYS AS (from_unixtime(`id`) / 3) STORED)", "x"
+		scan := trace.Pair{Kind: trace.AllRows, Original: trace.Result{Rows: rows("1,1")}, Copy: trace.Result{Rows: rows("1,2")}}
+		b.exec("c1 SET " + setting).finish().record.Rebuild = &trace.Rebuild{Tables: []trace.RebuiltTable{{Name: "t", Pairs: []trace.Pair{scan}}}}
+		b.breaks(want...)
 	}
 }
 

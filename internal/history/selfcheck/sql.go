@@ -5,6 +5,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
@@ -52,9 +53,21 @@ func copesWithConflicts(l words.List) bool {
 	return l.Starts("replace", "insert ignore", "update ignore", "delete ignore") || l.Has("ignore into", "on duplicate")
 }
 
-// sets reports whether a statement assigns one of these variables.
+// sets reports whether a statement assigns one of these variables for its session, or for all.
 func sets(l words.List, variables ...string) bool {
-	return l.Starts("set") && slices.ContainsFunc(l, func(w words.Word) bool {
+	if len(l) > 0 && l[0].Kind == sqlparse.Directive { // as in a dump's header
+		l = l[max(l.Index("set"), 0):]
+	}
+	return l.Starts("set") && namesVariable(l, variables)
+}
+
+// runsUnder reports whether a statement assigns one of these variables, be it only for itself.
+func runsUnder(l words.List, variables ...string) bool {
+	return sets(l, variables...) || l.Has("set_var (") && namesVariable(l, variables)
+}
+
+func namesVariable(l words.List, variables []string) bool {
+	return slices.ContainsFunc(l, func(w words.Word) bool {
 		return slices.ContainsFunc(variables, func(v string) bool {
 			return slices.Contains([]string{v, "@@" + v, "@@session." + v, "@@global." + v}, w.Text)
 		})

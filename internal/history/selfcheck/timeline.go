@@ -243,9 +243,9 @@ func (t *timeline) anywhere(test func(words.List) bool) bool {
 		slices.ContainsFunc(t.jobs, func(j *job) bool { return test(j.words) || test(j.variables) })
 }
 
-// sets reports whether any session has one of these variables assigned.
+// sets reports whether any session or statement has one of these variables assigned.
 func (t *timeline) sets(variables ...string) bool {
-	return slices.ContainsFunc(t.Steps, func(s trace.Step) bool { return sets(words.Of(s.Op.SQL), variables...) })
+	return slices.ContainsFunc(t.Steps, func(s trace.Step) bool { return runsUnder(words.Of(s.Op.SQL), variables...) })
 }
 
 // between returns the statements whose results came after one moment and before another.
