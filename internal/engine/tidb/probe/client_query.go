@@ -40,6 +40,33 @@ func (q clientQuery) hinted(n int, hint, rest string) string {
 
 func (q clientQuery) withoutIndexes() string { return q.hinted(-1, "", noIndex) }
 
+// unpruned hides the conditions of a query's outermost WHERE clauses from the planner, so that it reads every partition.
+func unpruned(query string) string {
+	var b strings.Builder
+	list, depth, copied, open := words.Split(query), 0, 0, false
+	insert := func(at int, text string) {
+		b.WriteString(query[copied:at] + text)
+		copied, open = at, !open
+	}
+	for i, w := range list {
+		switch {
+		case w.Is("("):
+			depth++
+		case w.Is(")"):
+			depth--
+		case depth != 0:
+		case !open && w.Is("where") && i+1 < len(list):
+			insert(list[i+1].Start, "(")
+		case open && w.Is("group", "having", "order", "union", "except", "intersect") && !list[i-1].Is("where"):
+			insert(list[i-1].End, ") + 0")
+		}
+	}
+	if open {
+		insert(list[len(list)-1].End, ") + 0")
+	}
+	return b.String() + query[copied:]
+}
+
 // variants returns the query through each index that may serve it, as the planner likes, and as it was written.
 func (q clientQuery) variants(written string, schema meta.Schema) (all []variant) {
 	list := words.Split(written)

@@ -47,12 +47,26 @@ func (w *Workload) Checked() { w.reads = nil }
 func (w *Workload) Table(ctx context.Context, q Querier, t *meta.Table) (trace.TableView, error) {
 	s := newScan(t)
 	view, err := readIndexes(ctx, q, s)
-	if err != nil || s.rows == nil || !w.jobs.Mentions(t.Name.Lower) {
+	if err != nil || s.rows == nil {
 		return view, err
 	}
-	more, err := askRanges(ctx, q, s)
-	view.Probes = append(view.Probes, more...)
+	var ranges, counts []trace.Probe
+	if w.jobs.Mentions(t.Name.Lower) {
+		ranges, err = askRanges(ctx, q, s)
+	}
+	if err == nil && w.groups(t) {
+		counts, err = askDistinct(ctx, q, s)
+	}
+	view.Probes = slices.Concat(view.Probes, ranges, counts)
 	return view, err
+}
+
+// groups reports whether a client's query may have merged equal rows of t.
+func (w *Workload) groups(t *meta.Table) bool {
+	return slices.ContainsFunc(w.reads, func(text string) bool {
+		list := words.Split(text)
+		return list.Mentions(t.Name.Lower) && list.Has("distinct", "distinctrow", "group by")
+	})
 }
 
 // AskAgain runs each client's query whose result no plan may change, with all indexes ignored
@@ -63,7 +77,11 @@ func (w *Workload) AskAgain(ctx context.Context, q Querier, schema meta.Schema, 
 		if query.tables == nil || dependsOnPlan(words.Split(text), schema, query.tables) || tooCostly(views, query.tables) {
 			continue
 		}
-		want, err := q.Query(ctx, query.withoutIndexes())
+		reference := query.withoutIndexes()
+		if slices.ContainsFunc(query.tables, func(i int) bool { return schema[i].Partitioning != nil }) {
+			reference = unpruned(reference)
+		}
+		want, err := q.Query(ctx, reference)
 		if err != nil {
 			return err
 		}
@@ -77,7 +95,7 @@ func (w *Workload) AskAgain(ctx context.Context, q Querier, schema meta.Schema, 
 			}
 			// Whether an overflow or a subquery's second row is met depends on the plan, and a hint's index may be gone.
 			if got.Err == nil || inconsistent(got.Err) {
-				p := trace.Probe{Index: v.index, Kind: trace.ClientRead, Query: v.text, Reference: query.withoutIndexes(), ViaIndex: got, ViaTable: want}
+				p := trace.Probe{Index: v.index, Kind: trace.ClientRead, Query: v.text, Reference: reference, ViaIndex: got, ViaTable: want}
 				views[v.table].Probes = append(views[v.table].Probes, p)
 			}
 		}

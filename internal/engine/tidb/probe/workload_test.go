@@ -2,6 +2,7 @@ package probe
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
@@ -140,6 +142,43 @@ func TestAClientsQueryIsAskedInEachWay(t *testing.T) {
 	}
 }
 
+func TestAPartitionedTableIsComparedWithAnUnprunedScan(t *testing.T) {
+	schema := twoTables(t)
+	require.NoError(t, json.Unmarshal([]byte(`{"enable": true}`), &schema[1].Partitioning))
+	for query, want := range map[string]string{
+		"SELECT a FROM u WHERE a > 1 OR a IS NULL -- late":      "SELECT a FROM u USE INDEX () WHERE (a > 1 OR a IS NULL) + 0 -- late",
+		"SELECT a FROM u WHERE a IN (1, 2) GROUP BY a":          "SELECT a FROM u USE INDEX () WHERE (a IN (1, 2)) + 0 GROUP BY a",
+		"SELECT a FROM t WHERE a = 1":                           "SELECT a FROM t USE INDEX () WHERE a = 1",
+		"SELECT a FROM u WHERE a IN (SELECT a FROM t WHERE b)":  "SELECT a FROM u USE INDEX () WHERE (a IN (SELECT a FROM t USE INDEX () WHERE b)) + 0",
+		"SELECT a FROM u WHERE a UNION SELECT a FROM t WHERE b": "SELECT a FROM u USE INDEX () WHERE (a) + 0 UNION SELECT a FROM t USE INDEX () WHERE (b) + 0",
+	} {
+		var w Workload
+		w.NoteStatement(&ast.Raw{Text: query})
+		server := &recorder{}
+		require.NoError(t, w.AskAgain(t.Context(), server, schema, make([]trace.TableView, 2)))
+		assert.Equal(t, want, server.queries[0])
+	}
+}
+
+func TestAUniqueKeyIsCountedOnceAClientHasGroupedItsTable(t *testing.T) {
+	table := &twoTables(t)[0]
+	table.Indexes[1].Unique = true
+	counts := func(query string) (asked []string) {
+		var w Workload
+		w.NoteStatement(sqlparse.Statement(query))
+		server := &recorder{rows: 2}
+		_, err := w.Table(t.Context(), server, table)
+		require.NoError(t, err)
+		return slices.DeleteFunc(server.queries, func(q string) bool { return !strings.Contains(q, "COUNT") })
+	}
+	assert.Empty(t, counts("SELECT b FROM t"))
+	assert.Empty(t, counts("SELECT DISTINCT a FROM u"))
+	assert.Equal(t, []string{
+		"SELECT COUNT(*) FROM (SELECT b FROM t USE INDEX () UNION SELECT b FROM t USE INDEX ()) AS d",
+		"SELECT COUNT(*) FROM (SELECT DISTINCT b FROM t) AS d",
+	}, counts("SELECT b, COUNT(*) FROM t GROUP BY b"))
+}
+
 func TestAConstantGivesItsValueBack(t *testing.T) {
 	for _, c := range []struct {
 		field      meta.Field
@@ -179,6 +218,7 @@ func FuzzReadQuery(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if q := readQuery(withoutTail(text), schema); q.tables != nil {
 			dependsOnPlan(words.Split(text), schema, q.tables)
+			require.GreaterOrEqual(t, len(unpruned(text)), len(text))
 			require.NotEmpty(t, q.variants(text, schema))
 			require.GreaterOrEqual(t, strings.Count(q.withoutIndexes(), noIndex), len(q.tables))
 		}
