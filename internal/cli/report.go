@@ -21,6 +21,7 @@ func openFolder(dir string) (*rundir.Folder, error) {
 	folder.Attachments = []rundir.Attachment{
 		{Suffix: ".md", Write: report.Markdown}, {Suffix: "_test.go", Write: report.GoTest},
 		{Suffix: report.SQLSuffix, Write: report.SQL}, {Suffix: report.ProgramSuffix, Write: report.Program},
+		{Suffix: report.TestkitSuffix, Write: report.Testkit},
 	}
 	return folder, nil
 }

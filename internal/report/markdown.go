@@ -42,9 +42,10 @@ func Markdown(w io.Writer, run *rundir.Run, f *rundir.Finding) error {
 		Leads        bool
 		Unwritable   error
 		Program, Log string
+		Testkit      testkitTest
 	}{
 		f, on, broken(f), guarantees, replayCommand(on.someTarget(), "bug.scenario"),
-		plan, plan != nil && (plan.Trial == nil || plan.Trial.Confirmed), unwritable, f.Name + ProgramSuffix, panicLog(f),
+		plan, plan != nil && (plan.Trial == nil || plan.Trial.Confirmed), unwritable, f.Name + ProgramSuffix, panicLog(f), testkitOf(f),
 	})
 }
 
