@@ -37,23 +37,37 @@ func newExport() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [flags] FILE",
 		Short: "Print a scenario as a reproducer for TiDB that needs no ddlfuzz",
-		Long: `Export runs a scenario on the target, and prints its steps with assertions of the
-right behaviour, which fail with the bug and pass without it.
+		Long: `Export runs a scenario on the target, and prints it with assertions of the right
+behaviour, which fail with the bug and pass without it. The forms are:
+  sql      numbered steps for a few mysql prompts
+  go       the same steps as a program that needs only the MySQL driver
+  testkit  a test for TiDB's own tree
+
+On TiDB it runs the steps before it prints them. If the scenario passes, they assert
+what it gave. With no target, they assert its expect lines and that the indexes are sound.
+
+It exits with 3 if the scenario cannot be written in that form, or if the steps did not
+do what the scenario did.
 
 ` + targetsHelp,
-		Example: "  ddlfuzz export --as sql --target tidb-bin:./tidb-server bug.scenario",
-		Args:    arguments(1, 1),
-		RunE:    c.run,
+		Example: `  ddlfuzz export --as sql --target tidb-bin:./tidb-server bug.scenario
+  ddlfuzz export --as go --target tidb-bin:./tidb-server bug.scenario > main.go`,
+		Args: arguments(1, 1),
+		RunE: c.run,
 	}
 	c.targets.register(cmd)
 	cmd.Flags().StringVar(&c.form, "as", "sql", "the `form`: sql, go or testkit")
-	_ = cmd.RegisterFlagCompletionFunc("as", cobra.FixedCompletions(slices.Sorted(maps.Keys(exportForms())), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("as", cobra.FixedCompletions(formNames(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
+func formNames() []string {
+	return append(slices.Sorted(maps.Keys(plainForms())), slices.Sorted(maps.Keys(exportForms()))...)
+}
+
 func (c *exportCommand) run(cmd *cobra.Command, args []string) error {
-	if exportForms()[c.form] == nil {
-		return usageError(cmd, fmt.Errorf("--as takes %s, not %q", strings.Join(slices.Sorted(maps.Keys(exportForms())), ", "), c.form))
+	if !slices.Contains(formNames(), c.form) {
+		return usageError(cmd, fmt.Errorf("--as takes one of %s; not %q", strings.Join(formNames(), ", "), c.form))
 	}
 	s, err := loadOne(args[0])
 	if err == nil {
@@ -62,30 +76,51 @@ func (c *exportCommand) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return c.targets.with(cmd, func(t *target.Target) error { return c.observed(cmd, t, s) })
+	return c.targets.with(cmd, func(t *target.Target) error {
+		if err := c.export(cmd, t, s); err != nil {
+			return exitError{inconclusive, fmt.Errorf("%s: %w", s.Name, err)}
+		}
+		return nil
+	})
 }
 
-// observed exports a run of s on t.
-func (c *exportCommand) observed(cmd *cobra.Command, t *target.Target, s *script.Script) error {
+func (c *exportCommand) export(cmd *cobra.Command, t *target.Target, s *script.Script) error {
+	r, err := c.describe(cmd, t, s)
+	if err != nil {
+		return err
+	}
+	write, other := exportForms()[c.form]
+	if !other {
+		return c.exportPlain(cmd, t, s, r)
+	}
+	text, err := write(r)
+	if err != nil {
+		return c.unwritable(err)
+	}
+	return printExport(cmd.OutOrStdout(), text)
+}
+
+// describe runs s on t. With no target named, what the simulator cannot run is predicted.
+func (c *exportCommand) describe(cmd *cobra.Command, t *target.Target, s *script.Script) (*repro.Reproducer, error) {
 	result := replay.Run(cmd.Context(), t, input.For(t, s))
-	if result.Verdict == replay.Inconclusive {
-		return exitError{inconclusive, errors.New(s.Name + " is inconclusive on " + t.String() + ": " + result.Reason)}
+	switch {
+	case result.Verdict != replay.Inconclusive:
+		return repro.Of(s, opaque.Unwrap(result.History), result.Findings)
+	case !c.targets.named():
+		return repro.Predict(cmd.Context(), s)
 	}
-	r, err := repro.Of(s, opaque.Unwrap(result.History), result.Findings)
-	if err != nil {
-		return exitError{inconclusive, err}
-	}
-	return c.print(cmd.OutOrStdout(), r)
+	return nil, errors.New("inconclusive on " + t.String() + ": " + result.Reason)
 }
 
-func (c *exportCommand) print(w io.Writer, r *repro.Reproducer) error {
-	text, err := exportForms()[c.form](r)
-	if err != nil {
-		return exitError{inconclusive, fmt.Errorf("this scenario cannot be written as %s: %w", c.form, err)}
-	}
+func (c *exportCommand) unwritable(why error) error {
+	return fmt.Errorf("it cannot be written as %s: %w", c.form, why)
+}
+
+// printExport gives a file the exact text, and a terminal no control characters.
+func printExport(w io.Writer, text string) error {
 	if isTerminal(w) {
 		text = printable.Text(text)
 	}
-	_, err = io.WriteString(w, text)
+	_, err := io.WriteString(w, text)
 	return err
 }

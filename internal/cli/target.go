@@ -78,6 +78,11 @@ func (f *targetFlags) all() []string {
 	return []string{cmp.Or(strings.TrimSpace(os.Getenv("DDLFUZZ_TARGET")), "sim")}
 }
 
+// named reports whether the user has named a target.
+func (f *targetFlags) named() bool {
+	return len(f.specs) > 0 || strings.TrimSpace(os.Getenv("DDLFUZZ_TARGET")) != ""
+}
+
 // with opens the one target, and closes it when use returns.
 func (f *targetFlags) with(cmd *cobra.Command, use func(*target.Target) error) error {
 	if len(f.all()) > 1 {

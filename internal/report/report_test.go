@@ -83,7 +83,7 @@ func TestTheBugReportLeadsWithSQL(t *testing.T) {
 	f.SQLTrial = &plain.Trial{Confirmed: true}
 	text := markdown(t, f)
 	assert.Regexp(t, "(?s)step \\(Required\\)\n\n```sql\n.*/\\* j2 \\*/ CREATE INDEX.*-- WRONG: +no rows\n```\n\nConfirmed: .*vanished.go.txt", text)
-	assert.Regexp(t, `(?s)expect to see.*tidb_indexes.*\('i'\) \(nothing has dropped the index\).*see instead \(Required\)\s+.{3}text\nno rows`, text)
+	assert.Regexp(t, `(?s)expect to see.*tidb_indexes.*\('i'\), since nothing has dropped the index.*see instead \(Required\)\s+.{3}text\nno rows`, text)
 	assert.NotContains(t, text, f.Kind.Guarantee())
 	var program strings.Builder
 	require.NoError(t, report.Program(&program, campaign(f), f))

@@ -24,7 +24,7 @@ func (t *timeline) assertAgainst(f oracle.Finding) bool {
 	followed := model.Follow(t.record)
 	switch f.Kind {
 	case oracle.Crash:
-		return broken(t.check(f.Step, "SELECT 1", nil), Assertion{Kind: NoPanic})
+		return broken(t.check(f.Step, "SELECT 1", nil), Assertion{Kind: NoPanic, Instead: "it has died"})
 	case oracle.JobStuck:
 		return t.stuck(f.Step)
 	case oracle.IndexMismatch:
@@ -107,7 +107,7 @@ func (t *timeline) wrongRows(at int, query string, want, got []trace.Row) bool {
 func (t *timeline) stuck(at int) bool {
 	j := t.jobs[t.foremost(t.record.Steps[at].Op.Job)]
 	op := t.record.Steps[j.submit].Op
-	return broken(t.add(Step{Action: Return, Session: j.Name, Job: true, Node: op.Node, SQL: op.SQL, State: j.Job}), Assertion{Kind: Ends})
+	return broken(t.add(Step{Action: Return, Session: j.Name, Job: true, Node: op.Node, SQL: op.SQL, State: j.Job}), Assertion{Kind: Ends, Instead: "it never returns"})
 }
 
 // expectation returns the step that an expect line speaks of, and what it says of it. Either may be nil.

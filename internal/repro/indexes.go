@@ -41,6 +41,9 @@ func (t *timeline) indexMismatch(f oracle.Finding) bool {
 
 // compareReads adds a read of the table, and one through an index that must agree with it. It returns the second.
 func (t *timeline) compareReads(at int, table *trace.Table, p trace.Probe) *Step {
+	if table == nil {
+		table = &trace.Table{}
+	}
 	if p.Reference == "" {
 		s := t.check(at, "ADMIN CHECK TABLE "+ast.Ident(table.Name), nil)
 		s.Want = &Assertion{Why: "index " + p.Index + " agrees with the table"}
@@ -108,7 +111,7 @@ func (t *timeline) duplicateKey(f oracle.Finding) bool {
 				conditions = append(conditions, hasIndex(table.Name, x.Name))
 				query := fmt.Sprintf("%s WHERE %s GROUP BY %s HAVING COUNT(*) > 1", scan(table.Name, "COUNT(*)"), strings.Join(conditions, " AND "), strings.Join(key, ", "))
 				t.check(f.Step, scan(table.Name, "*"), scanIn(view, table.Name))
-				return broken(t.check(f.Step, query, nil), Assertion{Kind: ReturnsRows, Why: "index " + x.Name + " is unique"})
+				return broken(t.check(f.Step, query, nil), Assertion{Kind: ReturnsRows, Why: "index " + x.Name + " is unique", Instead: "a count above 1, as " + f.Detail + " share a key"})
 			}
 		}
 	}
@@ -139,7 +142,7 @@ func (t *timeline) indexVanished(f oracle.Finding, followed *model.Report) bool 
 		for at := range f.Step {
 			if def := t.tableAt(at, table.Name); def != nil && def.Index(name) != nil {
 				before := t.check(at, query, nil)
-				return broken(t.check(f.Step, query, nil), Assertion{Kind: SameRows, As: before, Why: "nothing has rebuilt the index"})
+				return broken(t.check(f.Step, query, nil), Assertion{Kind: SameRows, As: before, Why: "nothing has rebuilt the index", Instead: "another id"})
 			}
 		}
 	}

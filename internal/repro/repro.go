@@ -124,8 +124,10 @@ type Assertion struct {
 	Has, Lacks []string
 	// Excused is an error that is right too, such as that an index is unknown where a fix refuses to build it.
 	Excused trace.Code
-	// Why gives the reason in a few words, such as "the key is taken". It may be empty.
+	// Why gives the reason as a clause, such as "the key is taken". It may be empty.
 	Why string
+	// Instead says what came, where the step has no result to show for it.
+	Instead string
 	// Broken marks the assertion that the finding broke.
 	Broken bool
 }

@@ -64,6 +64,11 @@ func (t *timeline) difference(at int, table model.TableCheck, d schema.Differenc
 			want, got = got, want
 		}
 		return t.wrongRows(at, catalogQuery("is_nullable", "columns", table.Name)+" AND column_name = "+ast.Quote(d.Name), want, got)
+	case schema.TypeDiffers:
+		i := table.Want.ColumnAt(d.Name)
+		if column, want, got := typeDifference(table.Want.Columns[i].Type, table.Got.Columns[i].Type); column != "" {
+			return t.wrongRows(at, catalogQuery(column, "columns", table.Name)+" AND column_name = "+ast.Quote(d.Name), textRows(want), textRows(got))
+		}
 	case schema.ColumnsDiffer:
 		for _, c := range table.Want.Columns {
 			want = numbered(want, c.Name)
@@ -74,7 +79,7 @@ func (t *timeline) difference(at int, table model.TableCheck, d schema.Differenc
 		return t.wrongRows(at, catalogQuery("ordinal_position, LOWER(column_name)", "columns", table.Name), want, got)
 	case schema.PartitionsDiffer:
 		if table.Want.PartitionedOpaquely() {
-			return t.wrongDefinition(at, table.Name, []string{"PARTITION BY"}, nil)
+			return t.wrongDefinition(at, table.Name, []string{"PARTITION BY"}, nil, "")
 		}
 		if p := table.Want.Partitioning; p != nil {
 			for _, def := range p.Defs {
@@ -93,10 +98,40 @@ func (t *timeline) difference(at int, table model.TableCheck, d schema.Differenc
 		names := slices.IndexFunc(list, func(w words.Word) bool { return line[w.Start] == '`' })
 		if d.Fault == schema.PartitioningDiffers && list.Starts("partition by") || d.Name == ast.PrimaryName && list.Starts("primary key") ||
 			names >= 0 && list[names].Text == d.Name && (names == 0) == (d.Fault != schema.IndexDiffers && d.Fault != schema.BoundsDiffer) {
-			return t.wrongDefinition(at, table.Name, nil, []string{strings.TrimLeft(line, " ")})
+			return t.wrongDefinition(at, table.Name, nil, []string{strings.TrimLeft(line, " ")}, rightDefinition(table.Want, d))
 		}
 	}
 	return false
+}
+
+// typeDifference returns a column of information_schema.columns that tells two types apart, with its value for each, or "".
+func typeDifference(a, b ast.Type) (column, ofA, ofB string) {
+	switch {
+	case b.Kind == ast.OtherType:
+	case a.Kind != b.Kind:
+		return "UPPER(data_type)", a.Kind.Info().Names[0], b.Kind.Info().Names[0]
+	case a.Length != b.Length:
+		return "COALESCE(character_maximum_length, numeric_precision)", strconv.Itoa(a.Length), strconv.Itoa(b.Length)
+	case a.Scale != b.Scale:
+		return "numeric_scale", strconv.Itoa(a.Scale), strconv.Itoa(b.Scale)
+	case a.Unsigned != b.Unsigned:
+		return "IF(column_type LIKE '%unsigned%', 'true', 'false') AS is_unsigned", strconv.FormatBool(a.Unsigned), strconv.FormatBool(b.Unsigned)
+	case a.Collation == ast.Bin || a.Collation == ast.GeneralCI:
+		return "collation_name", a.Collation.String(), b.Collation.String()
+	}
+	return "", "", ""
+}
+
+// rightDefinition says what the schema changes that succeeded have made of the part that differs.
+func rightDefinition(want *schema.Table, d schema.Difference) string {
+	def := &ast.CreateTable{Table: want.Name, Partitioning: want.Partitioning}
+	for _, c := range want.Columns {
+		def.Columns = append(def.Columns, c.ColumnDef)
+	}
+	if i := want.IndexAt(d.Name); i >= 0 && d.Fault == schema.IndexDiffers {
+		def.Indexes = append(def.Indexes, want.Indexes[i].IndexDef)
+	}
+	return "the changes that succeeded amount to " + def.String()
 }
 
 // createAt returns what SHOW CREATE TABLE last gave by the end of a step of the history, or "".
@@ -119,12 +154,12 @@ func (t *timeline) createAt(at int, table string) (create string) {
 	return create
 }
 
-func (t *timeline) wrongDefinition(at int, table string, has, lacks []string) bool {
+func (t *timeline) wrongDefinition(at int, table string, has, lacks []string, why string) bool {
 	var came *trace.Result
 	if create := t.createAt(at, table); create != "" {
 		came = &trace.Result{Rows: []trace.Row{{{Text: table}, {Text: create}}}}
 	}
-	return len(has)+len(lacks) > 0 && broken(t.check(at, "SHOW CREATE TABLE "+ast.Ident(table), came), Assertion{Kind: Shows, Has: has, Lacks: lacks})
+	return len(has)+len(lacks) > 0 && broken(t.check(at, "SHOW CREATE TABLE "+ast.Ident(table), came), Assertion{Kind: Shows, Has: has, Lacks: lacks, Why: why})
 }
 
 // leftover shows an index or a column that is not public by the name that it keeps in use.
@@ -139,5 +174,6 @@ func (t *timeline) leftover(at int, table *trace.Table) bool {
 	default:
 		return false
 	}
+	want.Instead = fmt.Sprintf("ERROR %d: the name is still in use", want.Code)
 	return broken(t.check(at, alter, nil), want)
 }

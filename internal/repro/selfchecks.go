@@ -23,7 +23,7 @@ func (t *timeline) fault(v selfcheck.Violation) bool {
 	if v.SQL == "" {
 		subject = t.resultAt(v.Step, v.Job)
 	}
-	const serially = "so it does if each schema change runs whole"
+	const serially = "that is the result if each schema change runs whole"
 	switch v.Fault {
 	case selfcheck.RowsChanged, selfcheck.TwinRowsDiffer:
 		return t.comparedRows(v, "")
@@ -33,7 +33,10 @@ func (t *timeline) fault(v selfcheck.Violation) bool {
 		if v.Table == "" {
 			return t.wrongRows(v.Step, "SELECT CONCAT('table ', LOWER(table_name)) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'", v.Want, v.Got)
 		}
-		return t.wrongDefinition(v.Step, v.Table, linesOnlyIn(v.Want, v.Got), linesOnlyIn(v.Got, v.Want))
+		why := map[selfcheck.Fault]string{
+			selfcheck.BystanderChanged: "the schema change is meant for another table", selfcheck.TraceLeft: "the schema change failed", selfcheck.TwinSchemaDiffers: serially,
+		}
+		return t.wrongDefinition(v.Step, v.Table, linesOnlyIn(v.Want, v.Got), linesOnlyIn(v.Got, v.Want), why[v.Fault])
 	case selfcheck.ParentMissing, selfcheck.Orphans:
 		return t.reference(v)
 	case selfcheck.DefinitionRefused:
@@ -81,13 +84,7 @@ func (t *timeline) reference(v selfcheck.Violation) bool {
 		}
 		key := child.ForeignKeys[i]
 		if v.Err != nil {
-			t.check(v.Step, rebuild.Orphans(child, key), &ref.Orphans)
-			for line := range strings.Lines(t.createAt(v.Step, v.Table)) {
-				if strings.Contains(strings.ToLower(line), "constraint `"+key.Name+"` foreign key") {
-					return t.wrongDefinition(v.Step, v.Table, nil, []string{strings.Trim(line, " ,\n")})
-				}
-			}
-			return false
+			return t.missingParent(v.Step, child, key)
 		}
 		if ref.After != "" {
 			t.check(v.Step, ref.After, &trace.Result{})
@@ -99,16 +96,25 @@ func (t *timeline) reference(v selfcheck.Violation) bool {
 	return false
 }
 
+// missingParent asks for the columns of a table's foreign keys whose parent column does not exist.
+func (t *timeline) missingParent(at int, child *trace.Table, key trace.ForeignKey) bool {
+	query := catalogQuery("LOWER(constraint_name)", "key_column_usage", child.Name) + " AND referenced_table_name IS NOT NULL AND (LOWER(referenced_table_name), LOWER(referenced_column_name))" +
+		" NOT IN (SELECT LOWER(table_name), LOWER(column_name) FROM information_schema.columns WHERE table_schema = DATABASE())"
+	came, parent := &trace.Result{}, t.tableAt(at, key.Parent)
+	for _, name := range key.ParentColumns {
+		if parent == nil || !slices.ContainsFunc(parent.Columns, func(c trace.Column) bool { return c.Name == name }) {
+			came.Rows = append(came.Rows, textRows(key.Name)...)
+		}
+	}
+	return came.Rows != nil && broken(t.check(at, query, came), Assertion{Kind: ReturnsRows, Why: "a foreign key names a table and columns that exist"})
+}
+
 // refusedDefinition shows that the server refuses a definition, and rules out that it prints it.
 func (t *timeline) refusedDefinition(v selfcheck.Violation) bool {
 	_, body, _ := strings.Cut(v.SQL, "\n")
 	body, _, _ = strings.Cut(body, "\n) ENGINE")
 	t.check(v.Step, rebuild.Renamed(v.SQL, "rebuilt"), &trace.Result{Err: v.WantErr})
-	if !t.wrongDefinition(v.Step, v.Table, nil, []string{body}) {
-		return false
-	}
-	t.steps[t.ends[v.Step]-1].Want.Why = "the server refuses that definition"
-	return true
+	return t.wrongDefinition(v.Step, v.Table, nil, []string{body}, "the server refuses this one")
 }
 
 func (t *timeline) rejectedRows(v selfcheck.Violation) bool {
@@ -128,7 +134,7 @@ func (t *timeline) rejectedRows(v selfcheck.Violation) bool {
 }
 
 func (t *timeline) unlikeCopy(v selfcheck.Violation) bool {
-	const why = "so it does on a new table with the same definition and rows"
+	const why = "that is the result on a new table with the same definition and rows"
 	t.check(v.Step, "SET sql_mode = 'STRICT_ALL_TABLES', time_zone = '+00:00', allow_auto_random_explicit_insert = ON, foreign_key_checks = OFF", &trace.Result{})
 	switch {
 	case v.Err != nil:

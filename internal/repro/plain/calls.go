@@ -81,24 +81,19 @@ func (o *op) judgement() (source string, judge func(*player.Result)) {
 		}
 		return fmt.Sprintf(".Gave(%d)", code), func(got *player.Result) { got.Gave(code) }
 	}
-	source, judge = assertion(s)
+	source, judge = assertion(s.Want)
 	if excused := int(s.Want.Excused); excused != 0 {
 		return fmt.Sprintf(".Unless(%d)%s", excused, source), func(got *player.Result) { judge(got.Unless(excused)) }
 	}
 	return source, judge
 }
 
-func assertion(s *repro.Step) (source string, judge func(*player.Result)) {
-	want := s.Want
+func assertion(want *repro.Assertion) (source string, judge func(*player.Result)) {
 	code, count := int(want.Code), int(want.Count)
 	switch want.Kind {
 	case repro.Fails:
 		return fmt.Sprintf(".MustFail(%d)", code), func(got *player.Result) { got.MustFail(code) }
 	case repro.AvoidsError:
-		if hidden := int(trace.SchemaChanged); s.Job && want.Code == trace.NoSuchTable {
-			// TiDB tells the client this in place of the job's own error.
-			return fmt.Sprintf(".MustAvoid(%d, %d)", code, hidden), func(got *player.Result) { got.MustAvoid(code, hidden) }
-		}
 		return fmt.Sprintf(".MustAvoid(%d)", code), func(got *player.Result) { got.MustAvoid(code) }
 	case repro.ReturnsRows:
 		rows := trace.SortedRows(want.Rows)

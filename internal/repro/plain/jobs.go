@@ -27,6 +27,7 @@ type job struct {
 	blocker string
 	// loose: nothing holds it, so its next change needs no turn of the gates. parked: it has gone on to a pause.
 	loose, parked bool
+	killed        bool
 	state         trace.Job
 }
 
@@ -86,6 +87,14 @@ func (j *job) ends() func(*repro.Step) bool {
 	return func(s *repro.Step) bool { return j.changes()(s) && s.Action == repro.Return }
 }
 
+// wait returns the op that takes a job's result. A killed statement is not told its job's.
+func (j *job) wait(s *repro.Step) op {
+	if j.killed && (s.Want == nil || !s.Want.Broken) {
+		s = &repro.Step{}
+	}
+	return op{kind: wait, session: j.session, source: s}
+}
+
 func (p *planner) submit(s *repro.Step) {
 	j := &job{session: p.sessionOf(s), submit: s, scope: course.ScopeOf(s.SQL)}
 	p.jobs = append(p.jobs, j)
@@ -98,7 +107,7 @@ func (p *planner) submit(s *repro.Step) {
 	switch {
 	case len(next) > 0 && j.ends()(next[0]):
 		// It was refused at once.
-		p.begin("", "Send %s.", j.session)
+		p.begin("", "Run %s.", j.session)
 		kind := submit
 		if len(p.jobs) == 1 && !p.inTransaction(tables) {
 			kind = run
@@ -241,6 +250,7 @@ func (p *planner) control(j *job, s *repro.Step) {
 	p.begin("", "%s %s.", strings.ToUpper(verb[:1])+verb[1:], j.session)
 	if s.Verb == script.Kill {
 		p.add(op{kind: kill, session: j.session})
+		j.killed = true
 	} else {
 		p.add(op{kind: admin, session: j.session, sql: strings.ToUpper(verb)})
 	}
@@ -295,7 +305,7 @@ func (p *planner) letEnd(group []*job, stretch []*repro.Step) {
 		case s.Want != nil && s.Want.Kind == repro.Ends:
 			p.mustEnd(group[i], s)
 		case group[i].sent:
-			p.add(op{kind: wait, session: group[i].session, source: s})
+			p.add(group[i].wait(s))
 		default:
 			p.add(op{kind: run, session: group[i].session, sql: p.translate(group[i].session, group[i].submit), source: s})
 		}
@@ -378,7 +388,7 @@ func (p *planner) end(j *job, s *repro.Step, before trace.Job, prompted bool) {
 		}
 		p.add(op{kind: finish, session: j.session, gates: p.gatesOf(j), turns: turns})
 	}
-	p.add(op{kind: wait, session: j.session, source: s})
+	p.add(j.wait(s))
 	first := len(p.ahead(j)) == 0
 	p.jobs = slices.DeleteFunc(p.jobs, func(other *job) bool { return other == j })
 	for _, next := range p.jobs {

@@ -22,6 +22,8 @@ type Plan struct {
 	// Trial is nil until the steps have been run.
 	Trial *Trial
 	steps []*step
+	// setup is the session for what is no client's and no job's.
+	setup string
 }
 
 type step struct {
@@ -81,7 +83,7 @@ func New(r *repro.Reproducer) (*Plan, error) {
 			p.statement(s)
 		}
 	}
-	return &Plan{Reproducer: r, steps: p.steps}, nil
+	return &Plan{Reproducer: r, steps: p.steps, setup: p.own("setup")}, nil
 }
 
 // obstacle says why plain SQL cannot express r, or returns "".
@@ -237,7 +239,7 @@ func (p *planner) statement(s *repro.Step) {
 	session := p.sessionOf(s)
 	switch {
 	case s.Action == repro.Return:
-		p.begin("", "The statement of %s returns.", session)
+		p.begin("", "Go back to %s.", session)
 		p.add(op{kind: wait, session: session, source: s})
 		return
 	case s.Session == repro.SetupSession:

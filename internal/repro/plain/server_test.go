@@ -1,7 +1,9 @@
 package plain_test
 
 import (
+	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,10 +15,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
+	"github.com/ddlfuzz/ddlfuzz/history"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
 	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain/player"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/textgen"
+	"github.com/ddlfuzz/ddlfuzz/internal/simcheck/conformance"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target/tidb"
@@ -61,6 +69,52 @@ func TestProgramsPassOnceTheBugIsFixed(t *testing.T) {
 	both := slices.DeleteFunc(before, func(name string) bool { return !slices.Contains(after, name) })
 	t.Logf("of %d seeds that are fixed, %d have a program that fails before and passes after", failing, len(both))
 	assert.GreaterOrEqual(t, 10*len(both), 9*failing)
+}
+
+// Steps that assert all that a passing run gave must pass too. That tests the gates on many more orders of jobs than the seeds have.
+func TestStepsDoWhatTheirScenarioDid(t *testing.T) {
+	db, err := tidb.Open(t.Context(), "tidb-bin:"+serverProgram(t, "DDLFUZZ_TEST_TIDB"), tidb.Servers(1))
+	require.NoError(t, err)
+	defer db.Close()
+	rng, info, tried, confirmed := rand.New(rand.NewPCG(1, 15)), opaque.Unwrap(db).Info(), 0, 0
+	for tried < 40 {
+		s := [...]func(*rand.Rand, driver.Info) *script.Script{gen.Scenario, textgen.Scenario}[tried%2](rng, info)
+		result := replay.Run(t.Context(), db, opaque.Wrap[scenario.Scenario](s))
+		p, err := plain.For(s, opaque.Unwrap(result.History), result.Findings)
+		if err != nil || result.Verdict == replay.Inconclusive {
+			continue
+		}
+		if tried++; p.Try(t.Context(), opaque.Unwrap(db), s).Confirmed {
+			confirmed++
+		} else {
+			t.Logf("MISSED\n%s\n%s", result.History, p.SQL())
+		}
+	}
+	t.Logf("%d of %d are confirmed", confirmed, tried)
+	assert.GreaterOrEqual(t, 10*confirmed, 9*tried)
+}
+
+func TestRecordFindings(t *testing.T) {
+	if !*record {
+		t.Skip("it runs with -record")
+	}
+	db, err := tidb.Open(t.Context(), "tidb-bin:"+serverProgram(t, "DDLFUZZ_TEST_TIDB"), tidb.Servers(1))
+	require.NoError(t, err)
+	defer db.Close()
+	var histories []*history.History
+	for _, seed := range corpus.Seeds() {
+		if name := strings.TrimSuffix(filepath.Base(seed.Name()), ".scenario"); slices.Contains([]string{
+			"admin-check-ignores-condition", "create-like-renames-constraints", "definition-from-submit", "dropped-parent-leaves-child",
+			"failed-alter-keeps-auto-random", "foreign-key-added-over-orphan", "global-index-loses-shared-key", "index-rebuild-refuses-null",
+			"merge-loses-equal-row", "primary-key-becomes-nullable", "queued-alter-abandons-index", "queued-partitioning-splits-unique-key",
+			"renames-repoint-foreign-key", "replace-locks-wrong-key", "rounding-breaks-check", "set-null-column-made-not-null",
+		}, name) {
+			histories = append(histories, replay.Run(t.Context(), db, seed).History)
+		}
+	}
+	var archive bytes.Buffer
+	require.NoError(t, conformance.Write(&archive, histories))
+	require.NoError(t, os.WriteFile(recordedHistories, archive.Bytes(), 0o600))
 }
 
 // export returns the plans of the seeds that fail, by name, and how many fail or are stated to.

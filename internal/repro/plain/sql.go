@@ -3,6 +3,7 @@ package plain
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,12 +24,13 @@ func (p *Plan) SQL() string {
 
 // Steps returns the steps for a person with some mysql prompts.
 func (p *Plan) Steps() string {
-	w := &sqlWriter{gates: map[string]int{}}
+	w := &sqlWriter{setup: p.setup, gates: map[string]int{}}
 	for i, s := range p.steps {
 		w.WriteString("\n")
 		w.say("%d. %s", i+1, s.says)
 		if i == 0 {
-			w.WriteString("/* any */ CREATE DATABASE repro CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;\n/* all */ USE repro;\n")
+			w.line(w.setup, "CREATE DATABASE repro CHARACTER SET utf8mb4 COLLATE utf8mb4_bin", "")
+			w.WriteString("/* each session */ USE repro;\n")
 		}
 		for _, o := range s.ops {
 			w.op(o)
@@ -37,13 +39,14 @@ func (p *Plan) Steps() string {
 	intro := comment("--", "Run each line in the session that it names: "+strings.Join(w.sessions, ", ")+".")
 	if len(w.gates) > 0 {
 		intro += "-- A gate is an open transaction, whose metadata lock holds a DDL job after its next change.\n" +
-			"-- To open a new one and end the old one lets the job make one more. Give it a second to do so.\n"
+			"-- Opening a new gate and ending the old one lets the job make one more. Give it a second each time.\n"
 	}
 	return intro + w.String()
 }
 
 type sqlWriter struct {
 	strings.Builder
+	setup    string
 	sessions []string
 	gates    map[string]int // which of a gate's two sessions is open
 }
@@ -97,14 +100,14 @@ func (w *sqlWriter) op(o *op) {
 	case hold, advance, publish, finish, stall:
 		w.turn(o)
 	case admin:
-		w.line("any", "ADMIN SHOW DDL JOBS", "note the JOB_ID of "+o.session)
-		w.line("any", "ADMIN "+o.sql+" DDL JOBS job_id", "")
+		w.line(w.setup, "ADMIN SHOW DDL JOBS", "note the JOB_ID of "+o.session)
+		w.line(w.setup, "ADMIN "+o.sql+" DDL JOBS job_id", "")
 	case kill:
-		w.line("any", "SHOW PROCESSLIST", "note the Id of "+o.session)
-		w.line("any", "KILL TIDB QUERY id", "")
+		w.line(w.setup, "SHOW PROCESSLIST", "note the Id of "+o.session)
+		w.line(w.setup, "KILL TIDB QUERY id", "")
 	case restore:
+		w.say("The next line changes %s for the whole server. Set it back afterwards.", o.session)
 	}
-	w.sessions = slices.DeleteFunc(w.sessions, func(name string) bool { return name == "any" && (o.kind == admin || o.kind == kill) })
 }
 
 // turn writes out what player.Run.Hold does, as often as it is done.
@@ -208,4 +211,12 @@ func rowsText(rows []trace.Row) string {
 	return text
 }
 
-func errorText(err *trace.Error) string { return fmt.Sprintf("ERROR %d: %s", err.Code, err.Message) }
+// The run had its own names for the database, and for a rebuilt table.
+var (
+	runDatabase = regexp.MustCompile(`\bddlfuzz_[a-z0-9]+_\d+\b`)
+	runCopy     = regexp.MustCompile(`\bddlfuzz_copy_\d+`)
+)
+
+func errorText(err *trace.Error) string {
+	return fmt.Sprintf("ERROR %d: %s", err.Code, runDatabase.ReplaceAllString(runCopy.ReplaceAllString(err.Message, "rebuilt"), "repro"))
+}

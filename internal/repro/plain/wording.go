@@ -1,6 +1,7 @@
 package plain
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -44,7 +45,7 @@ func expected(s *repro.Step) string {
 		text = printable.Plural(int(want.Count), "row") + " affected"
 	case repro.SameRows:
 		if text = "the same rows as from " + want.As.SQL.String(); want.As.Came != nil {
-			text = rowsText(want.As.Came.Rows) + ", as from the table with no index"
+			text = rowsText(want.As.Came.Rows) + ", as from the read with no index"
 		}
 	case repro.Shows:
 		var parts []string
@@ -54,14 +55,16 @@ func expected(s *repro.Step) string {
 		for _, line := range want.Lacks {
 			parts = append(parts, "without "+strconv.Quote(strings.TrimSpace(line)))
 		}
-		text = "a definition " + strings.Join(parts, ", ")
+		if text = "a definition " + strings.Join(parts, ", "); len(want.Has) == 0 && strings.Contains(text, `\n`) {
+			text = "another definition"
+		}
 	case repro.Ends:
 		text = "the statement returns, since nothing holds its job"
 	case repro.NoPanic:
 		text = "the server is still up"
 	}
 	if want.Why != "" {
-		text += " (" + want.Why + ")"
+		text += ", since " + want.Why
 	}
 	return text
 }
@@ -69,16 +72,8 @@ func expected(s *repro.Step) string {
 // came words the result that broke an assertion. A definition keeps its lines.
 func came(s *repro.Step) string {
 	switch got, want := s.Came, s.Want; {
-	case want.Kind == repro.Ends:
-		return "it never returns"
-	case want.Kind == repro.NoPanic:
-		return "it has died"
-	case got == nil && want.Kind == repro.AvoidsError:
-		return fmt.Sprint("ERROR ", want.Code)
-	case got == nil && want.Kind == repro.ReturnsRows && len(want.Rows) == 0:
-		return "some rows"
 	case got == nil:
-		return "something else"
+		return cmp.Or(want.Instead, "something else")
 	case got.Err != nil:
 		return errorText(got.Err)
 	case want.Kind == repro.Fails:

@@ -95,6 +95,8 @@ type session struct {
 	done   chan struct{}
 	// seen is the schema version of its job's last change.
 	seen int64
+	// killed: its statement may return before its job ends.
+	killed bool
 }
 
 // Play runs the steps in an empty database, and ends all that they began.
@@ -262,6 +264,9 @@ func (r *Run) Wait(name string) *Result {
 		r.end(Trouble, "%s has not returned after %s", name, waitLimit)
 		return &Result{run: r}
 	}
+	if r.sessions[name].killed {
+		r.awaitJob(name, "ended", func(job, int64) bool { return false })
+	}
 	result := r.sessions[name].result
 	if errorCode(result.err) == 0 {
 		r.failed(name+" lost its connection", result.err)
@@ -361,7 +366,7 @@ func (r *Run) awaitJob(name, what string, holds func(j job, newest int64) bool) 
 	if !r.until(waitLimit, func() bool {
 		var newest int64
 		j, newest = r.look(name)
-		return r.sessions[name].returned() || j.id != 0 && holds(j, newest)
+		return j.id == 0 && r.sessions[name].returned() || j.id != 0 && holds(j, newest)
 	}) {
 		r.end(Trouble, "%s has not %s after %s; see ADMIN SHOW DDL JOBS", name, what, waitLimit)
 	}
@@ -472,6 +477,7 @@ func (r *Run) Admin(verb, name string) {
 // Kill interrupts a job's statement, and waits for the cancel on builds where one follows.
 func (r *Run) Kill(name string) {
 	if before, _ := r.look(name); r.Code == Pass {
+		r.sessions[name].killed = true
 		r.Run("the program", "KILL TIDB QUERY "+r.sessions[name].id).Needed()
 		r.until(4*time.Second, func() bool {
 			j, _ := r.look(name)
@@ -507,11 +513,17 @@ func listed(rows []string) string {
 // Needed makes an error trouble: the steps cannot go on.
 func (got *Result) Needed() { got.run.failed(got.session, got.err) }
 
+// has reports whether the error has a code, or 0 for none. TiDB may say "schema changed" for a job whose table has gone.
+func (got *Result) has(code int) bool {
+	const gone, schemaChanged = 1146, 8028
+	return errorCode(got.err) == code || code == gone && errorCode(got.err) == schemaChanged
+}
+
 // Gave states the error that came when the steps were recorded, or 0.
 func (got *Result) Gave(code int) *Result {
-	if errorCode(got.err) != code && got.err == nil {
+	if !got.has(code) && got.err == nil {
 		got.run.stray("%s got no error", got.session)
-	} else if errorCode(got.err) != code {
+	} else if !got.has(code) {
 		got.run.stray("%s got %v", got.session, got.err)
 	}
 	return got
@@ -551,12 +563,12 @@ func (got *Result) MustFail(code int) {
 	if got.err != nil {
 		came = got.err.Error()
 	}
-	got.must(got.err != nil && (code == errorCode(got.err) || code == 0 && !got.internal()), true, expected, came)
+	got.must(got.err != nil && (got.has(code) || code == 0 && !got.internal()), true, expected, came)
 }
 
-// MustAvoid asserts that an error, if there is one, has none of the codes.
-func (got *Result) MustAvoid(codes ...int) {
-	got.must(!slices.Contains(codes, errorCode(got.err)) && !got.internal(), !got.internal(), fmt.Sprint("no error ", codes[0]), got.String())
+// MustAvoid asserts that an error, if there is one, has another code.
+func (got *Result) MustAvoid(code int) {
+	got.must(!got.has(code) && !got.internal(), !got.internal(), fmt.Sprint("no error ", code), got.String())
 }
 
 // MustReturn asserts the rows, in any order.
