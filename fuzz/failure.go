@@ -48,7 +48,10 @@ func (h *harness) failure(s *scenario.Scenario, result replay.Result) error {
 	if h.targetArgument() == "TARGET" {
 		b.WriteString("This target exists only in this test. Put a server of the same build for TARGET,\nor pass the file to replay.Run and replay.Minimize from Go.\n")
 	}
-	fmt.Fprintf(&b, "\nTo fuzz on past it, put this line in a file, and its path in DDLFUZZ_KNOWN:\n    signature: %s\n", first.Signature)
+	b.WriteString("\nTo fuzz on past it, put this at the top of a file, and its path in DDLFUZZ_KNOWN:\n")
+	for _, finding := range result.Findings {
+		fmt.Fprintf(&b, "    signature: %s\n", finding.Signature)
+	}
 	return errors.New(printable.Text(b.String()))
 }
 

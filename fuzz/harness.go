@@ -13,6 +13,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
@@ -25,6 +26,8 @@ const (
 	longLimit = 5 * time.Minute
 	// maxStreak inconclusive inputs in a row mean that the target has stopped working.
 	maxStreak = 20
+	// maxRetests is how often a known bug's reproducer may run out of time before the bug counts as untested.
+	maxRetests = 2
 )
 
 // probe is an index build with a write in the middle, which every target can run.
@@ -39,7 +42,8 @@ type harness struct {
 	target *target.Target
 	info   driver.Info
 	spec   string // empty for a target from the Go API
-	known  known.List
+	known  known.OnBuild
+	slow   map[*known.Bug]int // how often its retest ran out of time
 	limit  time.Duration
 	folder string // where findings are saved
 
@@ -56,7 +60,8 @@ func newHarness(t *target.Target, spec string) (*harness, error) {
 	if err != nil {
 		return nil, fmt.Errorf("DDLFUZZ_KNOWN: %w%s", err, relativeHint(err))
 	}
-	h := &harness{target: t, info: opaque.Unwrap(t).Info(), spec: spec, known: list, limit: longLimit, folder: findingsFolder}
+	h := &harness{target: t, info: opaque.Unwrap(t).Info(), spec: spec, known: known.OnBuild{List: list, Retests: map[*known.Bug]known.Retest{}}, limit: longLimit, folder: findingsFolder}
+	h.slow = map[*known.Bug]int{}
 	s, err := scenario.Parse("probe", []byte(probe))
 	if err != nil {
 		return nil, err
@@ -97,9 +102,21 @@ func (h *harness) check(data []byte) (skip string, err error) {
 	if result.Verdict == replay.Pass {
 		return "", nil
 	}
-	if entry, ok := h.isKnown(ctx, s, result); ok {
+	if !h.retest(ctx, ops, result) {
+		return "inconclusive: there was no time to run the reproducer of a known bug", nil
+	}
+	var entry known.Entry
+	var unlisted []oracle.Finding
+	for _, finding := range slices.Backward(result.Findings) {
+		var ok bool
+		if entry, ok = h.entryFor(ctx, s, result, finding); !ok {
+			unlisted = slices.Insert(unlisted, 0, finding)
+		}
+	}
+	if unlisted == nil {
 		return fmt.Sprintf("known: %s %s", entry.Signature, entry.Link), nil
 	}
+	result.Findings = unlisted
 	return "", h.failure(s, result)
 }
 
@@ -116,24 +133,6 @@ func (h *harness) run(ctx context.Context, s *scenario.Scenario) replay.Result {
 	case <-ctx.Done():
 		return replay.Result{Verdict: replay.Inconclusive, Reason: fmt.Sprintf("the scenario took over %v", h.limit)}
 	}
-}
-
-// isKnown accepts a run if any of its findings is listed, since the others are
-// most likely that bug's damage. There is no time to minimize on a real server, so
-// there an entry matches if the scenario has at least the entry's features.
-func (h *harness) isKnown(ctx context.Context, s *scenario.Scenario, result replay.Result) (known.Entry, bool) {
-	for _, finding := range result.Findings {
-		entry, ok := h.known.MayMatch(finding, opaque.Unwrap(s))
-		if ok && h.info.Deterministic && !entry.Needs.Union(entry.Without).Empty() {
-			if small, err := replay.Minimize(ctx, h.target, s, finding.Signature); err == nil && ctx.Err() == nil {
-				entry, ok = h.known.Match(finding, opaque.Unwrap(small))
-			}
-		}
-		if ok {
-			return entry, true
-		}
-	}
-	return known.Entry{}, false
 }
 
 // checkAnyVerdict returns an error if inputs ran and none got a verdict.

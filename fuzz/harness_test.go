@@ -3,6 +3,7 @@ package fuzz
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -117,6 +118,35 @@ func TestFailureHoldsNoPassword(t *testing.T) {
 	_, failure := h.check(seedInput(t, "cancel-queued-duplicate"))
 	require.ErrorContains(t, failure, `--target "$DDLFUZZ_TARGET"`)
 	assert.NotContains(t, failure.Error(), "hunter2")
+}
+
+func TestABugExcusesNothingOnATargetThatPassesItsReproducer(t *testing.T) {
+	const record = "bug: b\nseed: sim/%s\nsignature: index-vanished: *\nsignature: wrong-schema: *"
+	for seed, known := range map[string]bool{"rollback-by-name": true, "rollback-clears-not-null": false} {
+		broken := simulator(t, "rollback-by-name")
+		posing, _ := asServer(broken)
+		for _, on := range []*target.Target{broken, posing} {
+			_, err := testHarness(t, on, "", fmt.Sprintf(record, seed)).check(seedInput(t, "cancel-queued-duplicate"))
+			assert.Equal(t, known, err == nil, seed)
+		}
+	}
+}
+
+func TestAKnownFindingDoesNotExcuseAnotherOfItsRun(t *testing.T) {
+	s, err := scenario.Parse("two", []byte(`setup CREATE TABLE t (a INT, b INT NOT NULL, UNIQUE KEY i1 (b))
+submit j1 ALTER TABLE t DROP COLUMN b
+advance j1 write-only
+exec c1 INSERT INTO t VALUES (1), (2)
+submit j2 CREATE INDEX i2 ON t (a)
+submit j3 CREATE INDEX i2 ON t (a)
+cancel j3`))
+	require.NoError(t, err)
+	data, broken := codec.Encode(opaque.Unwrap(s)), simulator(t, "rollback-by-name", "dropped-column-stays-unique")
+	_, failure := testHarness(t, broken, "", "signature: index-vanished: *").check(data)
+	require.ErrorContains(t, failure, "signature: unexpected-error: write gives error 1062")
+	assert.NotContains(t, failure.Error(), "signature: index-vanished")
+	_, failure = testHarness(t, broken, "", "signature: index-vanished: *\nsignature: unexpected-error: *").check(data)
+	assert.NoError(t, failure)
 }
 
 func TestKnownFindings(t *testing.T) {

@@ -10,5 +10,5 @@ import (
 func ExampleTiDB() {
 	header, _, _ := strings.Cut(known.TiDB(), "\n")
 	fmt.Println(header)
-	// Output: #! format: 1
+	// Output: #! format: 2
 }

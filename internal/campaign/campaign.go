@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/health"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/usage"
@@ -37,6 +38,7 @@ type campaign struct {
 	info   driver.Info
 	folder *rundir.Folder
 	guide  *guide.Guide
+	known  known.OnBuild
 	outage *health.Outage
 	// abort ends everything at once. stop ends the fuzzing, and lets triage finish.
 	abort, stop context.CancelFunc
@@ -79,7 +81,7 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	} else {
 		c.learnFeatures(ctx)
 	}
-	if err := start(); err != nil {
+	if err := start(ctx); err != nil {
 		return nil, err
 	}
 	c.before = folder.Run.Figures
@@ -222,7 +224,7 @@ func (c *campaign) refresh() {
 	if !c.TriageOnly {
 		run.Coverage = c.guide.Coverage()
 	}
-	run.TriageRuns = c.before.TriageRuns + c.queue.runs.Load() + c.queue.retestRuns.Load()
+	run.TriageRuns = c.before.TriageRuns + c.queue.runs.Load()
 	run.CPUSeconds = c.before.CPUSeconds + own.CPUSeconds - c.ownBefore.CPUSeconds
 	run.PeakMemory = max(run.PeakMemory, own.PeakMemory)
 	run.TakeSample()

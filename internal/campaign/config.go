@@ -9,6 +9,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
@@ -38,6 +39,8 @@ type Config struct {
 	// Inputs run before anything is generated, less what the target cannot do.
 	Inputs []*script.Script
 	Known  known.List
+	// Failed, if set, is given each scenario of the fuzzing that fails, and its first finding. It is for measuring.
+	Failed func(*script.Script, oracle.Finding)
 	// Log hears of events that people want to know of as they happen.
 	Log *slog.Logger
 	// Progress is called several times a second, from one goroutine.

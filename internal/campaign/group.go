@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -30,6 +30,7 @@ func describe(s *script.Script, result replay.Result, signature string) *rundir.
 		Others:   slices.Delete(slices.Clone(result.Findings), lead, lead+1),
 		Status:   rundir.Untriaged,
 		Features: known.Features(s),
+		Cause:    cause.Of(first, opaque.Unwrap(result.History)),
 		Scenario: headed,
 		Original: s,
 		History:  result.History,
@@ -53,71 +54,43 @@ func jobOnly(f *rundir.Finding) *script.Script {
 	})
 }
 
-// lookUp finds f in a list. One that is not minimized matches any entry that it might come to match.
-func lookUp(list known.List, f *rundir.Finding) *rundir.Known {
-	match := list.Match
-	if f.Status != rundir.Minimized {
-		match = list.MayMatch
-	}
-	entry, ok := match(f.Finding, f.Scenario)
-	if !ok {
-		return nil
-	}
-	return &rundir.Known{Title: entry.Title, Link: entry.Link}
-}
-
-// probableGroup returns the minimized finding that f most likely is, and the
-// features that it needs: f has its signature and all of those. The one that
-// needs the most wins.
-func probableGroup(findings []*rundir.Finding, f *rundir.Finding) (group *rundir.Finding, needs feature.Set) {
+// probableGroup returns the minimized finding that f most likely is: it has shown f's
+// symptom, and f has all that one of its forms needs. The one that needs the most wins.
+func probableGroup(findings []*rundir.Finding, f *rundir.Finding) (group *rundir.Finding) {
+	rarest := -1
 	for _, g := range findings {
 		if g.Status != rundir.Minimized {
 			continue
 		}
 		for _, form := range g.Forms() {
-			if form.Signature == f.Signature && f.Features.Covers(form.Features) && (group == nil || size(form.Features) > size(needs)) {
-				group, needs = g, form.Features
+			if form.Cause.Rarity() > rarest && f.Cause.Includes(form.Cause) && hasShown(g, f.Cause.Symptom) {
+				group, rarest = g, form.Cause.Rarity()
 			}
 		}
 	}
-	return group, needs
+	return group
 }
 
-func size(s feature.Set) int { return len(s.List()) }
-
-// groupingFeatures is a minimized scenario's features without those that only say how a
-// client wrote or read its rows. One bug shows through many of these.
-func groupingFeatures(s feature.Set) feature.Set {
-	return s.Without(feature.Replace, feature.InsertIgnore, feature.Upsert, feature.IndexRead, feature.ForUpdate,
-		feature.Transaction, feature.ReadCommitted, feature.BinaryPrepared, feature.SeveralNodes, feature.Settings,
-		feature.CompositeIndex, feature.InsertSelect, feature.Limit, feature.Savepoint).Minus(feature.Types().Without(feature.JSON))
+func hasShown(g *rundir.Finding, symptom cause.Symptom) bool {
+	return slices.ContainsFunc(g.Signatures(), func(signature string) bool { return cause.SymptomOf(signature) == symptom })
 }
 
-// sameFeatures lets a primary key stand for another index: the minimizer cannot always turn it into one.
-func sameFeatures(a, b feature.Set) bool {
-	as := func(s feature.Set, index feature.Feature) feature.Set {
-		if s.Has(feature.AddPrimaryKey) {
-			return s.Without(feature.AddPrimaryKey).With(index)
+// noteSignatures adds to those that g has shown, and reports whether any is new.
+func noteSignatures(g *rundir.Finding, signatures ...string) (added bool) {
+	for _, signature := range signatures {
+		if !slices.Contains(g.Shown, signature) {
+			g.Shown, added = append(slices.Clip(g.Shown), signature), true
 		}
-		return s
 	}
-	return as(a, feature.AddIndex) == as(b, feature.AddIndex) || as(a, feature.AddUniqueIndex) == as(b, feature.AddUniqueIndex)
-}
-
-// hasForm reports whether f or one of its variants has that signature.
-func hasForm(f *rundir.Finding, signature string) bool {
-	return slices.ContainsFunc(f.Forms(), func(v rundir.Variant) bool { return v.Signature == signature })
-}
-
-// shows is hasForm that also counts the other guarantees which f's run broke.
-func shows(f *rundir.Finding, signature string) bool {
-	return hasForm(f, signature) || slices.ContainsFunc(f.Others, func(o oracle.Finding) bool { return o.Signature == signature })
+	return added
 }
 
 // sameBug reports whether two minimized findings go in one group. A known one never takes in a new one.
 func sameBug(a, b *rundir.Finding) bool {
-	related := shows(a, b.Signature) || shows(b, a.Signature)
-	return related && sameFeatures(groupingFeatures(a.Features), groupingFeatures(b.Features)) && (a.Known == nil) == (b.Known == nil)
+	if a.Known != nil && b.Known != nil && a.Known.Bug != "" {
+		return *a.Known == *b.Known
+	}
+	return (a.Known == nil) == (b.Known == nil) && cause.Same(a.Cause, b.Cause)
 }
 
 // represents reports whether g makes f needless in the list.
@@ -127,8 +100,7 @@ func represents(g, f *rundir.Finding) bool {
 		return sameBug(g, f)
 	case g.Status == rundir.Minimized && f.Status == rundir.Unrepeated:
 		// A server's death is reported by every scenario that was on it.
-		covering, _ := probableGroup([]*rundir.Finding{g}, f)
-		return covering != nil || (f.Kind == oracle.Crash && g.Signature == f.Signature)
+		return probableGroup([]*rundir.Finding{g}, f) != nil || (f.Kind == oracle.Crash && g.Signature == f.Signature)
 	case g.Status == rundir.Unrepeated && f.Status == rundir.Unrepeated:
 		return g.Signature == f.Signature && (g.Known == nil) == (f.Known == nil)
 	}
@@ -145,22 +117,32 @@ func better(a, b *rundir.Finding) bool {
 
 func length(f *rundir.Finding) int { return len(f.Scenario.Ops) }
 
+// maxVariants is how many a group takes before it takes only those with a cause that it would not recognise.
+const maxVariants = 16
+
+func addsTo(g *rundir.Finding, form rundir.Variant) bool {
+	return !slices.ContainsFunc(g.Forms(), func(v rundir.Variant) bool {
+		same := v.Signature == form.Signature && v.Features == form.Features
+		return form.Cause.Includes(v.Cause) && (same || len(g.Variants) >= maxVariants)
+	})
+}
+
 // mergeInto makes g stand for f as well. It keeps g's name.
 func mergeInto(g, f *rundir.Finding) {
 	shown, other := *g, *f
-	if f.Status == rundir.Minimized && f.Signature == g.Signature && f.Tries >= g.Tries && better(f, g) {
+	if f.Status == rundir.Minimized && f.Signature == g.Signature && (g.Rough || !f.Rough) && f.Tries >= min(g.Tries, clearRuns) && better(f, g) {
 		shown, other = other, shown
 	}
 	if other.Status == rundir.Minimized {
 		forms := other.Forms()
 		forms[0].Scenario = other.Scenario.String()
 		for _, form := range forms {
-			same := func(v rundir.Variant) bool { return v.Signature == form.Signature && v.Features == form.Features }
-			if !slices.ContainsFunc(shown.Forms(), same) {
+			if addsTo(&shown, form) {
 				shown.Variants = append(slices.Clip(shown.Variants), form)
 			}
 		}
 	}
+	noteSignatures(&shown, other.Signatures()...)
 	shown.Name, shown.Hits = g.Name, g.Hits+f.Hits
 	if other.FirstSeenSeconds < shown.FirstSeenSeconds {
 		shown.FirstSeenSeconds, shown.FirstSeenScenario = other.FirstSeenSeconds, other.FirstSeenScenario

@@ -61,6 +61,9 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	c.countChecks(cover, result.Verdict)
 	if result.Verdict == replay.Finding {
 		c.hit(c.newHit(in.script, result))
+		if c.Failed != nil {
+			c.Failed(in.script, result.Findings[0])
+		}
 	}
 	if in.pending {
 		c.removePending(in.key)
@@ -98,17 +101,17 @@ func (c *campaign) claim(in *input, lane int) bool {
 	return true
 }
 
-func runOn(ctx context.Context, on driver.Driver, s *script.Script, alone bool) replay.Result {
+func runOn(ctx context.Context, on driver.Driver, s *script.Script, alone bool, options ...replay.Option) replay.Result {
 	ctx, cancel := context.WithTimeout(ctx, runLimit)
 	defer cancel()
-	return replay.Run(ctx, opaque.Wrap[target.Target](on), opaque.Wrap[scenario.Scenario](s), sharing(alone)...)
+	return replay.Run(ctx, opaque.Wrap[target.Target](on), opaque.Wrap[scenario.Scenario](s), append(sharing(alone), options...)...)
 }
 
 // runRetrying is runOn that waits out an outage, and begins again if runLimit ends meanwhile.
-func (c *campaign) runRetrying(ctx context.Context, on driver.Driver, s *script.Script, alone bool) replay.Result {
+func (c *campaign) runRetrying(ctx context.Context, on driver.Driver, s *script.Script, alone bool, options ...replay.Option) replay.Result {
 	for {
 		waited, began := false, time.Now()
-		result := runOn(ctx, c.outage.Retrying(on, func() { waited = true }), s, alone)
+		result := runOn(ctx, c.outage.Retrying(on, func() { waited = true }), s, alone, options...)
 		if result.Verdict != replay.Inconclusive || !waited || time.Since(began) < runLimit || ctx.Err() != nil {
 			return result
 		}

@@ -1,12 +1,14 @@
 package campaign
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/corpusdir"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
@@ -16,7 +18,7 @@ import (
 )
 
 // resume takes up the folder's campaign, or begins one.
-func (c *campaign) resume() error {
+func (c *campaign) resume(ctx context.Context) error {
 	earlier := c.folder.Run
 	movedTo, err := c.folder.Begin(c.subject())
 	if err != nil {
@@ -30,7 +32,7 @@ func (c *campaign) resume() error {
 		c.Log.Info(fmt.Sprintf("resuming %s after %d scenarios in %s; findings so far: %d", c.folder.Path(),
 			run.Scenarios, time.Duration(run.Seconds*float64(time.Second)).Round(time.Second), len(run.Findings)))
 	}
-	if err := c.loadState(); err != nil {
+	if err := c.loadState(ctx); err != nil {
 		return err
 	}
 	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
@@ -50,15 +52,19 @@ func (c *campaign) subject() rundir.Subject {
 }
 
 // loadState gives the guide and the queue what the folder knows.
-func (c *campaign) loadState() error {
+func (c *campaign) loadState(ctx context.Context) error {
 	run := c.folder.Run
 	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1), Without: c.Without})
 	if err := c.loadInputs(); err != nil {
 		return err
 	}
-	c.queue.backlog, c.queue.taken = map[string][]waiting{}, map[*rundir.Finding]bool{}
+	c.queue.backlog, c.queue.taken, c.queue.samples = map[cause.Symptom][]waiting{}, map[*rundir.Finding]bool{}, map[*rundir.Finding]*sample{}
+	c.retestKnown(ctx)
+	for _, s := range c.known.Reproducers() {
+		c.avoidMinimized(s)
+	}
 	for _, f := range run.Findings {
-		f.Known = lookUp(c.Known, f)
+		f.Known = c.lookUp(f)
 		c.avoid(f)
 	}
 	return nil
@@ -96,12 +102,17 @@ func (c *campaign) avoid(f *rundir.Finding) {
 	if f.Status != rundir.Minimized {
 		return
 	}
-	c.guide.Avoid(f.Scenario)
+	c.avoidMinimized(f.Scenario)
 	for _, v := range f.Variants {
 		if s, err := scriptparse.File(f.Name, []byte(v.Scenario)); err == nil {
-			c.guide.Avoid(s)
+			c.avoidMinimized(s)
 		}
 	}
+}
+
+func (c *campaign) avoidMinimized(s *script.Script) {
+	c.guide.Avoid(s)
+	c.guide.AvoidFeatures(cause.Trigger(s.Uses()))
 }
 
 // input is a scenario that was given, not generated.
@@ -180,11 +191,15 @@ func (c *campaign) seeds() []*script.Script {
 	}
 	var able []*script.Script
 	for _, seed := range corpus.Seeds() {
-		s := opaque.Unwrap(seed)
-		lacksNode := func(op script.Op) bool { return int(op.Node) >= max(c.info.Nodes, 1) }
-		if c.info.Abilities.Covers(s.Needs()) && s.Uses().Intersect(c.Without).Empty() && !slices.ContainsFunc(s.Ops, lacksNode) {
+		if s := opaque.Unwrap(seed); c.mayRun(s) {
 			able = append(able, s)
 		}
 	}
 	return able
+}
+
+// mayRun reports whether the target can run s as it stands, and none of its features is switched off.
+func (c *campaign) mayRun(s *script.Script) bool {
+	lacksNode := func(op script.Op) bool { return int(op.Node) >= max(c.info.Nodes, 1) }
+	return c.info.Abilities.Covers(s.Needs()) && s.Uses().Intersect(c.Without).Empty() && !slices.ContainsFunc(s.Ops, lacksNode)
 }

@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
-	"github.com/ddlfuzz/ddlfuzz/replay"
 )
 
 // Triage takes a finding from "it failed once" to "this is the smallest scenario, and so often it repeats".
@@ -62,96 +59,128 @@ func (c *campaign) triageOne(ctx context.Context) bool {
 	return true
 }
 
-// pick takes the most urgent task that the fuzzing can spare, and returns it with its
-// scenario. A new signature never waits for the budget. Other findings get twice the
-// runs of the fuzzing, and sampled hits a tenth. The caller holds mu.
+// The budget of triage is in its runs for each scenario of the fuzzing.
+const (
+	// dueShare is for untriaged findings, which may also run ahead by dueLead, as most bugs are met early.
+	dueShare, dueLead = 0.38, 1000
+	// spareShare is for testing hits and finishing rough findings. It keeps triage to a quarter of all runs.
+	spareShare = 0.33
+	// finalRuns may be made in all before the end of a campaign, however short that was.
+	finalRuns = 500
+	// simulatedShare stands for both shares on the simulator, where a run costs far less than writing a scenario.
+	simulatedShare = 4
+)
+
+func (c *campaign) withinBudget(share float64, lead int64) bool {
+	if c.info.Deterministic {
+		share = simulatedShare
+	}
+	return float64(c.queue.runs.Load()-lead) <= share*float64(c.started)
+}
+
+// pick takes the most urgent task that the fuzzing can spare, and returns it with
+// its scenario. A new symptom never waits for the budget. The caller holds mu.
 func (c *campaign) pick() (task, *script.Script) {
 	q, fuzzing := &c.queue, c.fuzzing.Err() == nil
 	if c.NoTriage || c.minimizing.Err() != nil || q.busy >= c.triageLanes(fuzzing) {
 		return nil, nil
 	}
-	if f := c.mostUrgent(!fuzzing || q.runs.Load() <= 2*c.started); f != nil {
+	if f := c.mostUrgent(!fuzzing || c.withinBudget(dueShare, dueLead)); f != nil {
 		q.taken[f] = true
 		hit := *f // a copy, since the lanes go on counting in f
-		return func(ctx context.Context) { c.saveTriaged(f, c.examine(ctx, c.forTriage(&q.runs), &hit)) }, hit.Scenario
+		return func(ctx context.Context) { c.triage(ctx, f, &hit) }, hit.Scenario
 	}
 	if c.TriageOnly && len(c.inputs) > 0 {
 		in := c.inputs[0]
 		c.inputs = c.inputs[1:]
 		return func(ctx context.Context) { c.rerunPending(ctx, in) }, in.script
 	}
-	if last := len(q.sampled) - 1; fuzzing && last >= 0 && 10*q.retestRuns.Load() <= c.started {
-		s := q.sampled[last]
-		q.sampled = slices.Delete(q.sampled, last, last+1)
-		// A sampled hit is not worth keeping the user waiting for, so it ends with the fuzzing.
-		return func(context.Context) { c.retest(c.fuzzing, s) }, s.hit.Scenario
+	if c.withinBudget(spareShare, 0) || !fuzzing && (c.TriageOnly || c.info.Deterministic || q.runs.Load() < finalRuns) {
+		return c.pickSpare()
 	}
 	return nil, nil
 }
 
-// triageLanes is how many tasks may run at once. On a shared server each takes a lane from the fuzzing, which keeps a third.
+// pickSpare tests a hit of a group that is in doubt, or else finishes a rough finding, or else tests any hit.
+func (c *campaign) pickSpare() (task, *script.Script) {
+	group, inDoubt := c.leastTested()
+	findings := c.folder.Run.Findings
+	rough := slices.IndexFunc(findings, func(f *rundir.Finding) bool { return f.Rough && f.Known == nil && !c.queue.taken[f] })
+	switch {
+	case rough >= 0 && !inDoubt:
+		f := findings[rough]
+		c.queue.taken[f] = true
+		copied := *f
+		return func(ctx context.Context) { c.finishRough(ctx, f, &copied) }, f.Scenario
+	case group != nil:
+		hit, needs := c.queue.samples[group].take(), group.Cause.Needs
+		return func(ctx context.Context) { c.testHit(ctx, group, needs, hit) }, hit.Scenario
+	}
+	return nil, nil
+}
+
+// triageLanes is how many tasks may run at once. On a shared server each takes a lane from the fuzzing, which keeps half.
 func (c *campaign) triageLanes(fuzzing bool) int {
 	if fuzzing && c.sharesServer() {
-		return 2 * c.Lanes / 3
+		return c.Lanes / 2
 	}
 	return c.Lanes
 }
 
-// retest takes from a sampled hit, in turn, each feature that its group needs. If it fails still, it is another bug.
-func (c *campaign) retest(ctx context.Context, s sampledHit) {
-	on := c.forTriage(&c.queue.retestRuns)
-	if s.minimize {
-		if f := c.examine(ctx, on, s.hit); f != nil && f.Status == rundir.Minimized {
-			c.saveTriaged(s.hit, f)
-		}
-		return
-	}
-	for _, needed := range s.needs.List() {
-		less := s.hit.Scenario.Fit(c.info.Abilities.Without(needed), c.info.Nodes).Without(feature.Of(needed))
-		if !slices.ContainsFunc(less.Ops, func(op script.Op) bool { return op.Verb == script.Submit }) {
-			continue
-		}
-		if result := c.runRetrying(ctx, on, less, false); result.Verdict == replay.Finding {
-			c.hitIfUngrouped(&script.Script{Ops: less.Ops}, result)
-		}
+// triage takes up the untriaged finding f, of which hit is a copy.
+func (c *campaign) triage(ctx context.Context, f, hit *rundir.Finding) {
+	if examined := c.examine(ctx, hit, roughly); examined != nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.saveTriaged(f, examined)
 	}
 }
 
-func (c *campaign) hitIfUngrouped(s *script.Script, result replay.Result) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	f := c.newHit(s, result)
-	if group, _ := probableGroup(c.folder.Run.Findings, f); group == nil {
-		c.hit(f)
+// finishRough minimizes f to the end. If that fails, f stays as it is for the rest of this start.
+func (c *campaign) finishRough(ctx context.Context, f, copied *rundir.Finding) {
+	if examined := c.examine(ctx, copied, fully); examined != nil && examined.Status == rundir.Minimized {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.saveTriaged(f, examined)
 	}
 }
 
-// saveTriaged replaces f with what triage made of it, and puts it in its group.
-func (c *campaign) saveTriaged(f, examined *rundir.Finding) {
-	if examined == nil {
-		return
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	examined.Name, examined.Original, examined.Hits = f.Name, f.Original, f.Hits
+// saveTriaged replaces f with what triage made of it, and returns the group that it puts it in. The caller holds mu.
+func (c *campaign) saveTriaged(f, examined *rundir.Finding) *rundir.Finding {
+	was := *f
+	examined.Name, examined.Original, examined.Hits, examined.Variants = f.Name, f.Original, f.Hits, f.Variants
 	examined.FirstSeenSeconds, examined.FirstSeenScenario = f.FirstSeenSeconds, f.FirstSeenScenario
-	examined.Known = lookUp(c.Known, examined)
+	noteSignatures(examined, slices.Concat([]string{f.Signature}, f.Shown)...)
+	examined.Known = c.lookUp(examined)
 	*f = *examined
 	group, err := saveInGroup(c.folder, f)
 	c.fail(err)
-	if f.Status == rundir.Untriaged {
-		return
+	if f.Status != rundir.Untriaged {
+		delete(c.queue.taken, f)
+		group.Hits = max(group.Hits, 1)
+		if f.Status == rundir.Minimized {
+			c.avoidMinimized(f.Scenario)
+		}
+		if group == f && err == nil && !was.Rough {
+			c.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s (%s)\n  %s", f.Kind, length(f), f.Repeatability(), novelty(f), f.File(c.folder.Path())))
+		}
+		c.stopIfFirst(group)
 	}
-	delete(c.queue.taken, f)
-	group.Hits = max(group.Hits, 1)
-	if f.Status == rundir.Minimized {
-		c.guide.Avoid(f.Scenario)
+	if f.Status != rundir.Untriaged || f.Cause.Symptom != was.Cause.Symptom {
+		c.regroupBacklog(was.Cause.Symptom)
 	}
-	if group == f && err == nil {
-		c.Log.Info(fmt.Sprintf("triaged %s: %d operations, %s\n  %s", f.Kind, length(f), f.Repeatability(), f.File(c.folder.Path())))
+	return group
+}
+
+// novelty says whether f is new or known.
+func novelty(f *rundir.Finding) string {
+	switch {
+	case f.Known == nil:
+		return "new"
+	case f.Status == rundir.Untriaged:
+		return "perhaps known: " + f.Known.Bug
 	}
-	c.stopIfFirst(group)
-	c.regroupBacklog(f.Signature)
+	return "known: " + f.Known.Bug
 }
 
 // triageDriver is the target as triage sees it. It counts each run, the minimizer's
@@ -159,26 +188,14 @@ func (c *campaign) saveTriaged(f, examined *rundir.Finding) {
 type triageDriver struct {
 	driver.Driver
 	campaign *campaign
-	runs     *atomic.Int64
 }
 
-// forTriage returns the target, with its runs counted in runs.
-func (c *campaign) forTriage(runs *atomic.Int64) driver.Driver {
-	return triageDriver{opaque.Unwrap(c.Target), c, runs}
-}
-
-// Info keeps the minimizer to one trial at a time. Trials side by side are partly
-// wasted, and the lanes are better spent on other findings, or on fuzzing.
-func (d triageDriver) Info() driver.Info {
-	info := d.Driver.Info()
-	info.Lanes = 1
-	return info
-}
+func (c *campaign) forTriage() driver.Driver { return triageDriver{opaque.Unwrap(c.Target), c} }
 
 func (d triageDriver) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
 	session, err := d.open(ctx, s, alone)
 	if !errors.Is(err, driver.ErrUnreachable) {
-		d.runs.Add(1)
+		d.campaign.queue.runs.Add(1)
 	}
 	return session, err
 }

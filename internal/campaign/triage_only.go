@@ -13,7 +13,7 @@ import (
 var ErrNothingToTriage = errors.New("nothing to triage")
 
 // reopen takes up the folder's campaign for TriageOnly. Its budget and its count of starts stay as they are.
-func (c *campaign) reopen() error {
+func (c *campaign) reopen(ctx context.Context) error {
 	run, subject := c.folder.Run, c.subject()
 	switch {
 	case run == nil:
@@ -24,7 +24,7 @@ func (c *campaign) reopen() error {
 	if err := c.folder.WriteMissing(); err != nil {
 		return err
 	}
-	if err := c.loadState(); err != nil {
+	if err := c.loadState(ctx); err != nil {
 		return err
 	}
 	c.inputs = slices.DeleteFunc(c.inputs, func(in input) bool { return !in.pending })
@@ -33,7 +33,7 @@ func (c *campaign) reopen() error {
 
 // rerunPending runs a pending scenario again, since the folder has its text but not what it showed.
 func (c *campaign) rerunPending(ctx context.Context, in input) {
-	on := c.forTriage(&c.queue.runs)
+	on := c.forTriage()
 	result := c.runRetrying(ctx, on, in.script, false)
 	if result.Verdict != replay.Finding && c.sharesServer() {
 		result = c.runRetrying(ctx, on, in.script, true)

@@ -45,7 +45,7 @@ func TestAFindingIsMinimizedMeasuredAndGrouped(t *testing.T) {
 		f := outcome.New()[0]
 		assert.Equal(t, oracle.IndexVanished, f.Kind)
 		assert.Equal(t, rundir.Minimized, f.Status)
-		assert.Equal(t, "repeats 10 of 10", f.Repeatability())
+		assert.Equal(t, "repeats 3 of 3", f.Repeatability())
 		assert.EqualValues(t, 3, f.Hits)
 		assert.Less(t, len(f.Scenario.Ops), 7)
 		assert.True(t, strings.HasPrefix(f.Original.String(), parse(t, padded).String()))
@@ -62,7 +62,7 @@ func TestAnotherWayToOneBugIsAVariant(t *testing.T) {
 	outcome := run(t, dir, given(t, newRig(t, "rollback-by-name"), padded, primary))
 	require.Len(t, outcome.New(), 1)
 	f := outcome.New()[0]
-	assert.Equal(t, "repeats 10 of 10", f.Repeatability())
+	assert.Equal(t, "repeats 3 of 3", f.Repeatability())
 	assert.EqualValues(t, 2, f.Hits)
 	text, err := os.ReadFile(filepath.Join(rundir.VariantsOf(dir), f.Name+"-1.scenario"))
 	require.NoError(t, err)
@@ -75,7 +75,7 @@ func TestABugThatANeighbourHidesIsTriagedAlone(t *testing.T) {
 	// The first scenario of a run has its server to itself.
 	outcome := run(t, t.TempDir(), given(t, r, padded))
 	require.Len(t, outcome.New(), 1)
-	assert.Equal(t, "repeats 10 of 10", outcome.New()[0].Repeatability())
+	assert.Equal(t, "repeats 3 of 3", outcome.New()[0].Repeatability())
 	assert.NotContains(t, outcome.New()[0].Scenario.String(), "REPLACE")
 }
 

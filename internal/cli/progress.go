@@ -55,7 +55,7 @@ func liveProgress(n *notices, w io.Writer, bounded bool) (update func(campaign.P
 }
 
 func statusLine(p campaign.Progress) string {
-	status := fmt.Sprintf("%s  %s, %s/s  coverage %d  findings %d", seconds(p.Seconds).Round(time.Second),
+	status := fmt.Sprintf("%s  %s, %s/s  coverage %d  findings %d new", seconds(p.Seconds).Round(time.Second),
 		printable.Plural(p.Scenarios, "scenario"), rate(float64(p.Scenarios)/max(p.Seconds, 0.001)), p.Coverage, p.Findings)
 	for _, extra := range []struct {
 		name string

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
@@ -40,23 +41,54 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	}
 	for _, f := range run.Findings {
 		if f.Known != nil {
-			fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable.Text(cmp.Or(f.Known.Title, f.Title)), printable.Plural(f.Hits, "hit"), printable.Text(f.Known.Link))
+			count := printable.Plural(f.Hits, "hit")
+			if f.Status == rundir.Untriaged {
+				count += ", " + f.Repeatability()
+			}
+			fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable.Text(cmp.Or(f.Known.Title, f.Title)), count, printable.Text(f.Known.Link))
 		}
 	}
+	printRetests(w, run.KnownBugs)
 	fmt.Fprintln(w)
 	if outcome.Pending > 0 || slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Status == rundir.Untriaged }) {
 		fmt.Fprintln(w, "Triage is not finished. The same command goes on with it, and with --triage-only does nothing else.")
+	} else if slices.ContainsFunc(fresh, func(f *rundir.Finding) bool { return f.Rough }) {
+		fmt.Fprintln(w, "Some findings are minimized only roughly. The same command with --triage-only makes them smaller.")
 	}
 	if outcome.WhyInconclusive != "" {
 		fmt.Fprintf(w, "Inconclusive: %s\n", printable.Text(outcome.WhyInconclusive))
 	}
-	switch known := len(run.Findings) - len(fresh); {
+	switch listed := len(run.Findings) - len(fresh); {
 	case len(fresh) > 0:
 		fmt.Fprintf(w, "%s, %d known. Next:\n  ddlfuzz report %s\n  ddlfuzz replay --target %s %s\n",
-			printable.Plural(len(fresh), "new finding"), known, printable.ShellWord(dir), targetWord, printable.ShellWord(fresh[0].File(dir)))
+			printable.Plural(len(fresh), "new finding"), listed, printable.ShellWord(dir), targetWord, printable.ShellWord(fresh[0].File(dir)))
 	case outcome.WhyInconclusive == "":
-		fmt.Fprintf(w, "No new finding, %d known.\n", known)
+		fmt.Fprintf(w, "No new finding, %d known.\n", listed)
 	}
+}
+
+// printRetests names the known bugs that this build has fixed, and counts those that could not be tried on it.
+func printRetests(w io.Writer, retests []known.Retest) {
+	if fixed := inState(retests, known.Fixed); len(fixed) > 0 {
+		fmt.Fprintf(w, "\nKnown bugs that are fixed in this build, or came after it (%d of %d):\n", len(fixed), len(retests))
+		for _, r := range fixed {
+			fmt.Fprintf(w, "  %s\n", printable.Text(strings.TrimSpace(cmp.Or(r.Title, r.Bug)+" "+r.Link)))
+		}
+	}
+	if untested := inState(retests, known.Untested); len(untested) > 0 {
+		var reasons rundir.Counts
+		for _, r := range untested {
+			reasons.Add(r.Reason, 1)
+		}
+		fmt.Fprintf(w, "\n%s could not be retested here, and so excused nothing:\n", printable.Plural(len(untested), "known bug"))
+		for _, reason := range reasons.Commonest(mostReasons) {
+			fmt.Fprintf(w, "  %d: %s\n", reasons[reason], printable.Text(reason))
+		}
+	}
+}
+
+func inState(retests []known.Retest, state known.State) []known.Retest {
+	return slices.DeleteFunc(slices.Clone(retests), func(r known.Retest) bool { return r.State != state })
 }
 
 func printFigures(w io.Writer, outcome *campaign.Outcome) {
@@ -72,7 +104,7 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 		row("", "%d of them alone on their server", run.Alone)
 	}
 	if run.TriageRuns > 0 {
-		row("triage", "%s more", printable.Plural(run.TriageRuns, "run"))
+		row("triage", "%s more, %.0f%% of all", printable.Plural(run.TriageRuns, "run"), 100*float64(run.TriageRuns)/float64(run.TriageRuns+run.Scenarios))
 	}
 	row("inconclusive", "%d (%.1f%%)", run.Inconclusive, 100*float64(run.Inconclusive)/float64(max(run.Scenarios, 1)))
 	for _, reason := range run.Reasons.Commonest(3) {
@@ -162,7 +194,9 @@ func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
 	}
 	fmt.Fprintf(w, "  %s; %s; %s, the first at %s\n", operations(f.Scenario), f.Repeatability(),
 		printable.Plural(f.Hits, "hit"), seconds(f.FirstSeenSeconds).Round(100*time.Millisecond))
-	if f.Status == rundir.Minimized && !f.Features.Empty() {
+	if f.Rough {
+		fmt.Fprintf(w, "  minimized roughly; has: %s\n", f.Features)
+	} else if f.Status == rundir.Minimized && !f.Features.Empty() {
 		fmt.Fprintf(w, "  needs: %s\n", f.Features)
 	}
 	fmt.Fprintf(w, "  %s\n", f.File(dir))
@@ -215,6 +249,16 @@ type runLine struct {
 
 	MidJobFeatures    rundir.FeatureCounts `json:"mid_job_features,omitempty"`
 	UnreachedFeatures []feature.Feature    `json:"unreached_features,omitempty"`
+
+	KnownBugs []knownBugLine `json:"known_bugs,omitempty"`
+}
+
+type knownBugLine struct {
+	Bug    string      `json:"bug"`
+	State  known.State `json:"state"`
+	Reason string      `json:"reason,omitempty"`
+	Title  string      `json:"title,omitempty"`
+	Link   string      `json:"link,omitempty"`
 }
 
 type findingLine struct {
@@ -231,6 +275,9 @@ type findingLine struct {
 	Hits              int64         `json:"hits"`
 	Known             bool          `json:"known"`
 	Link              string        `json:"link,omitempty"`
+	Bug               string        `json:"bug,omitempty"`
+	Signatures        []string      `json:"signatures"`
+	Rough             bool          `json:"rough,omitempty"`
 }
 
 func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
@@ -251,8 +298,12 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 			Kind: f.Kind, Signature: f.Signature, Title: f.Title, File: f.File(dir),
 			FirstSeenSeconds: rounded(f.FirstSeenSeconds), FirstSeenScenario: f.FirstSeenScenario,
 			Status: f.Status, Features: f.Features, Repeats: f.Repeats, Tries: f.Tries, Hits: f.Hits,
-			Known: f.Known != nil, Link: cmp.Or(f.Known, &rundir.Known{}).Link,
+			Known: f.Known != nil, Link: cmp.Or(f.Known, &rundir.Known{}).Link, Bug: cmp.Or(f.Known, &rundir.Known{}).Bug,
+			Signatures: f.Signatures(), Rough: f.Rough,
 		})
+	}
+	for _, r := range run.KnownBugs {
+		line.KnownBugs = append(line.KnownBugs, knownBugLine{r.Bug, r.State, r.Reason, r.Title, r.Link})
 	}
 	return line
 }

@@ -45,6 +45,7 @@ func FuzzHistory(data []byte) int {
 func FuzzKnown(data []byte) int {
 	list, _ := known.Parse("input", data)
 	for _, e := range list {
+		e.Bug = nil
 		again, err := known.Parse("entry", []byte(e.String()))
 		if err != nil || len(again) != 1 || again[0] != e {
 			panic(fmt.Sprintf("the entry does not read back (%v):\n%s", err, e))

@@ -51,10 +51,10 @@ func loadOne(name string) (List, error) {
 	return Parse(name, data)
 }
 
-// Append adds to the file at path the entries that it lacks, and returns how many
-// that was. It makes the file if need be, and keeps every line that is there. A
+// Append adds to the file at path the records of those entries that it lacks, and returns
+// how many entries that was. It makes the file if need be, and keeps every line that is there. A
 // reader sees the old file or the new one, and two writers lose nothing.
-func Append(path string, entries ...Entry) (added int, err error) {
+func Append(path string, entries List) (added int, err error) {
 	if path == shippedName {
 		return 0, fmt.Errorf("the list %q is built into ddlfuzz; add to a file of your own, and give both: --known %[1]s,FILE", shippedName)
 	}
@@ -83,38 +83,39 @@ func Append(path string, entries ...Entry) (added int, err error) {
 	return added, nil
 }
 
-func extend(name string, data []byte, entries []Entry) (text string, added int, err error) {
-	list, err := Parse(name, data)
+func extend(name string, data []byte, entries List) (text string, added int, err error) {
+	p := parser{format: 1}
+	list, err := p.parse(name, data)
 	if err != nil {
 		return "", 0, err
 	}
-	text = textfile.Decode(data)
+	text, header := textfile.Decode(data), fmt.Sprintf("#! format: %d\n", format)
 	newline := "\n"
 	if strings.Contains(text, "\r\n") {
 		newline = "\r\n"
 	}
 	switch {
 	case text == "":
-		text = fmt.Sprintf("#! format: %d\n", format)
+		text, p.format = header, format
 	case !strings.HasSuffix(text, "\n"):
 		text += newline
 	}
-	for _, e := range entries {
-		// Reading the entry back refuses one that would spoil the file.
-		one, err := Parse("the new entry", []byte(e.String()))
-		if err != nil || len(one) != 1 {
-			return "", 0, errors.Join(fmt.Errorf("%s: cannot add an entry with the signature %q", name, e.Signature), err)
+	for _, b := range entries.Bugs() {
+		// Reading the record back refuses one that would spoil the file.
+		record := entries.Record(b)
+		one, err := Parse("the new record", []byte(record))
+		if err != nil || len(one) != len(entries.of(b)) {
+			return "", 0, errors.Join(fmt.Errorf("%s: cannot add the bug %q", name, b.Name), err)
 		}
-		if slices.ContainsFunc(list, one[0].sameRule) {
+		if slices.ContainsFunc(list.Bugs(), func(old *Bug) bool { return list.Key(old) == one.Key(one[0].Bug) }) {
 			continue
 		}
-		list = append(list, one[0])
-		text += strings.ReplaceAll("\n"+e.String(), "\n", newline)
-		added++
+		if p.format < format {
+			record, p.format = header+"\n"+record, format
+		}
+		list = append(list, one...)
+		text += strings.ReplaceAll("\n"+record, "\n", newline)
+		added += len(one)
 	}
 	return text, added, nil
-}
-
-func (e Entry) sameRule(other Entry) bool {
-	return strings.EqualFold(e.Signature, other.Signature) && e.Needs == other.Needs && e.Without == other.Without
 }

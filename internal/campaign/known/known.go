@@ -3,6 +3,7 @@
 package known
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +23,16 @@ type Entry struct {
 	// Needs must all be left after minimizing, and none of Without may be.
 	Needs, Without feature.Set
 	Link, Title    string
+	// Bug is the record that the entry is part of, and whose link and title it has. An entry without one holds for every build.
+	Bug *Bug
+}
+
+// Name is what a finding that matches e calls its bug.
+func (e Entry) Name() string {
+	if e.Bug != nil {
+		return e.Bug.Name
+	}
+	return cmp.Or(e.Title, e.Link, e.Signature)
 }
 
 // List holds entries in the order of their files.
@@ -79,12 +90,15 @@ func spellings(f oracle.Finding, s *script.Script) []string {
 
 func (l List) first(signatures []string, atMost, atLeast feature.Set) (Entry, bool) {
 	for _, e := range l {
-		fits := func(signature string) bool { return matches(e.Signature, signature) }
-		if atMost.Covers(e.Needs) && atLeast.Intersect(e.Without).Empty() && slices.ContainsFunc(signatures, fits) {
+		if atMost.Covers(e.Needs) && atLeast.Intersect(e.Without).Empty() && e.fits(signatures) {
 			return e, true
 		}
 	}
 	return Entry{}, false
+}
+
+func (e Entry) fits(signatures []string) bool {
+	return slices.ContainsFunc(signatures, func(signature string) bool { return matches(e.Signature, signature) })
 }
 
 // matches is not path.Match, since a signature is free text that may hold / [ ? and \.
@@ -102,16 +116,8 @@ func matches(pattern, text string) bool {
 	return strings.HasSuffix(text, pieces[len(pieces)-1])
 }
 
-// String returns the entry's lines as a file holds them.
+// String returns the lines of the entry by itself, as a file holds them.
 func (e Entry) String() string {
-	var b strings.Builder
-	for _, line := range [][2]string{
-		{"signature", e.Signature}, {"needs", e.Needs.String()}, {"without", e.Without.String()},
-		{"link", e.Link}, {"title", e.Title},
-	} {
-		if value := printable.OneLine(line[1]); value != "" {
-			b.WriteString(line[0] + ": " + value + "\n")
-		}
-	}
-	return b.String()
+	return keyLines([2]string{"signature", e.Signature}, [2]string{"needs", e.Needs.String()}, [2]string{"without", e.Without.String()},
+		[2]string{"link", e.Link}, [2]string{"title", e.Title})
 }

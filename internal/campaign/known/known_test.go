@@ -73,7 +73,7 @@ func TestParseAsPeopleTypeIt(t *testing.T) {
 
 func TestParseErrorsNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"#! format: 2":                          "a.known:1: this list has format 2, and this ddlfuzz reads up to 1; upgrade",
+		"#! format: 3":                          "a.known:1: this list has format 3, and this ddlfuzz reads up to 2; upgrade",
 		"#! format: new":                        "a.known:1: the format must be a number",
 		"\nneeds: cancel":                       `a.known:2: "needs" comes before the first "signature:"`,
 		"signatur: x":                           `a.known:1: unknown key "signatur"; did you mean "signature"?`,
@@ -209,13 +209,15 @@ func TestAppendKeepsWhatIsThere(t *testing.T) {
 	require.NoError(t, os.WriteFile(path, []byte(before), 0o600))
 	require.NoError(t, os.Symlink(path, link))
 
-	fresh := Entry{Signature: "crash: died", Title: "Two\nlines"}
-	added, err := Append(link, sampleEntry, fresh, fresh)
+	record := func(name string) Entry {
+		return Entry{Signature: "crash: died", Bug: &Bug{Name: name, Title: "Two\nlines"}}
+	}
+	added, err := Append(link, List{record("a"), record("again")})
 	require.NoError(t, err)
 	assert.Equal(t, 1, added)
 	after, err := os.ReadFile(path)
 	require.NoError(t, err)
-	assert.Equal(t, before+"\r\n\r\nsignature: crash: died\r\ntitle: Two lines\r\n", string(after))
+	assert.Equal(t, before+"\r\n\r\n#! format: 2\r\n\r\nbug: a\r\ntitle: Two lines\r\nsignature: crash: died\r\n", string(after))
 	info, err := os.Stat(path)
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o600), info.Mode())
@@ -223,18 +225,18 @@ func TestAppendKeepsWhatIsThere(t *testing.T) {
 
 func TestAppendRefusals(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "notes.txt")
-	_, err := Append(path, Entry{Title: "no signature"})
+	_, err := Append(path, List{{Bug: &Bug{Name: "no signature"}}})
 	require.ErrorContains(t, err, "cannot add")
 	assert.NoFileExists(t, path)
 
 	require.NoError(t, os.WriteFile(path, []byte("my notes"), 0o644))
-	_, err = Append(path, sampleEntry)
+	_, err = Append(path, parsed(t, sampleRecord))
 	require.ErrorContains(t, err, "notes.txt:1:")
 	data, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, "my notes", string(data))
 
-	_, err = Append("tidb", sampleEntry)
+	_, err = Append("tidb", parsed(t, sampleRecord))
 	assert.ErrorContains(t, err, "built into ddlfuzz")
 }
 
@@ -243,7 +245,7 @@ func TestAppendFromManyWriters(t *testing.T) {
 	var writers sync.WaitGroup
 	for i := range 8 {
 		writers.Go(func() {
-			_, err := Append(path, Entry{Signature: fmt.Sprint("crash: ", i)})
+			_, err := Append(path, List{{Signature: fmt.Sprint("crash: ", i), Bug: &Bug{Name: "a"}}})
 			assert.NoError(t, err)
 		})
 	}
@@ -255,13 +257,20 @@ func TestAppendFromManyWriters(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add([]byte(sample))
+	f.Add([]byte(sampleRecord))
 	f.Add([]byte("\xff\xfes\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		list, err := Parse("input", data)
 		if err != nil {
 			require.Regexp(t, `^input:\d+: `, err.Error())
 		}
+		for _, b := range list.Bugs() {
+			again, err := Parse("record", []byte(list.Record(b)))
+			require.NoError(t, err)
+			require.Len(t, again, len(list.of(b)))
+		}
 		for _, e := range list {
+			e.Bug = nil
 			again, err := Parse("entry", []byte(e.String()))
 			require.NoError(t, err)
 			require.Equal(t, List{e}, again)

@@ -16,15 +16,21 @@ import (
 )
 
 // format is the newest version of the file that this release reads, and the one that it writes.
-const format = 1
+const format = 2
 
 // Parse reads one list. An error names the file and the line.
 func Parse(name string, data []byte) (List, error) {
-	var p parser
+	p := parser{format: 1}
+	return p.parse(name, data)
+}
+
+func (p *parser) parse(name string, data []byte) (List, error) {
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(textfile.Decode(data))
-	for i, line := range strings.Split(text, "\n") {
-		if err := p.line(printable.OneLine(strings.Map(dropInvisible, line))); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, i+1, err)
+	// The header at the end closes the last record.
+	for i, line := range append(strings.Split(text, "\n"), "#!") {
+		p.at = i + 1
+		if err := p.rawLine(line); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", name, p.at, err)
 		}
 	}
 	return p.entries, nil
@@ -41,17 +47,32 @@ func dropInvisible(r rune) rune {
 type parser struct {
 	entries List
 	seen    []string // the keys of the last entry
+	format  int      // of the last header
+	at      int      // the line that an error is about
+	record  *record  // that is open
+}
+
+func (p *parser) rawLine(raw string) error {
+	if quoted, ok := strings.CutPrefix(strings.TrimLeft(raw, " \t"), quoteMark); ok {
+		return p.quoted(quoted)
+	}
+	line := printable.OneLine(strings.Map(dropInvisible, raw))
+	header, isHeader := strings.CutPrefix(line, "#!")
+	if !isHeader && (line == "" || line[0] == '#') {
+		return nil
+	}
+	if err := p.closeReproducer(); err != nil {
+		return err
+	}
+	if isHeader {
+		return p.header(header)
+	}
+	return p.line(line)
 }
 
 func (p *parser) line(line string) error {
-	if header, ok := strings.CutPrefix(line, "#!"); ok {
-		return checkHeader(header)
-	}
-	if line == "" || line[0] == '#' {
-		return nil
-	}
 	key, value, found := cutKey(line)
-	keys := []string{"signature", "needs", "without", "link", "title"}
+	keys := []string{"signature", "needs", "without", "link", "title", "bug", "seed", "reproducer"}
 	switch {
 	case !found:
 		return fmt.Errorf(`expected "key: value" with one of the keys %s, found %.60q`, strings.Join(keys, ", "), line)
@@ -59,9 +80,16 @@ func (p *parser) line(line string) error {
 		return fmt.Errorf(`this looks like a signature: put "signature: " before %.60q`, line)
 	case !slices.Contains(keys, key):
 		return fmt.Errorf("unknown key %.60q%s", key, suggest(key, keys))
+	case key == "bug":
+		return p.openRecord(value)
+	case key == "seed" || key == "reproducer" || p.record != nil && (key == "link" || key == "title"):
+		return p.setOnRecord(key, value)
 	case key == "signature":
 		p.entries, p.seen = append(p.entries, Entry{}), nil
-	case len(p.entries) == 0:
+		if p.record != nil {
+			p.entries[len(p.entries)-1].Bug = p.record.Bug
+		}
+	case p.seen == nil:
 		return fmt.Errorf(`%q comes before the first "signature:" line, which opens an entry`, key)
 	case slices.Contains(p.seen, key):
 		return fmt.Errorf(`a second %q in one entry; each entry opens with its "signature:" line`, key)
@@ -75,7 +103,11 @@ func cutKey(line string) (key, value string, found bool) {
 	return strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value), found
 }
 
-func checkHeader(header string) error {
+// header closes the open record, so that files can be joined.
+func (p *parser) header(header string) error {
+	if err := p.closeRecord(); err != nil {
+		return err
+	}
 	key, value, _ := cutKey(header)
 	if key != "format" {
 		return nil
@@ -85,6 +117,8 @@ func checkHeader(header string) error {
 		return fmt.Errorf("the format must be a number from 1, not %.60q", value)
 	case n > format:
 		return fmt.Errorf("this list has format %d, and this ddlfuzz reads up to %d; upgrade ddlfuzz", n, format)
+	default:
+		p.format = n
 	}
 	return nil
 }

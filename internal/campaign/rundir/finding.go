@@ -2,8 +2,10 @@ package rundir
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
 	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -31,8 +33,14 @@ type Finding struct {
 	oracle.Finding
 	Others []oracle.Finding `json:"others,omitempty"`
 	Status Status           `json:"status"`
-	// Features are those of Scenario. With the signature they identify the group.
+	// Rough is set while Scenario is minimized only as far as it took to tell the cause.
+	Rough bool `json:"rough,omitempty"`
+	// Features are those of Scenario.
 	Features feature.Set `json:"features"`
+	// Cause is read from History. Once the finding is minimized, it identifies the group.
+	Cause cause.Cause `json:"cause,omitzero"`
+	// Shown holds the signatures of the group's hits. Signatures has the rest too.
+	Shown []string `json:"shown,omitempty"`
 	// Variants are the other minimized scenarios that were taken for the same bug.
 	Variants []Variant `json:"variants,omitempty"`
 	// It showed in Repeats of Tries runs.
@@ -58,16 +66,32 @@ type Finding struct {
 type Variant struct {
 	Signature string      `json:"signature"`
 	Features  feature.Set `json:"features"`
+	Cause     cause.Cause `json:"cause,omitzero"`
 	Scenario  string      `json:"scenario,omitempty"`
 }
 
 // Forms returns the finding's own signature and features, then its variants.
 func (f *Finding) Forms() []Variant {
-	return append([]Variant{{Signature: f.Signature, Features: f.Features}}, f.Variants...)
+	return append([]Variant{{Signature: f.Signature, Features: f.Features, Cause: f.Cause}}, f.Variants...)
+}
+
+// Signatures returns all that the group has shown, its own first.
+func (f *Finding) Signatures() []string {
+	all := slices.Clone(f.Shown)
+	for _, other := range f.Others {
+		all = append(all, other.Signature)
+	}
+	for _, v := range f.Variants {
+		all = append(all, v.Signature)
+	}
+	slices.Sort(all)
+	return append([]string{f.Signature}, slices.DeleteFunc(slices.Compact(all), func(s string) bool { return s == f.Signature })...)
 }
 
 // Known is the entry that a finding matched in a list of known findings.
 type Known struct {
+	// Bug is the name of its record. An entry without a record goes by its title.
+	Bug   string `json:"bug,omitempty"`
 	Title string `json:"title,omitempty"`
 	Link  string `json:"link,omitempty"`
 }

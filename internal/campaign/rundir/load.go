@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 )
 
@@ -150,6 +152,15 @@ func decodeFinding(name string, data []byte) (f *Finding, err error) {
 	}
 	if f.History, err = history.Load(strings.NewReader(r.HistoryText)); err != nil {
 		return nil, err
+	}
+	// The folders of the first release hold no causes.
+	if f.Cause.IsZero() {
+		f.Cause = cause.Of(f.Finding, opaque.Unwrap(f.History))
+	}
+	for i, v := range f.Variants {
+		if v.Cause.IsZero() {
+			f.Variants[i].Cause = cause.FromFeatures(v.Signature, v.Features)
+		}
 	}
 	return f, nil
 }

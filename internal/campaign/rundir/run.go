@@ -6,6 +6,7 @@ package rundir
 import (
 	"time"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 )
 
@@ -26,6 +27,8 @@ type Run struct {
 	Unspent *Budget `json:"unspent,omitempty"`
 	// Merged lists the campaigns whose figures were added to these.
 	Merged []string `json:"merged,omitempty"`
+	// KnownBugs says, of each bug in the latest start's list, whether this build has it.
+	KnownBugs []known.Retest `json:"known_bugs,omitempty"`
 	Figures
 	// Findings are in the order in which they were first seen.
 	Findings []*Finding `json:"-"`

@@ -76,6 +76,13 @@ func (g *Guide) Avoid(s *script.Script) {
 	}
 }
 
+// AvoidFeatures steers the scenarios that are written as text away from having all of these features.
+func (g *Guide) AvoidFeatures(features feature.Set) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.themes.avoid(features)
+}
+
 // avoiding draws the patterns that the next scenario is to keep clear of. The caller holds mu.
 func (g *Guide) avoiding(rng *rand.Rand) (patterns []*pattern) {
 	draw := rng.Float64()

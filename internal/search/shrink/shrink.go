@@ -21,6 +21,10 @@ type Config struct {
 	Lanes int
 	// Guess, if set, returns smaller variants that the caller expects to hold, the simplest first.
 	Guess func(s *script.Script) []*script.Script
+	// Worth, if set, makes the search a rough one. It tries only the variants of the best so far
+	// that Worth accepts, and does not make again an edit that failed before some other gain.
+	// It knows the operations by their Line, so those must differ.
+	Worth func(best, variant *script.Script) bool
 }
 
 // A pass lists simpler variants of a scenario, the simplest first.
@@ -28,7 +32,7 @@ type pass func(s *script.Script) []*script.Script
 
 // Script returns the simplest variant of s that it finds. If ctx ends first, that is the best so far.
 func Script(ctx context.Context, s *script.Script, config Config) *script.Script {
-	k := &search{holds: config.Holds, lanes: max(config.Lanes, 1), best: s, verdicts: map[string]bool{s.String(): false}}
+	k := &search{holds: config.Holds, lanes: max(config.Lanes, 1), best: s, verdicts: map[string]bool{s.String(): false}, worth: config.Worth, failed: map[string]bool{}}
 	guess := func() {
 		if config.Guess != nil {
 			k.adoptFirst(ctx, kept(config.Guess(k.best), func(v *script.Script) bool { return len(v.Ops) < len(k.best.Ops) }), 0)
@@ -61,6 +65,14 @@ type search struct {
 	best  *script.Script
 	// verdicts remembers each text tried. One that was adopted turns false, which rules out cycles.
 	verdicts map[string]bool
+	worth    func(best, variant *script.Script) bool
+	// failed holds the edits that a rough search has tried in vain.
+	failed map[string]bool
+}
+
+// skips reports whether a rough search has no use for a variant.
+func (k *search) skips(variant *script.Script) bool {
+	return k.worth != nil && (k.failed[editKey(k.best, variant)] || !k.worth(k.best, variant))
 }
 
 // exhaust goes once through each pass, and reports whether it gained anything. After
@@ -83,7 +95,12 @@ func (k *search) adoptFirst(ctx context.Context, variants []*script.Script, from
 			if ctx.Err() != nil {
 				break
 			}
-			k.try(ctx, variants[i:])
+			if k.skips(variants[i]) {
+				continue
+			}
+			if k.try(ctx, variants[i:]); k.worth != nil && !k.verdicts[text] {
+				k.failed[editKey(k.best, variants[i])] = true
+			}
 		}
 		if k.verdicts[text] {
 			k.best, k.verdicts[text] = variants[i], false

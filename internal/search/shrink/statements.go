@@ -54,6 +54,9 @@ func plainStatements(s *script.Script) []*script.Script {
 			if st.Mode == ast.Replace {
 				out = append(out, asDeletes(s, i, st)...)
 			}
+			if st.OnDuplicate != nil {
+				out = append(out, asUpdates(s, i, st)...)
+			}
 		}
 	}
 	return append(out, eachSQL(s, plainer)...)
@@ -65,13 +68,42 @@ func asDeletes(s *script.Script, i int, replace *ast.Insert) (out []*script.Scri
 	if len(replace.Rows) != 1 || len(columns) != len(replace.Rows[0]) {
 		return nil
 	}
-	for n, column := range columns {
-		if value, ok := replace.Rows[0][n].(ast.Literal); ok {
-			where := ast.Binary{Op: ast.Eq, Left: ast.Col(column), Right: value}
-			out = append(out, withSQL(s, i, &ast.Delete{Table: replace.Table, Where: where}))
-		}
+	for _, where := range byEachValue(columns, replace.Rows[0]) {
+		out = append(out, withSQL(s, i, &ast.Delete{Table: replace.Table, Where: where}))
 	}
 	return out
+}
+
+// asUpdates keeps only the half of an upsert that updates: every row, or those with one of its values.
+func asUpdates(s *script.Script, i int, upsert *ast.Insert) []*script.Script {
+	columns := insertColumns(s, upsert)
+	if len(upsert.Rows) != 1 || len(columns) != len(upsert.Rows[0]) {
+		return nil
+	}
+	update := ast.MapDML(&ast.Update{Table: upsert.Table, Set: upsert.OnDuplicate}, func(leaf ast.Expr) ast.Expr {
+		inserted, ok := leaf.(ast.Inserted)
+		if !ok {
+			return leaf
+		}
+		if n := slices.Index(columns, inserted.Column); n >= 0 {
+			return upsert.Rows[0][n]
+		}
+		return ast.Literal{}
+	}).(*ast.Update)
+	out := []*script.Script{withSQL(s, i, update)}
+	for _, where := range byEachValue(columns, upsert.Rows[0]) {
+		out = append(out, withSQL(s, i, edited(update, func(c *ast.Update) { c.Where = where })))
+	}
+	return out
+}
+
+func byEachValue(columns []string, row []ast.Expr) (conditions []ast.Expr) {
+	for n, column := range columns {
+		if value, ok := row[n].(ast.Literal); ok {
+			conditions = append(conditions, ast.Binary{Op: ast.Eq, Left: ast.Col(column), Right: value})
+		}
+	}
+	return conditions
 }
 
 // insertColumns returns the columns that an INSERT fills, or nil if it names none and s does not create its table.

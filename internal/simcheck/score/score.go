@@ -1,5 +1,5 @@
 // Package score measures the fuzzer on the simulator's defects: how soon it finds
-// each from an empty corpus, with guidance and without.
+// each from an empty corpus, with guidance and without, and how well it groups their failures.
 package score
 
 import (
@@ -29,6 +29,21 @@ type Config struct {
 	Limit     int
 	// Progress, if set, is given each row as soon as it is known.
 	Progress func(Row)
+}
+
+func (config Config) withDefaults() Config {
+	if len(config.Defects) == 0 {
+		for _, d := range sim.Defects() {
+			config.Defects = append(config.Defects, d.Name)
+		}
+	}
+	if config.Seeds <= 0 {
+		config.Seeds = 5
+	}
+	if config.Limit <= 0 {
+		config.Limit = 50_000
+	}
+	return config
 }
 
 // Effort is what a search took. If it found nothing, that is what it took to give up.
@@ -88,17 +103,7 @@ func (e Effort) cells() string {
 // Measure searches for each defect once for each seed, guided and unguided, on one
 // goroutine. The counts of scenarios are the same on every machine.
 func Measure(ctx context.Context, config Config) (Table, error) {
-	if len(config.Defects) == 0 {
-		for _, d := range sim.Defects() {
-			config.Defects = append(config.Defects, d.Name)
-		}
-	}
-	if config.Seeds <= 0 {
-		config.Seeds = 5
-	}
-	if config.Limit <= 0 {
-		config.Limit = 50_000
-	}
+	config = config.withDefaults()
 	var table Table
 	for _, defect := range config.Defects {
 		t, err := sim.New(defect)
