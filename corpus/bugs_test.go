@@ -39,3 +39,19 @@ func TestTheTableOfBugsNamesTheBuildsOfItsSeeds(t *testing.T) {
 	}
 	require.Positive(t, rows)
 }
+
+func TestTheLiveBugsAreListedFirst(t *testing.T) {
+	page, err := os.ReadFile("../docs/bugs.md")
+	require.NoError(t, err)
+	sections := strings.Split(string(page), "\n## ")[1:]
+	require.True(t, strings.HasPrefix(sections[0], "Live on 2026-04\n"))
+	for i, section := range sections {
+		for row := range strings.Lines(section) {
+			if !strings.Contains(row, "(../corpus/seeds/") {
+				continue
+			}
+			builds := strings.Split(row, " | ")[1]
+			assert.Equal(t, i == 0, builds == "all" || strings.Contains(builds, "2026-04"), row)
+		}
+	}
+}
