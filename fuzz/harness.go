@@ -13,7 +13,6 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
-	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target"
@@ -105,14 +104,7 @@ func (h *harness) check(data []byte) (skip string, err error) {
 	if !h.retest(ctx, ops, result) {
 		return "inconclusive: there was no time to run the reproducer of a known bug", nil
 	}
-	var entry known.Entry
-	var unlisted []oracle.Finding
-	for _, finding := range slices.Backward(result.Findings) {
-		var ok bool
-		if entry, ok = h.entryFor(ctx, s, result, finding); !ok {
-			unlisted = slices.Insert(unlisted, 0, finding)
-		}
-	}
+	entry, unlisted := h.unlisted(ctx, s, result)
 	if unlisted == nil {
 		return fmt.Sprintf("known: %s %s", entry.Signature, entry.Link), nil
 	}

@@ -45,7 +45,7 @@ func TestGoFuzzFailsOnASeed(t *testing.T) {
 
 func TestGoFuzzGoesOnPastKnownFindings(t *testing.T) {
 	list := filepath.Join(t.TempDir(), "mine.known")
-	require.NoError(t, os.WriteFile(list, []byte("signature: index-vanished: *\nsignature: index-mismatch: new index lacks rows\n"), 0o644))
+	require.NoError(t, os.WriteFile(list, []byte("signature: index-vanished: *\n"), 0o644))
 	_, output, err := underGoFuzz(t, "200x", "DDLFUZZ_TARGET=sim:rollback-by-name", "DDLFUZZ_NO_SEEDS=", "DDLFUZZ_KNOWN="+list)
 	require.NoError(t, err, output)
 	assert.Contains(t, output, "execs: 200")
