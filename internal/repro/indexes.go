@@ -102,7 +102,8 @@ func (t *timeline) duplicateKey(f oracle.Finding) bool {
 					if p.Prefix > 0 {
 						term = fmt.Sprintf("LEFT(%s, %d)", term, p.Prefix)
 					}
-					key, conditions = append(key, term), append(conditions, "("+term+") IS NOT NULL")
+					// The planner would take a unique column at its word, and count each group as one.
+					key, conditions = append(key, "COALESCE("+term+", NULL)"), append(conditions, "("+term+") IS NOT NULL")
 				}
 				if x.Where != "" {
 					conditions = append(conditions, "("+x.Where+")")

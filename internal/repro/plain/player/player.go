@@ -28,7 +28,9 @@ const (
 )
 
 const (
-	waitLimit    = time.Minute
+	waitLimit = time.Minute
+	// clientLimit is how long a job may stand still beside an open transaction before it is taken to wait for that.
+	clientLimit  = 20 * time.Second
 	cleanupLimit = 15 * time.Second
 	pollInterval = 10 * time.Millisecond
 )
@@ -306,10 +308,7 @@ func (r *Run) Restore(variable string) {
 func (r *Run) Block(name, statement string) {
 	s, readings := r.start(name, statement), 0
 	if !r.until(waitLimit, func() bool {
-		var waiting int
-		r.failed("reading the transactions", r.db.QueryRowContext(r.ctx,
-			"SELECT COUNT(*) FROM information_schema.tidb_trx WHERE state IN ('LockWaiting', 'Committing') AND session_id = "+s.id).Scan(&waiting))
-		readings = (readings + 1) * min(waiting, 1)
+		readings = (readings + 1) * min(r.transactions("state IN ('LockWaiting', 'Committing') AND session_id = "+s.id), 1)
 		return readings > 5 || s.returned()
 	}) {
 		r.end(Trouble, "%s neither returns nor waits for a lock", name)
@@ -429,11 +428,34 @@ func (r *Run) drive(name string, gates Gates, far func(job) bool) (turns int) {
 	j, before := r.look(name)
 	for ; r.Code == Pass && j.id != 0 && !far(j); turns++ {
 		r.Hold(gates)
-		j = r.awaitJob(name, "moved", func(_ job, newest int64) bool { return newest > before })
+		began, waits := time.Now(), false
+		j = r.awaitJob(name, "moved", func(_ job, newest int64) bool {
+			waits = newest <= before && time.Since(began) > clientLimit && r.clientInTransaction()
+			return newest > before || waits
+		})
+		if waits {
+			r.stray("%s waits for an open transaction", name) // as a fix may well make it
+			break
+		}
 		r.arrived(name, j)
 		_, before = r.look(name)
 	}
 	return turns
+}
+
+func (r *Run) clientInTransaction() bool {
+	ids := []string{"NULL"}
+	for name, s := range r.sessions {
+		if _, gate := r.gates[name[:len(name)-1]]; !gate {
+			ids = append(ids, s.id)
+		}
+	}
+	return r.transactions("session_id IN ("+strings.Join(ids, ", ")+")") > 0
+}
+
+func (r *Run) transactions(where string) (n int) {
+	r.failed("reading the transactions", r.db.QueryRowContext(r.ctx, "SELECT COUNT(*) FROM information_schema.tidb_trx WHERE "+where).Scan(&n))
+	return n
 }
 
 // Advance lets a job make one change. It keeps one that has made its last, as on a build that has fewer.
