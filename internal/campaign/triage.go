@@ -90,15 +90,20 @@ func (c *campaign) pick() (task, *script.Script) {
 		hit := *f // a copy, since the lanes go on counting in f
 		return func(ctx context.Context) { c.triage(ctx, f, &hit) }, hit.Scenario
 	}
+	if next, s := c.pickSQLTrial(false); next != nil {
+		return next, s
+	}
 	if c.TriageOnly && len(c.inputs) > 0 {
 		in := c.inputs[0]
 		c.inputs = c.inputs[1:]
 		return func(ctx context.Context) { c.rerunPending(ctx, in) }, in.script
 	}
 	if c.withinBudget(spareShare, 0) || !fuzzing && (c.TriageOnly || c.info.Deterministic || q.runs.Load() < finalRuns) {
-		return c.pickSpare()
+		if next, s := c.pickSpare(); next != nil {
+			return next, s
+		}
 	}
-	return nil, nil
+	return c.pickSQLTrial(!fuzzing)
 }
 
 // pickSpare tests a hit of a group that is in doubt, or else finishes a rough finding, or else tests any hit.
