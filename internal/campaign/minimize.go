@@ -33,7 +33,7 @@ type minimization struct {
 	// repeats is set once some run has shown the symptom. Until then, vain counts the trials.
 	repeats bool
 	vain    int
-	// needed holds each feature of a table or a job that alone was lost in a trial that passed, and the least text that was cut with it.
+	// needed holds the features that were lost in each trial that passed, if one is of a table or a job, and the least text that was cut with them.
 	needed map[feature.Set]int
 }
 
@@ -92,7 +92,7 @@ func (m *minimization) holds(ctx context.Context, s *script.Script) bool {
 	f := m.among(s, m.run(ctx, s, m.alone), func(shown cause.Symptom) bool { return shown == symptom || plainer && shown.Akin(symptom) })
 	if f == nil {
 		m.vain++
-		if cut := m.cut(s); len(lost.List()) == 1 && m.defined().Covers(lost) && (m.needed[lost] == 0 || cut < m.needed[lost]) {
+		if cut := m.cut(s); !m.defined().Intersect(lost).Empty() && (m.needed[lost] == 0 || cut < m.needed[lost]) {
 			m.needed[lost] = max(cut, 1)
 		}
 		return false
@@ -144,6 +144,9 @@ func (m *minimization) worth(best, variant *script.Script) bool {
 		if lost.Covers(needed) && cut >= least {
 			return false // a gentler way to do without it has failed
 		}
+	}
+	if !m.exact {
+		lost = lost.Minus(m.best.Cause.Ignored())
 	}
 	switch {
 	case !lost.Empty() || o.jobs < m.outline.jobs || o.clients != m.outline.clients:

@@ -43,7 +43,7 @@ met, and which defects lie hidden in another's group.`,
 	cmd.Flags().IntVar(&config.Seeds, "seeds", 5, "take the median of `N` searches")
 	cmd.Flags().IntVar(&config.Limit, "scenarios", 50_000, "give a search up after `N` scenarios")
 	cmd.Flags().BoolVar(&groupingOnly, "grouping", false, "score only the grouping of findings")
-	cmd.Flags().Int64Var(&campaignLength, "campaign", 3000, "score the grouping on campaigns of `N` scenarios")
+	cmd.Flags().Int64Var(&campaignLength, "campaign", 2000, "score the grouping on campaigns of `N` scenarios")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the table as one line of JSON")
 	return cmd
 }

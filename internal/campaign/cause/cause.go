@@ -65,6 +65,20 @@ func (c Cause) traits() feature.Set {
 	return traits
 }
 
+// Ignored returns the features that make no difference to how c compares with others.
+func (c Cause) Ignored() feature.Set {
+	ignored := c.Needs.Intersect(shapes().Union(usages())).Minus(c.traits())
+	if !c.converts() {
+		return ignored.Union(types())
+	}
+	return ignored
+}
+
+// converts reports whether c is a change of type with little else to tell it from another.
+func (c Cause) converts() bool {
+	return c.Needs.Has(feature.ModifyColumn) && c.shapes().Empty() && c.Mechanism() >= MidJob
+}
+
 // Plain reports whether c has a job and nothing rarer, so that only its window and its symptom tell it from others.
 func (c Cause) Plain() bool {
 	return c.Mechanism() > Queued && c.traits().Without(feature.Cancel, feature.MultiChange).Empty() && c.Symptom.class().isData() &&

@@ -62,10 +62,8 @@ func sameJobs(a, b Cause) bool {
 	return a.jobs() == b.jobs() || refusedInBuild(a) && refusedInBuild(b)
 }
 
-// sameTypes holds for all but the jobs that convert values, whose bugs have little else to tell them apart.
 func sameTypes(a, b Cause) bool {
-	converts := a.Needs.Has(feature.ModifyColumn) && a.shapes().Empty() && a.Mechanism() >= MidJob
-	return !converts || a.types() == b.types() || !a.types().Intersect(b.types()).Empty()
+	return !a.converts() && !b.converts() || a.types() == b.types() || !a.types().Intersect(b.types()).Empty()
 }
 
 func sameWindow(a, b Cause) bool {
@@ -91,7 +89,7 @@ func (c Cause) Includes(minimized Cause) bool {
 		return true
 	case !c.has(m) || !c.Needs.Covers(needs):
 		return false
-	case !m.anyJob() && !minimized.types().Empty() && !sameTypes(minimized, c):
+	case minimized.converts() && !minimized.types().Empty() && !sameTypes(minimized, c):
 		return false
 	}
 	return !minimized.Plain() || m == OldSnapshot || len(minimized.Window) == 0 || slices.Contains(c.Window, minimized.Window[0])

@@ -25,6 +25,48 @@ func bulkCuts(s *script.Script) []*script.Script {
 	}
 }
 
+// tidied drops the lines that can do nothing: idle moves, empty transactions, and what is prepared and never run.
+func tidied(s *script.Script) *script.Script {
+	var idle []int
+	begun := map[string]int{} // the line of each client's BEGIN, or -1 once a statement has followed it
+	for i, op := range s.Ops {
+		begin, open := begun[op.Client]
+		switch st := op.SQL.(type) {
+		case *ast.Begin:
+			if begun[op.Client] = i; open && begin >= 0 {
+				idle = append(idle, begin)
+			}
+		case *ast.Commit, *ast.Rollback:
+			if delete(begun, op.Client); open && begin >= 0 {
+				idle = append(idle, begin, i)
+			} else if !open && !slices.ContainsFunc(s.Ops[:i], func(earlier script.Op) bool { return earlier.Client == op.Client && mayBegin(earlier) }) {
+				idle = append(idle, i)
+			}
+		case *ast.Prepare:
+			if !slices.ContainsFunc(s.Ops[i:], func(later script.Op) bool { return later.Client == op.Client && mayExecute(later, st.Name) }) {
+				idle = append(idle, i)
+			}
+		default:
+			if open {
+				begun[op.Client] = -1
+			}
+		}
+	}
+	for _, begin := range begun {
+		idle = append(idle, begin)
+	}
+	return withoutIdleMoves(dropAt(s, idle...))
+}
+
+func mayBegin(op script.Op) bool {
+	return isRaw(op) && statementOf(op).starts("begin", "start", "set autocommit")
+}
+
+func mayExecute(op script.Op, name string) bool {
+	execute, ok := op.SQL.(*ast.Execute)
+	return ok && execute.Name == name || isRaw(op) && statementOf(op).starts("execute")
+}
+
 // withoutIdleMoves drops each advance that the next line takes further, and a last one to the end.
 func withoutIdleMoves(s *script.Script) *script.Script {
 	return s.Filter(func(i int, op script.Op) bool {

@@ -95,7 +95,7 @@ func (h observedRun) opens(i int) bool {
 
 // trimmed keeps the lines that keep accepts, but no client's work before line from.
 func (h observedRun) trimmed(from int, keep func(int) bool) *script.Script {
-	return withoutIdleMoves(h.script.Filter(func(i int, op script.Op) bool {
+	return tidied(h.script.Filter(func(i int, op script.Op) bool {
 		_, prepares := op.SQL.(*ast.Prepare)
 		prepares = prepares || isRaw(op) && statementOf(op).starts("set")
 		// The rows of a table outside the subset cannot be written afresh, so its setup stays.

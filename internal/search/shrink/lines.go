@@ -35,6 +35,27 @@ func dropGroups(s *script.Script) []*script.Script {
 	return append(out, dropTables(s)...)
 }
 
+// likelyCores makes at once the cuts of dropGroups that most findings survive. It keeps the job with
+// the most lines and no costly fault, and first tries that with no client's statement but the last.
+func likelyCores(s *script.Script) []*script.Script {
+	lines, busiest := map[string]int{}, ""
+	for _, op := range s.Ops {
+		if lines[op.Job]++; op.Job != "" && (busiest == "" || lines[op.Job] >= lines[busiest]) {
+			busiest = op.Job
+		}
+	}
+	core := dropIf(s, func(op script.Op) bool {
+		return op.Job != "" && op.Job != busiest || op.Verb != script.Setup && !op.Needs().Intersect(costly()).Empty()
+	})
+	if len(core.Ops) == 0 || core.Ops[len(core.Ops)-1].Verb != script.Exec {
+		return []*script.Script{tidied(core)}
+	}
+	lastOnly := core.Filter(func(i int, op script.Op) bool {
+		return op.Verb != script.Exec || i == len(core.Ops)-1 || statementOf(op).starts("set", "prepare")
+	})
+	return []*script.Script{tidied(lastOnly), tidied(core)}
+}
+
 // costly holds the features that slow every later trial down.
 func costly() feature.Set {
 	return feature.Of(feature.FlipOwner, feature.Settings, feature.Pause, feature.Lag, feature.Hold)

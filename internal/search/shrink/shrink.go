@@ -32,14 +32,21 @@ type pass func(s *script.Script) []*script.Script
 
 // Script returns the simplest variant of s that it finds. If ctx ends first, that is the best so far.
 func Script(ctx context.Context, s *script.Script, config Config) *script.Script {
-	k := &search{holds: config.Holds, lanes: max(config.Lanes, 1), best: s, verdicts: map[string]bool{s.String(): false}, worth: config.Worth, failed: map[string]bool{}}
+	k := &search{holds: config.Holds, lanes: max(config.Lanes, 1), best: s, verdicts: map[string]bool{s.String(): false}}
+	if config.Worth != nil {
+		k.rough = &rough{worth: config.Worth, failed: map[string]bool{}}
+	}
 	guess := func() {
 		if config.Guess != nil {
 			k.adoptFirst(ctx, kept(config.Guess(k.best), func(v *script.Script) bool { return len(v.Ops) < len(k.best.Ops) }), 0)
 		}
 	}
 	guess()
-	k.exhaust(ctx, func(s *script.Script) []*script.Script { return []*script.Script{withoutExpects(s)} }, dropGroups)
+	k.exhaust(ctx, func(s *script.Script) []*script.Script {
+		return []*script.Script{tidied(withoutExpects(s)), withoutExpects(s)}
+	})
+	k.adoptFirst(ctx, likelyCores(k.best), 0)
+	k.exhaust(ctx, dropGroups)
 	for size := len(k.best.Ops) / 3; size > 1; size /= 2 {
 		if k.exhaust(ctx, dropRuns(size)) {
 			guess()
@@ -65,14 +72,8 @@ type search struct {
 	best  *script.Script
 	// verdicts remembers each text tried. One that was adopted turns false, which rules out cycles.
 	verdicts map[string]bool
-	worth    func(best, variant *script.Script) bool
-	// failed holds the edits that a rough search has tried in vain.
-	failed map[string]bool
-}
-
-// skips reports whether a rough search has no use for a variant.
-func (k *search) skips(variant *script.Script) bool {
-	return k.worth != nil && (k.failed[editKey(k.best, variant)] || !k.worth(k.best, variant))
+	// rough is nil in a full search.
+	rough *rough
 }
 
 // exhaust goes once through each pass, and reports whether it gained anything. After
@@ -89,17 +90,22 @@ func (k *search) exhaust(ctx context.Context, passes ...pass) bool {
 
 // adoptFirst takes the first variant at or after from that holds, and returns its place or -1.
 func (k *search) adoptFirst(ctx context.Context, variants []*script.Script, from int) int {
+	// Once a tidy scenario has held, what a cut leaves idle goes with it.
+	tidy := k.rough != nil && len(tidied(k.best).Ops) == len(k.best.Ops)
 	for i := from; i < len(variants); i++ {
+		if tidy {
+			variants[i] = tidied(variants[i])
+		}
 		text := variants[i].String()
 		if _, tried := k.verdicts[text]; !tried {
 			if ctx.Err() != nil {
 				break
 			}
-			if k.skips(variants[i]) {
+			if k.rough != nil && k.rough.skips(k.best, variants[i]) {
 				continue
 			}
-			if k.try(ctx, variants[i:]); k.worth != nil && !k.verdicts[text] {
-				k.failed[editKey(k.best, variants[i])] = true
+			if k.try(ctx, variants[i:]); k.rough != nil && !k.verdicts[text] {
+				k.rough.noteFailure(k.best, variants[i])
 			}
 		}
 		if k.verdicts[text] {
