@@ -44,11 +44,12 @@ func (c *Cluster) lockTable(cl *client, name string) (*meta.Table, error) {
 // newer indexes are written and not read, and a rewritten column cannot be used.
 func (c *Cluster) atSnapshot(old, t *meta.Table) (*meta.Table, error) {
 	for _, column := range t.PublicColumns() {
-		for _, was := range old.PublicColumns() {
-			renamed := old.ID == t.ID && was.OriginalID == column.OriginalID && !c.defects.Has(defect.RenamedColumnOldSnapshot)
-			if was.ID != column.ID && (was.Name == column.Name || renamed) {
-				return nil, errColumnChanged(column)
-			}
+		known := slices.ContainsFunc(old.PublicColumns(), func(was *meta.Column) bool { return was.ID == column.ID })
+		replaced := slices.ContainsFunc(old.PublicColumns(), func(was *meta.Column) bool { return was.Name == column.Name && was.ID != column.ID })
+		// It may have been renamed, or added, as well as rewritten.
+		rewritten := !known && old.ID == t.ID && column.ID != column.OriginalID && !c.defects.Has(defect.RenamedColumnOldSnapshot)
+		if replaced || rewritten {
+			return nil, errColumnChanged(column)
 		}
 	}
 	t = t.Clone()
