@@ -192,6 +192,8 @@ func (w *writer) explain(s *repro.Step, want *repro.Assertion) {
 	w.body.line("")
 	came := "this assertion fails"
 	switch {
+	case want.Instead != "":
+		came = "this assertion fails: " + want.Instead
 	case s.Came == nil:
 	case s.Came.Err != nil:
 		came = "this gives " + s.Came.Err.String()
@@ -211,9 +213,9 @@ func (w *writer) explain(s *repro.Step, want *repro.Assertion) {
 }
 
 // assertNoPanic covers the DDL worker, which recovers. A panic under a statement ends the test by itself, or fails the statement.
-func (w *writer) assertNoPanic(s *repro.Step) {
+func (w *writer) assertNoPanic() {
 	if workerPanicked(w.Crash) {
-		w.explain(&repro.Step{}, s.Want)
+		w.body.line("\n// With the bug, this assertion fails.")
 		w.body.line(`require.Equal(t, panicsBefore, panics(), "the DDL worker panicked")`)
 	}
 }

@@ -73,7 +73,7 @@ func (w *writer) checksBeforeAJob() bool {
 func (w *writer) clientStep(at int) {
 	s := w.Steps[at]
 	if s.Want != nil && s.Want.Kind == repro.NoPanic {
-		w.assertNoPanic(s)
+		w.assertNoPanic()
 		return
 	}
 	c := w.client(s)

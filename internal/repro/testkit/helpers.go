@@ -16,13 +16,18 @@ type helper struct{ name, source string }
 // statements run in its own goroutine, not in the hook: there the scheduler would swallow a panic, and the test would pass.
 const hook = `testfailpoint.EnableCall(t, "github.com/pingcap/tidb/pkg/ddl/beforeTransitOneJobStep", `
 
-const versionHelper = "version := func() int64 { return dom.InfoSchema().SchemaMetaVersion() }\n"
+// With failpoints off no job would be held, and the test could pass with the bug.
+const versionHelper = `version := func() int64 { return dom.InfoSchema().SchemaMetaVersion() }
+var hooked atomic.Bool
+defer func(v int64) { require.True(t, hooked.Load() || version() == v, "failpoints are off") }(version())
+`
 
 func helpersForOneJob() []helper {
 	return []helper{
 		{"", `// The job waits whenever the schema's version has reached stopAt.
 var stopAt atomic.Int64
 ` + versionHelper + hook + `func(*model.JobW) {
+	hooked.Store(true)
 	for version() >= stopAt.Load() && t.Context().Err() == nil {
 		time.Sleep(time.Millisecond)
 	}
@@ -47,6 +52,7 @@ type job struct {
 }
 var jobs sync.Map // by connection
 ` + versionHelper + hook + `func(w *model.JobW) {
+	hooked.Store(true)
 	j, held := jobs.Load(w.TraceInfo.ConnectionID)
 	for held && version() >= j.(*job).stopAt.Load() && t.Context().Err() == nil {
 		time.Sleep(time.Millisecond)

@@ -222,7 +222,7 @@ func withText(text string) *repro.Reproducer {
 		{Session: "c" + text, SQL: query, Want: &repro.Assertion{Kind: repro.Shows, Has: []string{text}}},
 		{
 			Session: "c" + text, SQL: query, Came: &trace.Result{Err: &trace.Error{Code: 1, Message: text}},
-			Want: &repro.Assertion{Kind: repro.ReturnsRows, Rows: []trace.Row{{{Text: text}}}, Why: text, Broken: true},
+			Want: &repro.Assertion{Kind: repro.ReturnsRows, Rows: []trace.Row{{{Text: text}}}, Why: text, Instead: text, Broken: true},
 		},
 	}}
 }
