@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"errors"
+	"flag"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -115,14 +116,20 @@ func TestEverySeedIsValidGoOrSaysWhyNot(t *testing.T) {
 	require.Greater(t, written, 100)
 }
 
-// Each file in testdata has been compiled and run in TiDB's tree. Do that again if one changes.
+var record = flag.Bool("record", false, "renew the tests in testdata")
+
+// Only TiDB's tree can tell whether these compile and hold their jobs, so run them there when more than their SQL changes.
 func TestTheWholeText(t *testing.T) {
 	for name, defects := range map[string][]string{"one-job": {"stale-marker-trusted"}, "queued-jobs": {"rollback-by-name"}, "locks": nil} {
 		text, err := os.ReadFile("testdata/" + name + ".scenario")
 		require.NoError(t, err)
+		got := write(t, ofText(t, string(text), defects...))
+		if *record {
+			require.NoError(t, os.WriteFile("testdata/"+name+".golden", []byte(got), 0o644))
+		}
 		want, err := os.ReadFile("testdata/" + name + ".golden")
 		require.NoError(t, err)
-		require.Equal(t, string(want), write(t, ofText(t, string(text), defects...)), name)
+		require.Equal(t, string(want), got, name)
 	}
 }
 
