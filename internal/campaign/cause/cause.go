@@ -29,6 +29,10 @@ func Of(f oracle.Finding, record *trace.Trace) Cause {
 	for i := range record.Steps[:max(min(f.Step+1, len(record.Steps)), 0)] {
 		r.read(&record.Steps[i])
 	}
+	// A check that fails is a client's read.
+	if f.Step >= 0 && f.Step < len(record.Steps) && record.Steps[f.Step].Op.Verb == script.Check && !record.Steps[f.Step].Implied {
+		r.access("", false)
+	}
 	slices.Sort(r.mechanisms)
 	return Cause{Symptom: SymptomOf(f.Signature), Mechanisms: slices.Compact(r.mechanisms), Needs: r.needs, Window: r.window.List()}
 }
@@ -48,6 +52,17 @@ func (c Cause) Mechanism() Mechanism {
 	}
 	return c.Mechanisms[0]
 }
+
+// class is that of the symptom, but a write that misses rows has met a false duplicate only if it ignores those.
+func (c Cause) class() class {
+	if c.Symptom.mentions("affects too few") && !c.Needs.Has(feature.InsertIgnore) {
+		return wrongData
+	}
+	return c.Symptom.class()
+}
+
+// Akin reports whether the symptoms of two causes can be one fault, seen by two statements.
+func (c Cause) Akin(other Cause) bool { return c.class() == other.class() }
 
 func (c Cause) has(m Mechanism) bool { return m == Serial || slices.Contains(c.Mechanisms, m) }
 
@@ -81,6 +96,6 @@ func (c Cause) converts() bool {
 
 // Plain reports whether c has a job and nothing rarer, so that only its window and its symptom tell it from others.
 func (c Cause) Plain() bool {
-	return c.Mechanism() > Queued && c.traits().Without(feature.Cancel, feature.MultiChange).Empty() && c.Symptom.class().isData() &&
+	return c.Mechanism() > Queued && c.traits().Without(feature.Cancel, feature.MultiChange).Empty() && c.class().isData() &&
 		!c.Needs.Intersect(feature.Of(feature.AddIndex, feature.ModifyColumn)).Empty()
 }

@@ -19,25 +19,25 @@ func Same(a, b Cause) bool {
 		return false
 	case m.anyJob():
 		return sameBreach(a, b)
-	case m == b.Mechanism() && m < MidJob && a.Symptom.Akin(b.Symptom) && (hasMoreChanges(a, b) || hasMoreChanges(b, a)):
+	case m == b.Mechanism() && m < MidJob && a.Akin(b) && (hasMoreChanges(a, b) || hasMoreChanges(b, a)):
 		return sameWindow(a, b)
 	case !sameJobs(a, b):
 		return false
-	case a.Symptom.namesError() && a.Symptom.Akin(b.Symptom) && sameTypes(a, b):
+	case a.Symptom.namesError() && a.Akin(b) && sameTypes(a, b):
 		return true
 	case a.traits() != b.traits():
 		return false
 	case len(a.traits().Without(feature.Partitions, feature.Cancel).List()) > 1:
-		return true
+		return (m == OldSnapshot) == (b.Mechanism() == OldSnapshot)
 	case m == Queued:
 		return a.Symptom.ofSchema() == b.Symptom.ofSchema()
 	}
-	return m == b.Mechanism() && a.Symptom.Akin(b.Symptom) && sameTypes(a, b) && sameWindow(a, b)
+	return m == b.Mechanism() && a.Akin(b) && sameTypes(a, b) && sameWindow(a, b)
 }
 
 // sameBreach compares two causes whose mechanism would harm any job.
 func sameBreach(a, b Cause) bool {
-	x, y := a.Symptom.class(), b.Symptom.class()
+	x, y := a.class(), b.class()
 	switch a.Mechanism() { //nolint:exhaustive // for the others the mechanism says it all
 	case LateCommit:
 		return x == stuck && y == stuck || x != stuck && y != stuck && a.has(Queued) == b.has(Queued)
@@ -57,7 +57,7 @@ func hasMoreChanges(a, b Cause) bool {
 func sameJobs(a, b Cause) bool {
 	builds := feature.Of(feature.AddIndex, feature.ModifyColumn)
 	refusedInBuild := func(c Cause) bool {
-		return c.Symptom.class() == falseDuplicate && !c.jobs().Empty() && builds.Covers(c.jobs()) && c.Mechanism() != Queued
+		return c.class() == falseDuplicate && !c.jobs().Empty() && builds.Covers(c.jobs()) && c.Mechanism() != Queued
 	}
 	return a.jobs() == b.jobs() || refusedInBuild(a) && refusedInBuild(b)
 }
@@ -72,7 +72,7 @@ func sameWindow(a, b Cause) bool {
 		return (len(a.Window) == 0) == (len(b.Window) == 0)
 	case !a.Plain() || a.Mechanism() == OldSnapshot:
 		return true
-	case a.Symptom.class() == falseDuplicate: // only the refused write has to fall in the window
+	case a.class() == falseDuplicate: // only the refused write has to fall in the window
 		return slices.Equal(a.Window[max(len(a.Window)-1, 0):], b.Window[max(len(b.Window)-1, 0):])
 	}
 	return slices.Equal(a.Window, b.Window)
@@ -100,7 +100,7 @@ func (c Cause) Rarity() int {
 	return int(Serial-c.Mechanism()) + 3*len(c.traits().List()) + 2*len(c.jobs().List()) + len(c.Window)
 }
 
-// Exceeds reports whether c needs a kind of job, a shape of table or a rare mechanism that is in none of the others, nor among the features.
+// Exceeds reports whether c needs a kind of job, a shape of table, or a rare trait or mechanism that is in none of the others, nor among the features.
 func (c Cause) Exceeds(features feature.Set, others []Cause) bool {
 	allowed, m := Telling(features), c.Mechanism()
 	explained := m > Queued || m.meansAreIn(allowed)
@@ -110,7 +110,8 @@ func (c Cause) Exceeds(features feature.Set, others []Cause) bool {
 	if m.anyJob() {
 		allowed = allowed.Union(jobKinds())
 	}
-	return !explained || !allowed.Covers(c.jobs().Union(c.shapes()))
+	rare := feature.Of(feature.WithoutValidation, feature.RenameTables, feature.DropTables, feature.UpdateIgnore, feature.TimeZone, feature.Pause)
+	return !explained || !allowed.Covers(c.jobs().Union(c.shapes()).Union(c.Needs.Intersect(rare)))
 }
 
 func (m Mechanism) meansAreIn(features feature.Set) bool {

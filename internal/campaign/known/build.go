@@ -25,7 +25,7 @@ func (o OnBuild) where(keep func(e Entry, shown []cause.Cause) bool) List {
 // covers a finding that has the cause of one, or that fits an entry and needs nothing beyond that and the reproducers.
 func (o OnBuild) Match(f oracle.Finding, c cause.Cause, minimized *script.Script) (Entry, bool) {
 	same := o.where(func(_ Entry, shown []cause.Cause) bool {
-		return slices.ContainsFunc(shown, func(s cause.Cause) bool { return cause.Same(s, c) && s.Symptom.Akin(c.Symptom) })
+		return slices.ContainsFunc(shown, func(s cause.Cause) bool { return cause.Same(s, c) && s.Akin(c) })
 	})
 	if e, ok := same.Match(f, minimized); ok {
 		return e, true
