@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
@@ -118,6 +119,11 @@ func (p *page) Outcome() string {
 		return lead
 	}
 	return lead + " (" + strings.Join(rest, ", ") + ")"
+}
+
+// NotLive returns the known bugs that are fixed in this build, or could not be retested on it.
+func (p *page) NotLive() []known.Retest {
+	return slices.DeleteFunc(slices.Clone(p.KnownBugs), func(r known.Retest) bool { return r.State == known.Live })
 }
 
 func newFindingView(run *rundir.Run, f *rundir.Finding) (*findingView, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -77,9 +78,9 @@ func TestARowNamesTheWindow(t *testing.T) {
 
 func TestNewBugsLeadAndUntriagedOnesAreNotKnown(t *testing.T) {
 	base := found("lost-entry", "delete-ignores-handle", lostEntry)
-	as := func(title string, status rundir.Status, known *rundir.Known) *rundir.Finding {
+	as := func(title string, status rundir.Status, match *rundir.Known) *rundir.Finding {
 		f := *base
-		f.Title, f.Status, f.Known = title, status, known
+		f.Title, f.Status, f.Known = title, status, match
 		return &f
 	}
 	const link = "https://example.com/issues/1"
@@ -97,4 +98,21 @@ func TestNewBugsLeadAndUntriagedOnesAreNotKnown(t *testing.T) {
 	assert.Contains(t, text, "<h1>1 untriaged finding on")
 	assert.NotRegexp(t, `A guess|class="(tag )?known"|id="known"`, text)
 	assert.Contains(t, page(t, campaign(old)), "<h1>No new findings (1 known)")
+}
+
+func TestThePageShowsWhatTriageKnowsOfABug(t *testing.T) {
+	f := found("lost-entry", "delete-ignores-handle", lostEntry)
+	f.Rough, f.Shown, f.Known = true, []string{"crash: another symptom"}, &rundir.Known{Bug: "untitled-record"}
+	run := campaign(f)
+	run.KnownBugs = []known.Retest{
+		{Bug: "still-here", State: known.Live},
+		{Bug: "gone", Title: "A mended bug", State: known.Fixed},
+		{Bug: "unclear", State: known.Untested, Reason: "it needs two nodes"},
+	}
+	text := page(t, run)
+	assert.Regexp(t, "^untitled-record\n", rows(text, "known")[0])
+	assert.Contains(t, text, "minimized roughly")
+	assert.Contains(t, text, "<code>crash: another symptom</code>")
+	assert.Regexp(t, `A mended bug.*fixed in this build.*unclear.*could not be retested: it needs two nodes`, text)
+	assert.NotContains(t, text, "still-here")
 }
