@@ -259,3 +259,15 @@ func TestAConstraintMayBeMissedOnlyWhenItsTurnComes(t *testing.T) {
 	failing("DROP FOREIGN KEY f, DROP FOREIGN KEY f").passes()
 	failing("ADD COLUMN c INT").gives("unexpected-error: add-column gives error 1091")
 }
+
+func TestAnAssignmentMayBeRefusedThoughNoRowMatches(t *testing.T) {
+	giving := func(sql string, code trace.Code) *story {
+		return given(t, "CREATE TABLE t (id INT PRIMARY KEY, k INT NOT NULL, d INT NOT NULL DEFAULT 1, at TIME NOT NULL)").exec("c", sql, refused(code))
+	}
+	giving("UPDATE t SET k = DEFAULT WHERE id = 5", trace.NoDefault).passes()
+	giving("UPDATE t SET at = DEFAULT WHERE id = 5", trace.NoDefault).passes()
+	giving("UPDATE t SET k = 'x' WHERE id = 5", trace.BadValue).passes()
+	giving("INSERT INTO t (id, k, at) VALUES (1, 1, '01:00') ON DUPLICATE KEY UPDATE k = DEFAULT", trace.NoDefault).passes()
+	giving("UPDATE t SET d = DEFAULT WHERE id = 5", trace.NoDefault).gives("unexpected-error: write gives error 1364")
+	giving("UPDATE t SET k = 1 WHERE id = 5", trace.BadValue).gives("unexpected-error: write gives error 1292")
+}

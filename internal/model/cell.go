@@ -33,6 +33,22 @@ func (e *execution) cell(i int, v ast.Expr, in, inserted trace.Row) (cell trace.
 	return cell, t
 }
 
+// planRisks returns the causes for which assignments may be refused with no row to change, as a planner works out their constants.
+func (e *execution) planRisks(set []ast.Assignment) (may causes) {
+	for _, a := range set {
+		c := &e.def.Columns[e.def.ColumnAt(a.Column)]
+		switch v := a.Value.(type) {
+		case ast.Default:
+			cell, t := defaultOf(c)
+			may |= t.may | only(c.NotNull && eval.IsOpaque(cell) && eval.MayBeNull(cell), nullValue)
+		case ast.Literal:
+			_, t := store(eval.Of(v), c.Type)
+			may |= t.must | t.may
+		}
+	}
+	return may
+}
+
 // blamed matches the column that an error is about.
 var blamed = regexp.MustCompile(`(?i)\b(?:column|field) '([^']+)'`)
 

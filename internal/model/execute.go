@@ -315,6 +315,7 @@ func readsAssigned(v ast.Expr, earlier []ast.Assignment) bool {
 
 func (e *execution) update(s *ast.Update) {
 	found, before := withinBudget(e, e.matching(s.Where)), e.rows
+	e.may |= only(len(found) == 0, e.planRisks(s.Set))
 	for _, r := range found {
 		cells, t := e.assign(r.cells, nil, s.Set)
 		if e.add(t); t.must == 0 && !slices.Equal(cells, r.cells) {

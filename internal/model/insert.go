@@ -107,6 +107,7 @@ func (e *execution) upsert(cells trace.Row, set []ast.Assignment) {
 	}
 	r := options[e.choose.pick(len(options))]
 	if r == nil {
+		e.may |= e.planRisks(set)
 		e.put(cells)
 		return
 	}
