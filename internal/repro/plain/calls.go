@@ -81,11 +81,11 @@ func (o *op) judgement() (source string, judge func(*player.Result)) {
 		}
 		return fmt.Sprintf(".Gave(%d)", code), func(got *player.Result) { got.Gave(code) }
 	}
-	source, judge = assertion(s.Want)
+	source, asserted := assertion(s.Want)
 	if excused := int(s.Want.Excused); excused != 0 {
-		return fmt.Sprintf(".Unless(%d)%s", excused, source), func(got *player.Result) { judge(got.Unless(excused)) }
+		return fmt.Sprintf(".Unless(%d)%s", excused, source), func(got *player.Result) { asserted(got.Unless(excused)) }
 	}
-	return source, judge
+	return source, asserted
 }
 
 func assertion(want *repro.Assertion) (source string, judge func(*player.Result)) {

@@ -2,6 +2,8 @@ package plain_test
 
 import (
 	"context"
+	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"flag"
 	"fmt"
@@ -86,12 +88,17 @@ func ExampleFor() {
 
 var statementLine = regexp.MustCompile(`(?m)^/\* (\S+) \*/ (.*?);(  -- .*)?$|^-- (\S+) returns`)
 
+type noServer struct{}
+
+func (noServer) Connect(context.Context) (driver.Conn, error) { return nil, errors.New("no server") }
+func (noServer) Driver() driver.Driver                        { return nil }
+
 // followable checks the rules that a person at the prompts depends on.
 func followable(t *testing.T, p *plain.Plan) {
 	text := p.SQL()
 	waiting, open := map[string]bool{}, map[string]bool{}
 	for _, line := range statementLine.FindAllStringSubmatch(text, -1) {
-		session, sql, remark := line[1], line[2], line[3]
+		session, statement, remark := line[1], line[2], line[3]
 		if session == "" {
 			delete(waiting, line[4])
 			continue
@@ -99,10 +106,14 @@ func followable(t *testing.T, p *plain.Plan) {
 		require.False(t, waiting[session], "%s has not returned:\n%s", session, text)
 		waiting[session] = strings.Contains(remark, "does not return") || strings.Contains(remark, "waits for")
 		if strings.HasPrefix(session, "gate") {
-			require.Equal(t, open[session], sql == "ROLLBACK", "%s:\n%s", line[0], text)
-			open[session] = sql != "ROLLBACK"
+			require.Equal(t, open[session], statement == "ROLLBACK", "%s:\n%s", line[0], text)
+			open[session] = statement != "ROLLBACK"
 		}
 	}
+	// With no server, every step is still gone through, and the run ends in trouble.
+	db := sql.OpenDB(noServer{})
+	defer db.Close()
+	require.Equal(t, player.Trouble, player.Play(t.Context(), db, "repro", p.Play).Code)
 	if marks := strings.Count(text, "\n-- WRONG: "); p.Finding != nil {
 		require.Equal(t, 1, marks, text)
 		require.NotEqual(t, p.Wrong().Expected, p.Wrong().Came, text)
