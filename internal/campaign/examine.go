@@ -156,7 +156,7 @@ func (q examination) finding(ctx context.Context, n repetition) *rundir.Finding 
 }
 
 // repeat runs f's scenario so many times, or until the answer is clear.
-func (q examination) repeat(ctx context.Context, f *rundir.Finding, alone bool, runs int, clear func(repetition) bool) repetition {
+func (q examination) repeat(ctx context.Context, f *rundir.Finding, alone bool, runs int, enough func(repetition) bool) repetition {
 	var seen repetition
 	deadline := time.Now().Add(measureLimit)
 	for range runs {
@@ -168,7 +168,7 @@ func (q examination) repeat(ctx context.Context, f *rundir.Finding, alone bool, 
 			seen.shown = again
 			seen.repeats++
 		}
-		if clear != nil && clear(seen) || ctx.Err() != nil || (seen.tries > 1 && time.Now().After(deadline)) {
+		if enough != nil && enough(seen) || ctx.Err() != nil || (seen.tries > 1 && time.Now().After(deadline)) {
 			break
 		}
 	}

@@ -19,7 +19,7 @@ func Same(a, b Cause) bool {
 		return false
 	case m.anyJob():
 		return sameBreach(a, b)
-	case m == b.Mechanism() && m < MidJob && a.Akin(b) && (hasMoreChanges(a, b) || hasMoreChanges(b, a)):
+	case m == b.Mechanism() && (m < MidJob || m == MidJob && a.Plain()) && a.Akin(b) && (hasMoreChanges(a, b) || hasMoreChanges(b, a)):
 		return sameWindow(a, b)
 	case !sameJobs(a, b):
 		return false
@@ -50,7 +50,7 @@ func sameBreach(a, b Cause) bool {
 // hasMoreChanges reports whether a is b with other kinds of change in its ALTER. Those often stay for how they shift its steps.
 func hasMoreChanges(a, b Cause) bool {
 	return a.traits() == b.traits().With(feature.MultiChange) && a.traits() != b.traits() &&
-		!b.jobs().Empty() && a.jobs() != b.jobs() && a.jobs().Covers(b.jobs())
+		!b.jobs().Empty() && a.jobs().Covers(b.jobs()) && (a.jobs() != b.jobs() || a.Mechanism() == OwnerChange)
 }
 
 // sameJobs lets a change of type stand for an index build where a write is refused, since it builds its column's indexes anew.
