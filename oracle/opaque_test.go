@@ -72,6 +72,8 @@ func TestAnErrorWithNoCodeNeedsACause(t *testing.T) {
 	}
 	giving("DELETE FROM t WHERE 3 MEMBER OF (s)", "Invalid JSON text: x").passes()
 	giving("DELETE FROM t WHERE k = 3", "Invalid JSON text: x").gives("unexpected-error: write gives error 1105 (invalid json text)")
+	giving("DELETE FROM t WHERE k = '2021-01-11'", "Data truncated for column '%s' at row %d").passes()
+	giving("DELETE FROM t WHERE k = 3", "Data truncated for column '%s' at row %d").gives("unexpected-error: write gives error 1105 (data truncated for)")
 	giving("UPDATE t SET k = b", "cannot convert datum").passes()
 	giving("UPDATE t SET b = 1", "cannot convert datum").gives("unexpected-error: write gives error 1105 (cannot convert datum)")
 	giving("DELETE FROM t LIMIT 1", "interface conversion: x is y").gives("unexpected-error: write gives error 1105 (interface conversion is)")

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
@@ -59,12 +60,16 @@ func (c causes) String() string {
 	return strings.Join(words, ", ")
 }
 
+// uncodedBadValue matches what TiDB has no code for: a value that would lose its trailing spaces as a CHAR, and
+// one that its store fails to convert as it filters rows.
+var uncodedBadValue = regexp.MustCompile(`data truncation error during modify column|Invalid JSON text|Data truncated for column|` +
+	`(Truncated incorrect|Incorrect) \S+ value|value is out of range|Bad Number`)
+
 // causeOf returns the causes that an error may stand for.
 func causeOf(err *trace.Error) causes {
 	switch err.Code {
 	case trace.Internal:
-		// TiDB has no code for a value that would lose its trailing spaces as a CHAR, or for a string that its store cannot read as JSON.
-		if strings.Contains(err.Message, "data truncation error during modify column") || strings.Contains(err.Message, "Invalid JSON text") {
+		if uncodedBadValue.MatchString(err.Message) {
 			return badValue
 		}
 	case trace.DuplicateKey:
