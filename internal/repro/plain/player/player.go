@@ -551,9 +551,10 @@ func (got *Result) Gave(code int) *Result {
 	return got
 }
 
-// Unless names an error that is right too.
+// Unless names an error that is right too. An index may be unknown only if an earlier step went otherwise, as when its job is refused.
 func (got *Result) Unless(code int) *Result {
-	if got.excused = errorCode(got.err) == code; got.excused {
+	const unknownIndex = 1176
+	if got.excused = errorCode(got.err) == code && (code != unknownIndex || got.run.strayed); got.excused {
 		got.run.note("step %d was not judged, since it gave %v", got.run.step, got.err)
 	}
 	return got
