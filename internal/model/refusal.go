@@ -127,12 +127,25 @@ func (m *model) versions(j *job, name string) []*schema.Table {
 		if len(j.slots) == 1 || ast.Table(other.sql) == name {
 			add(other.before)
 			add(other.after)
-			if alter, ok := other.sql.(*ast.AlterTable); ok && other.after == nil && defs != nil {
+			switch alter, ok := other.sql.(*ast.AlterTable); {
+			case ok && other.after == nil && defs != nil:
 				add(withAdditions(defs[0], alter.Changes)) // a faulty job may get half-way
+			case ok && other.before != nil:
+				add(withoutDrops(other.before, alter.Changes))
 			}
 		}
 	}
 	return defs
+}
+
+// withoutDrops returns t as it is near the end of an ALTER, when what that drops still lingers beside its other changes. It may be nil.
+func withoutDrops(t *schema.Table, changes []ast.Change) *schema.Table {
+	lingering, _ := t.Alter(slices.DeleteFunc(slices.Clone(changes), func(c ast.Change) bool {
+		_, index := c.(ast.DropIndex)
+		_, column := c.(ast.DropColumn)
+		return index || column
+	})...)
+	return lingering
 }
 
 // altered reports whether the table has ever had another definition.
