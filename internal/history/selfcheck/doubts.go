@@ -115,7 +115,8 @@ func readsAny(l words.List, columns map[string]bool) bool {
 func (c *comparison) dependsOnRowOrder(l words.List) bool {
 	set := l.Index("set")
 	several := l.Starts("update") && set >= 0 && l[:set].Has("join", ",")
-	if !several && !l.Has("limit") && !l.Starts("update ignore") && !(l.Has("select") && (copesWithConflicts(l) || c.everHad(hasAutomaticColumn))) {
+	copiesInOrder := l.Has("select") && (copesWithConflicts(l) || c.everHad(hasAutomaticColumn))
+	if !several && !copiesInOrder && !l.Has("limit") && !l.Starts("update ignore") {
 		return false
 	}
 	if at := l.Index("order by"); at >= 0 {

@@ -199,7 +199,7 @@ func (c *comparison) about(s *statement, v Violation) *Violation {
 // hasOneAnswer reports whether s is a read whose rows depend on nothing but the tables' rows.
 func (c *comparison) hasOneAnswer(s *statement) bool {
 	l := s.words
-	return isRead(l) && !l.Volatile() && !mentionsAny(l, c.clocked) && !(len(c.clocked) > 0 && l.Has("select *", ". *", ", *")) &&
+	return isRead(l) && !l.Volatile() && !mentionsAny(l, c.clocked) && (len(c.clocked) == 0 || !l.Has("select *", ". *", ", *")) &&
 		!l.Has("limit", "group by", "distinct", "union", "over", "sum (", "avg (", "min (", "max (", "group_concat (", "json_arrayagg (", "information_schema", "mysql .", "skip locked")
 }
 
@@ -226,7 +226,7 @@ func (c *comparison) compareEnds(own, twin *trace.View, otherIDs bool) (v *Viola
 		if got.Scan.Err != nil || want.Scan.Err != nil {
 			return nil, "a table cannot be read"
 		}
-		columns := columnsWhere(table, func(column trace.Column) bool { return !c.clocked[column.Name] && !(column.Automatic && otherIDs) })
+		columns := columnsWhere(table, func(column trace.Column) bool { return !c.clocked[column.Name] && (!column.Automatic || !otherIDs) })
 		v.Fault, v.Columns = TwinRowsDiffer, columns
 		v.Want, _ = project(want.Scan.Rows, len(table.Columns), columns)
 		if v.Got, _ = project(got.Scan.Rows, len(table.Columns), columns); !sameRows(v.Want, v.Got) {
