@@ -76,7 +76,7 @@ func (t *timeline) deviation(kind oracle.Kind, d model.Deviation) bool {
 	subject := t.resultAt(d.Step, d.SQL)
 	switch {
 	case kind == oracle.UnexpectedError && d.Kind == model.UnexpectedError && d.SQL == nil:
-		return broken(t.check(d.Step, scan(d.Table, "*"), &trace.Result{Err: d.Err}), Assertion{})
+		return t.unreadable(d.Step, d.Table, d.Err)
 	case kind == oracle.UnexpectedError && d.Kind == model.UnexpectedError:
 		return broken(subject, t.insteadOf(d))
 	case kind == oracle.MissingError && d.Kind == model.MissingError:
@@ -97,6 +97,11 @@ func (t *timeline) deviation(kind oracle.Kind, d model.Deviation) bool {
 		return t.wrongRows(d.Step, scan(d.Table, t.columnList(d.Step, d.Table, known)), project(d.Want, known), project(d.Got, known))
 	}
 	return false
+}
+
+// unreadable adds a scan that failed. The run's scan named the catalog's columns, so "*" cannot show that one of them is unknown.
+func (t *timeline) unreadable(at int, table string, err *trace.Error) bool {
+	return err.Code != trace.UnknownColumn && broken(t.check(at, scan(table, "*"), &trace.Result{Err: err}), Assertion{})
 }
 
 // wrongRows adds a query that gave other rows than it should.

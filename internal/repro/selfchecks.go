@@ -28,7 +28,7 @@ func (t *timeline) fault(v selfcheck.Violation) bool {
 	case selfcheck.RowsChanged, selfcheck.TwinRowsDiffer:
 		return t.comparedRows(v, "")
 	case selfcheck.Unreadable:
-		return broken(t.check(v.Step, scan(v.Table, "*"), &trace.Result{Err: v.Err}), Assertion{})
+		return t.unreadable(v.Step, v.Table, v.Err)
 	case selfcheck.BystanderChanged, selfcheck.TraceLeft, selfcheck.TwinSchemaDiffers:
 		if v.Table == "" {
 			return t.wrongRows(v.Step, "SELECT CONCAT('table ', LOWER(table_name)) FROM information_schema.tables WHERE table_schema = DATABASE() AND table_type = 'BASE TABLE'", v.Want, v.Got)
