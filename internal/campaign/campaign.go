@@ -243,10 +243,10 @@ func (c *campaign) progress() Progress {
 		p.Done = max(p.Done, float64(p.Scenarios)/float64(budget.Scenarios))
 	}
 	for _, f := range run.Findings {
-		if f.Known != nil {
-			p.Known++
-		} else {
+		if f.Known == nil {
 			p.Findings++
+		} else if f.Status != rundir.Untriaged {
+			p.Known++
 		}
 		if f.Status == rundir.Untriaged {
 			p.Triaging++

@@ -33,17 +33,19 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	for _, f := range fresh {
 		printFinding(w, f, dir, len(fresh) <= mostShownInFull)
 	}
-	if len(fresh) < len(run.Findings) {
+	listed, perhaps := matches(run.Findings)
+	if len(perhaps) > 0 {
+		fmt.Fprintln(w, "\nUntriaged findings, each of which may be a known bug or a new one:")
+	}
+	for _, f := range perhaps {
+		fmt.Fprintf(w, "  %s: %s (%s; like %s)\n    %s\n", f.Kind, printable.Text(f.Title), printable.Plural(f.Hits, "hit"),
+			printable.Text(cmp.Or(f.Known.Bug, f.Known.Title)), f.File(dir))
+	}
+	if len(listed) > 0 {
 		fmt.Fprintln(w, "\nKnown findings:")
 	}
-	for _, f := range run.Findings {
-		if f.Known != nil {
-			count := printable.Plural(f.Hits, "hit")
-			if f.Status == rundir.Untriaged {
-				count += ", " + f.Repeatability()
-			}
-			fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable.Text(cmp.Or(f.Known.Title, f.Title)), count, printable.Text(f.Known.Link))
-		}
+	for _, f := range listed {
+		fmt.Fprintf(w, "  %s: %s (%s) %s\n", f.Kind, printable.Text(cmp.Or(f.Known.Title, f.Title)), printable.Plural(f.Hits, "hit"), printable.Text(f.Known.Link))
 	}
 	printRetests(w, run.KnownBugs)
 	fmt.Fprintln(w)
@@ -55,13 +57,31 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 	if outcome.WhyInconclusive != "" {
 		fmt.Fprintf(w, "Inconclusive: %s\n", printable.Text(outcome.WhyInconclusive))
 	}
-	switch listed := len(run.Findings) - len(fresh); {
-	case len(fresh) > 0:
-		fmt.Fprintf(w, "%s, %d known. Next:\n  ddlfuzz report %s\n  ddlfuzz replay --target %s %s\n",
-			printable.Plural(len(fresh), "new finding"), listed, printable.ShellWord(dir), targetWord, printable.ShellWord(fresh[0].File(dir)))
-	case outcome.WhyInconclusive == "":
-		fmt.Fprintf(w, "No new finding, %d known.\n", listed)
+	others := fmt.Sprintf("%d known", len(listed))
+	if len(perhaps) > 0 {
+		others += fmt.Sprintf(", %d untriaged that may be new", len(perhaps))
 	}
+	switch {
+	case len(fresh) > 0:
+		fmt.Fprintf(w, "%s, %s. Next:\n  ddlfuzz report %s\n  ddlfuzz replay --target %s %s\n",
+			printable.Plural(len(fresh), "new finding"), others, printable.ShellWord(dir), targetWord, printable.ShellWord(fresh[0].File(dir)))
+	case outcome.WhyInconclusive == "":
+		fmt.Fprintf(w, "No new finding, %s.\n", others)
+	}
+}
+
+// matches returns the findings that are known, and those that only triage can tell from a known bug.
+func matches(findings []*rundir.Finding) (listed, perhaps []*rundir.Finding) {
+	for _, f := range findings {
+		switch {
+		case f.Known == nil:
+		case f.Status == rundir.Untriaged:
+			perhaps = append(perhaps, f)
+		default:
+			listed = append(listed, f)
+		}
+	}
+	return listed, perhaps
 }
 
 // printRetests names the known bugs that this build has fixed, and counts those that could not be tried on it.
