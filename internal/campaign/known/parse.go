@@ -44,6 +44,8 @@ func dropInvisible(r rune) rune {
 	return r
 }
 
+func isBlank(r rune) bool { return unicode.IsSpace(r) || dropInvisible(r) < 0 }
+
 type parser struct {
 	entries List
 	seen    []string // the keys of the last entry
@@ -53,7 +55,7 @@ type parser struct {
 }
 
 func (p *parser) rawLine(raw string) error {
-	if quoted, ok := strings.CutPrefix(strings.TrimLeft(raw, " \t"), quoteMark); ok {
+	if quoted, ok := strings.CutPrefix(strings.TrimLeftFunc(raw, isBlank), quoteMark); ok {
 		return p.quoted(quoted)
 	}
 	line := printable.OneLine(strings.Map(dropInvisible, raw))

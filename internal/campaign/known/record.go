@@ -76,7 +76,8 @@ func (p *parser) setOnRecord(key, value string) error {
 }
 
 func (r *record) addSeed(name string) error {
-	name = strings.TrimSpace(remark.ReplaceAllString(name, ""))
+	name = strings.Trim(remark.ReplaceAllString(name, ""), quotes+" ")
+	name = strings.TrimPrefix(name, "corpus/seeds/") // as the manual links to it
 	var names []string
 	for _, seed := range corpus.Seeds() {
 		bare := strings.TrimSuffix(seed.Name(), path.Ext(seed.Name()))

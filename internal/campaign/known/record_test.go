@@ -1,6 +1,7 @@
 package known
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -55,6 +56,40 @@ func TestTheListOfTheFirstReleaseStillMatches(t *testing.T) {
 	entry, ok := OnBuild{List: list}.Match(oracle.Finding{Signature: "index-vanished: index is gone after add-index"}, cause.Cause{}, indexBuild(script.Cancel, script.FlipOwner))
 	require.True(t, ok)
 	assert.Equal(t, "Cancelling a queued duplicate ADD INDEX drops the first job's index", entry.Name())
+}
+
+func TestAListOfFormatTwoReadsAsPeopleTypeIt(t *testing.T) {
+	data, err := os.ReadFile("testdata/format2.known")
+	require.NoError(t, err)
+	frozen := string(data)
+	for name, text := range map[string]string{
+		"as it is":         frozen,
+		"crlf and a mark":  "\ufeff" + strings.ReplaceAll(frozen, "\n", "\r\n"),
+		"indented":         strings.ReplaceAll(frozen, "\n", " \n\n\t"),
+		"from a web page":  strings.ReplaceAll(frozen, "\n", "\n\u00a0\u200b"),
+		"no header":        strings.TrimPrefix(frozen, "#! format: 2\n"),
+		"capitals":         strings.NewReplacer("bug:", "Bug :", "reproducer:", "REPRODUCER: # why").Replace(frozen),
+		"a seed in quotes": strings.Replace(frozen, "sim/rollback-by-name", `"sim/rollback-by-name" # why`, 1),
+		"a seed's path":    strings.Replace(frozen, "sim/rollback-by-name", "corpus/seeds/sim/rollback-by-name.scenario", 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			list := parsed(t, text)
+			require.Len(t, list, 4)
+			bugs := list.Bugs()
+			require.Len(t, bugs, 2)
+			assert.Equal(t, Entry{Signature: "job-stuck: *", Title: "An entry with no record", Link: "https://example.com/0"}, list[0])
+			assert.Equal(t, Entry{
+				Signature: "index-vanished: index is gone after add-index",
+				Needs:     feature.Of(feature.Cancel, feature.AddIndex), Without: feature.Of(feature.MultiChange),
+				Title: "A cancel drops the index", Link: "https://example.com/1#note", Bug: bugs[0],
+			}, list[1])
+			assert.Equal(t, "queued-duplicate", list[2].Name())
+			require.Len(t, bugs[0].Reproducers, 2)
+			assert.Contains(t, bugs[0].Reproducers[0].String(), "'a  #b'")
+			assert.Len(t, bugs[0].Reproducers[0].Ops, 4)
+			assert.Equal(t, &Bug{Name: "on-every-build"}, list[3].Bug)
+		})
+	}
 }
 
 func TestRecordErrorsNameTheLine(t *testing.T) {
