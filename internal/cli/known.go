@@ -51,7 +51,7 @@ func addKnown(cmd *cobra.Command, list, dir string, names []string, link string)
 	}
 	for _, f := range run.Findings {
 		switch {
-		case len(names) > 0 || f.Known != nil:
+		case len(names) > 0 || f.Known != nil && f.Status != rundir.Untriaged:
 		case f.Status == rundir.Minimized:
 			chosen = append(chosen, f)
 		default:
@@ -67,6 +67,9 @@ func addKnown(cmd *cobra.Command, list, dir string, names []string, link string)
 		return err
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "added %s for %s to %s\n", printable.Plural(added, "signature"), printable.Plural(len(chosen), "finding"), list)
+	if link != "" && added < len(entries) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "a finding that was listed already keeps its record; write its \"link:\" line in %s yourself\n", list)
+	}
 	return nil
 }
 
