@@ -20,6 +20,9 @@ func Parse(typed []string) (Set, error) {
 	var set Set
 	for _, name := range typed {
 		plain := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
+		if plain == "" {
+			continue // a script that joins names leaves a spare comma
+		}
 		i := slices.Index(names[:], plain)
 		if i < 0 {
 			hint := spelling.Hint(plain, names[:])
