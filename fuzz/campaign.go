@@ -39,7 +39,8 @@ type SavedFinding struct {
 	File string
 }
 
-// Run fuzzes t, and returns the folder's findings that are not known. An error
+// Run fuzzes t, and returns the folder's findings that are not known. It leaves
+// out one that awaits triage and may yet prove to be a known bug. An error
 // means that the lack of a finding proves nothing: the campaign could not go on,
 // or reached nothing. Findings may come with it.
 func (c Campaign) Run(ctx context.Context, t *target.Target) ([]SavedFinding, error) {
