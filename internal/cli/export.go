@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/repro"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/testkit"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/testkit"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"

@@ -9,7 +9,7 @@ import (
 	"text/template"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"

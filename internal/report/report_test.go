@@ -17,7 +17,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/report"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"

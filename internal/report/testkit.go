@@ -4,8 +4,8 @@ import (
 	"io"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/testkit"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/testkit"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )

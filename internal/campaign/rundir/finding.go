@@ -6,7 +6,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/history"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/oracle"

@@ -1,7 +1,7 @@
 package rundir
 
 import (
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/stretchr/testify/assert"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain/player"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain/player"
 )
 
 // server answers "ROWS a b" with those rows, "FAIL n" with that error, and "DIE" by hanging up. Its one job,

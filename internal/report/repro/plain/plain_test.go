@@ -23,9 +23,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain/player"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain/player"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"

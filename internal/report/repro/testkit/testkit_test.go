@@ -18,7 +18,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	sql "github.com/ddlfuzz/ddlfuzz/internal/sql/ast"

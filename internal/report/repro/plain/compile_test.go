@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain"
 )
 
 func sorted(plans map[string]*plain.Plan) iter.Seq2[string, *plain.Plan] {
@@ -48,7 +48,7 @@ func build(t *testing.T, source string) (binary string) {
 	dir := t.TempDir()
 	driver, err := exec.CommandContext(t.Context(), "go", "list", "-m", "github.com/go-sql-driver/mysql").Output()
 	require.NoError(t, err)
-	sum, err := os.ReadFile("../../../go.sum")
+	sum, err := os.ReadFile("../../../../go.sum")
 	require.NoError(t, err)
 	for name, text := range map[string]string{"main.go": source, "go.sum": string(sum), "go.mod": "module repro\ngo 1.21\nrequire " + string(driver)} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))

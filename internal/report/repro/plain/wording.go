@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 

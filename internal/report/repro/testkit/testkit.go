@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"

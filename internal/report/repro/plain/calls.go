@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro"
-	"github.com/ddlfuzz/ddlfuzz/internal/repro/plain/player"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain/player"
 )
 
 // An op is both written as a call of the player and made as one. The two stand side by side here, so that they agree.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 

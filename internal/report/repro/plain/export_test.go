@@ -1,0 +1,5 @@
+package plain
+
+import "github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain/player"
+
+func (p *Plan) Play(r *player.Run) { p.play(r) }
