@@ -10,7 +10,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/target/inproc"
 )
 
-// The caller's own TiDB stands behind these. docs/in-process.md shows a whole file.
+// The caller's own TiDB stands behind these.
 var (
 	socket        string
 	schemaVersion func() int64

@@ -2,18 +2,16 @@
 // process, so that "go test -fuzz" is guided by the coverage of TiDB itself. It
 // parks jobs at TiDB's failpoints, and imports nothing of TiDB's.
 //
-// docs/in-process.md shows the whole of a caller's file, and says where the hooks go.
+// "ddlfuzz attach" does all of this for a TiDB checkout. Call this package only to start
+// TiDB in a way of your own: docs/in-process.md says where the hooks go.
 package inproc
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"log/slog"
 	"net"
-	"sync"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/inprocess"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
@@ -69,13 +67,13 @@ func Open(ctx context.Context, nodes []Node, options ...Option) (*target.Target,
 	for _, apply := range options {
 		apply(&set)
 	}
-	e := &engine{log: set.log}
-	e.close = sync.OnceValue(e.disconnect)
-	if err := e.start(ctx, nodes); err != nil {
-		return nil, fmt.Errorf("opening the in-process TiDB: %w", errors.Join(err, e.Close()))
+	db := inprocess.TiDB{Log: set.log}
+	for _, n := range nodes {
+		db.Nodes = append(db.Nodes, inprocess.Node(n))
 	}
-	for _, notice := range e.notices {
-		slog.Warn("ddlfuzz: " + notice)
+	d, err := inprocess.Borrow(ctx, db)
+	if err != nil {
+		return nil, fmt.Errorf("opening the in-process TiDB: %w", err)
 	}
-	return opaque.Wrap[target.Target, driver.Driver](e), nil
+	return opaque.Wrap[target.Target](d), nil
 }

@@ -69,11 +69,7 @@ func (h *Hooks) runs(w *worker) bool {
 func (h *Hooks) onDispatch(arguments) {
 	t := h.scheduler()
 	t.started, t.roundsDone = true, t.rounds
-	h.until(nil, func() bool {
-		wanted := h.ungated || len(h.jobs) == 0 ||
-			slices.ContainsFunc(h.jobs, func(j *Job) bool { return j.free && t.workers[j.id] == nil })
-		return t.gone || t == h.owner && t.holding == nil && wanted
-	})
+	h.until(nil, func() bool { return t.gone || t == h.owner && t.holding == nil && h.schedulerWanted(t) })
 	t.rounds++
 }
 

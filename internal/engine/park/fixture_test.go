@@ -19,8 +19,9 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // fixture is a stand-in under the hooks. Failpoints belong to the process, so no test is parallel.
 type fixture struct {
 	*cluster
-	t     *testing.T
-	hooks *park.Hooks
+	t        *testing.T
+	hooks    *park.Hooks
+	scenario *park.Scenario
 }
 
 type job struct {
@@ -61,8 +62,7 @@ func start(t *testing.T, count int, options ...func(*cluster, []park.Node)) *fix
 		require.NoError(t, hooks.TakeError())
 	})
 	require.NoError(t, hooks.SelectOwner(t.Context()))
-	hooks.Begin(false)
-	return &fixture{c, t, hooks}
+	return &fixture{c, t, hooks, hooks.Begin(false)}
 }
 
 func (f *fixture) enqueue(r row) int64 {
@@ -76,7 +76,7 @@ func (f *fixture) enqueue(r row) int64 {
 
 func (f *fixture) submit(r row, stops park.Stops) job {
 	r.Query = fmt.Sprintf("/* job %d */", read(f.cluster, func() int64 { return f.lastID }))
-	return job{f.hooks.Track(r.Query, stops), f.enqueue(r)}
+	return job{f.scenario.Track(r.Query, stops), f.enqueue(r)}
 }
 
 func (f *fixture) eventually(what string, condition func() bool) {

@@ -18,7 +18,7 @@ const waitLimit = 5 * time.Second
 
 // Node is one TiDB server. Resign, Elect, Notify and Await may be nil.
 type Node struct {
-	// ID is the node's DDL id, which the Reload point passes.
+	// ID is what the Reload point passes for this node.
 	ID      string
 	Version func() int64
 	IsOwner func(ctx context.Context) (bool, error)
@@ -28,7 +28,7 @@ type Node struct {
 	Await   func(ctx context.Context, job, version int64) error
 }
 
-// Hooks are the failpoint callbacks of one cluster, and their state. Between End and Begin they let everything pass.
+// Hooks are the failpoint callbacks of one cluster, and their state. With no Scenario running they let everything pass.
 type Hooks struct {
 	nodes   []Node
 	enabled []string
@@ -43,10 +43,9 @@ type Hooks struct {
 	schedulers map[goroutine]*term
 	workers    map[goroutine]*worker
 
-	// jobs are those of the running scenario.
+	scenarios []*Scenario
+	// jobs are those of the running scenarios.
 	jobs []*Job
-	// ungated leaves the scheduler running, for DDL that is not one of jobs.
-	ungated bool
 	// lagging holds the version at which each lagging node stopped.
 	lagging map[int]int64
 	// lateCommit records that a deposed owner committed during this scenario.
@@ -74,7 +73,9 @@ func Install(nodes []Node) (*Hooks, error) {
 func (h *Hooks) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), waitLimit)
 	defer cancel()
-	h.End(ctx)
+	h.mu.Lock()
+	h.end(ctx, func(*Scenario) bool { return true })
+	h.mu.Unlock()
 	return h.uninstall()
 }
 
@@ -98,34 +99,6 @@ func (h *Hooks) TakeError() error {
 	err := h.err
 	h.err = nil
 	return err
-}
-
-// Begin starts a scenario. With foreignDDL set, DDL that was not announced to Track runs unhindered.
-func (h *Hooks) Begin(foreignDDL bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.ungated, h.lateCommit = foreignDDL, false
-}
-
-// End lets go of everything, and makes the first node the owner again if it can
-// be elected. It reports whether a deposed owner has committed since Begin.
-func (h *Hooks) End(ctx context.Context) (lateCommit bool) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	clear(h.lagging)
-	// A step that is still held must not commit late only because the scenario is over.
-	for _, t := range h.former {
-		if !t.gone {
-			h.fail(h.retire(ctx, t))
-		}
-	}
-	for _, j := range h.jobs {
-		j.released = true
-	}
-	h.jobs, h.owner.holding, h.owner.flipDue = nil, nil, false
-	clear(h.owner.served)
-	h.fail(h.resetOwner(ctx))
-	return h.lateCommit
 }
 
 // Lag stops a node from loading schema versions, or says why it does not.

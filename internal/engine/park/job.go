@@ -19,9 +19,10 @@ type Stops struct {
 
 // Job is a schema change that moves only when it is told to.
 type Job struct {
-	tag   string
-	stops Stops
-	id    int64 // TiDB's, once it has been delivered
+	scenario *Scenario
+	tag      string
+	stops    Stops
+	id       int64 // TiDB's, once it has been delivered
 
 	free     bool // it may run until its next change
 	armed    bool // that change is to be held before its commit
@@ -63,15 +64,6 @@ func (h *Hooks) Progress(j *Job) Progress {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return Progress{j.version, j.stopped, j.scanned}
-}
-
-// Track announces a job before it is sent: tag is a part of its statement that no other has.
-func (h *Hooks) Track(tag string, stops Stops) *Job {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	j := &Job{tag: tag, stops: stops}
-	h.jobs = append(h.jobs, j)
-	return j
 }
 
 // Ended notes that j has left TiDB's queue.

@@ -85,11 +85,32 @@ func TestAPausedJobGivesUpItsWorker(t *testing.T) {
 
 func TestForeignJobsRun(t *testing.T) {
 	f := start(t, 1)
-	f.hooks.Begin(true)
+	f.scenario = f.hooks.Begin(true)
 	j := f.submit(row{table: "t", steps: 1}, park.Stops{})
 	foreign := f.enqueue(row{table: "u", steps: 2})
 	f.eventually("the foreign job ends", func() bool { return f.row(foreign) == nil })
 	require.Zero(t, f.row(j.id).made)
+}
+
+func TestTheEndOfOneScenarioLeavesAnothersJobStill(t *testing.T) {
+	f := start(t, 1)
+	first := f.hooks.Begin(true)
+	f.scenario = first
+	ending := f.submit(row{table: "t", steps: 3}, park.Stops{})
+	f.scenario = f.hooks.Begin(true)
+	staying := f.submit(row{table: "u", steps: 3}, park.Stops{})
+	f.step(staying)
+	first.End(t.Context())
+	f.eventually("the first scenario's job ends", func() bool { return f.row(ending.id) == nil })
+	require.EqualValues(t, 1, f.row(staying.id).made)
+	f.finish(staying)
+}
+
+func TestAFailpointOfTiDBsOwnIsNotTakenForAHook(t *testing.T) {
+	f := start(t, 1)
+	failpoint.Call("github.com/pingcap/tidb/pkg/ddl/afterWaitVersionSynced", &struct{ ServerCount int }{1})
+	require.NoError(t, f.hooks.TakeError())
+	require.Equal(t, []park.Point{park.VersionWait}, f.hooks.Missing(park.VersionWait))
 }
 
 func TestHoldStopsBeforeTheCommit(t *testing.T) {

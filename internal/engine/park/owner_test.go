@@ -21,7 +21,7 @@ func TestAFlipMovesNoJob(t *testing.T) {
 				f.step(j)
 			}
 			require.Equal(t, committers, f.committers())
-			require.False(t, f.hooks.End(t.Context()))
+			require.False(t, f.scenario.End(t.Context()))
 			require.Equal(t, []int{0}, f.owners())
 		})
 	}
@@ -39,7 +39,7 @@ func TestLateCommit(t *testing.T) {
 	require.Equal(t, []int{1}, f.owners())
 	f.finish(late)
 	require.Len(t, f.log(), 2)
-	require.True(t, f.hooks.End(t.Context()))
+	require.True(t, f.scenario.End(t.Context()))
 }
 
 func TestTheNewOwnerMayOvertakeAHeldStep(t *testing.T) {
@@ -50,7 +50,7 @@ func TestTheNewOwnerMayOvertakeAHeldStep(t *testing.T) {
 	f.step(j)
 	f.release(j)
 	require.Equal(t, []commit{{j.id, 1, 2}}, f.log())
-	require.False(t, f.hooks.End(t.Context()))
+	require.False(t, f.scenario.End(t.Context()))
 }
 
 func TestALoneOwnerLearnsOfAFlipAfterTheRelease(t *testing.T) {
@@ -68,7 +68,7 @@ func TestEndDoesNotCommitLate(t *testing.T) {
 	j := f.submit(row{steps: 1}, park.Stops{})
 	f.hold(j)
 	f.flip()
-	require.False(t, f.hooks.End(t.Context()))
+	require.False(t, f.scenario.End(t.Context()))
 	f.eventually("the job ends", func() bool { return f.row(j.id) == nil })
 	require.Greater(t, f.log()[0].version, int64(1))
 }
@@ -125,7 +125,7 @@ func TestRandomSchedules(t *testing.T) {
 	}
 	for seed := range seeds {
 		rng := rand.New(rand.NewPCG(seed, 0))
-		f.hooks.Begin(false)
+		f.scenario = f.hooks.Begin(false)
 		var jobs []job
 		for _, table := range []string{"a", "a", "b"} {
 			jobs = append(jobs, f.submit(row{table: table, steps: 3, batches: 2}, park.Stops{Batches: rng.IntN(2) == 0, FirstScan: true}))
@@ -158,7 +158,7 @@ func TestRandomSchedules(t *testing.T) {
 			f.hooks.Disarm()
 			require.LessOrEqual(t, len(f.log())-before, allowed, "seed %d, operation %d", seed, i)
 		}
-		f.hooks.End(t.Context())
+		f.scenario.End(t.Context())
 		require.NoError(t, f.hooks.TakeError(), "seed %d", seed)
 		f.eventually("the jobs end", func() bool { return read(f.cluster, func() int { return len(f.rows) }) == 0 })
 		require.Equal(t, []int{0}, f.owners())

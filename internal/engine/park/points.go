@@ -46,7 +46,7 @@ func sites() [pointCount]site {
 		Batch:       {"ddl", []string{"betweenBackfillBatches"}, (*Hooks).onBatch},
 		Commit:      {"ddl", []string{"beforeCommitJobStep"}, (*Hooks).onCommit},
 		Committed:   {"ddl", []string{"beforeWaitSchemaSynced", "beforeWaitSchemaChanged"}, (*Hooks).onCommitted},
-		VersionWait: {"ddl", []string{"afterWaitVersionSynced"}, (*Hooks).onVersionWait},
+		VersionWait: {"ddl", []string{"afterOwnerVersionWait", "afterWaitVersionSynced"}, (*Hooks).onVersionWait},
 		Synced:      {"ddl", []string{"afterWaitSchemaSynced", "onJobUpdated"}, (*Hooks).onSynced},
 		Return:      {"ddl", []string{"afterDeliveryJob"}, (*Hooks).onReturn},
 		Reload:      {"domain", []string{"beforeReloadSchema"}, (*Hooks).onReload},
@@ -55,6 +55,9 @@ func sites() [pointCount]site {
 
 // String returns the point's newest name.
 func (p Point) String() string { return sites()[p].names[0] }
+
+// Names returns the names that the point has had, the newest first.
+func (p Point) Names() []string { return sites()[p].names }
 
 // Path returns the full name of the point's failpoint.
 func (p Point) Path() string { return sites()[p].path(p.String()) }
@@ -73,6 +76,10 @@ func (h *Hooks) install() error {
 			}
 			// A variadic hook fits any call, so no type of TiDB's is needed.
 			hook := func(args ...any) {
+				// Newer versions of TiDB have a failpoint of their own under this point's older name, with one argument.
+				if Point(point) == VersionWait && len(args) == 1 {
+					return
+				}
 				h.mu.Lock()
 				defer h.mu.Unlock()
 				h.fired[point] = true

@@ -1,4 +1,4 @@
-package inproc
+package inprocess
 
 import (
 	"errors"

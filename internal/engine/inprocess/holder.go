@@ -1,4 +1,4 @@
-package inproc
+package inprocess
 
 import (
 	"context"
@@ -15,22 +15,23 @@ import (
 
 // holder keeps one session's jobs parked at failpoints. It is a tidb.Holder and a tidb.Controller.
 type holder struct {
-	*engine
-	session *tidb.Session
-	jobs    map[*tidb.Job]*park.Job
+	*cluster
+	session  *tidb.Session
+	scenario *park.Scenario
+	jobs     map[*tidb.Job]*park.Job
 	// stalled holds the jobs that are stalled on a row lock.
 	stalled map[*tidb.Job]bool
 }
 
-func (e *engine) newHolder(s *tidb.Session) tidb.Holder {
-	e.hooks.Begin(s.Script().Needs().Has(feature.RawSQL))
-	return &holder{engine: e, session: s, jobs: map[*tidb.Job]*park.Job{}, stalled: map[*tidb.Job]bool{}}
+func (c *cluster) newHolder(s *tidb.Session) tidb.Holder {
+	foreignDDL := s.Script().Needs().Has(feature.RawSQL) || c.shared && !tidb.RunsAlone(s.Script(), true)
+	return &holder{cluster: c, session: s, scenario: c.hooks.Begin(foreignDDL), jobs: map[*tidb.Job]*park.Job{}, stalled: map[*tidb.Job]bool{}}
 }
 
 func (h *holder) Queues(*tidb.Job) bool { return true }
 
 func (h *holder) Submit(_ context.Context, j *tidb.Job, _ bool, send func() error) error {
-	h.jobs[j] = h.hooks.Track(j.Tag, stops(h.session.Script(), j.Name))
+	h.jobs[j] = h.scenario.Track(j.Tag, stops(h.session.Script(), j.Name))
 	return send()
 }
 
@@ -79,7 +80,7 @@ func (h *holder) JobsIdle(context.Context) error {
 }
 
 func (h *holder) Release(ctx context.Context) {
-	if !h.hooks.End(ctx) {
+	if !h.scenario.End(ctx) {
 		return
 	}
 	// Nodes that have passed over a late commit's version acknowledge it only with a newer one.

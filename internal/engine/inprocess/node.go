@@ -1,4 +1,4 @@
-package inproc
+package inprocess
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
 	"time"
 
@@ -17,6 +18,19 @@ import (
 
 // listenLimit is how long a server that was started just now gets to begin listening.
 const listenLimit = 30 * time.Second
+
+// Node is one TiDB server. The public inproc.Node has the same fields, and explains them.
+type Node struct {
+	Dial    func() (net.Conn, error)
+	Version func() int64
+	Tables  func(database string) (any, error)
+	Kill    func(connection uint64)
+	Resign  func()
+	Elect   func()
+	ID      string
+	Notify  func()
+	Await   func(ctx context.Context, job, version int64) error
+}
 
 func validate(nodes []Node) error {
 	if len(nodes) == 0 {

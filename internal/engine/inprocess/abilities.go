@@ -1,4 +1,4 @@
-package inproc
+package inprocess
 
 import (
 	"fmt"
@@ -25,14 +25,14 @@ func newPlan(nodes []Node, missing func(...park.Point) []park.Point) plan {
 	lacks := func(what string, points ...park.Point) bool {
 		absent := missing(points...)
 		if len(absent) > 0 {
-			p.notices = append(p.notices, fmt.Sprintf("%s: TiDB does not call %s. docs/in-process.md says where each hook goes", what, names(absent)))
+			p.notices = append(p.notices, fmt.Sprintf("%s: TiDB does not call %s. \"ddlfuzz attach\" adds the hooks", what, names(absent)))
 		}
 		return len(absent) > 0
 	}
 	const gates = "Jobs are held by metadata locks instead, on the first node alone, with no hold, lag or before-import"
 	if len(missing(park.Stepping()...)) == len(park.Stepping()) {
 		p.notices = []string{"TiDB calls none of its DDL failpoints: they are not compiled in (run failpoint-ctl enable on pkg/ddl and pkg/domain), " +
-			"or this version has none (docs/in-process.md says where each hook goes). " + gates}
+			"or this version has none (\"ddlfuzz attach\" adds them). " + gates}
 		return p
 	}
 	if lacks(gates, park.Stepping()...) {
