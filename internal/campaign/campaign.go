@@ -294,6 +294,15 @@ func (c *campaign) saveUnsaved() {
 	}
 }
 
+// undecided reports whether all that keeps a run from passing or failing is a finding that only looks like a known bug.
+// A line of format 1 matches by its signature alone, which triage does not change.
+func undecided(findings []*rundir.Finding, bugs []*known.Bug) bool {
+	return !slices.ContainsFunc(findings, func(f *rundir.Finding) bool { return f.Known == nil }) &&
+		slices.ContainsFunc(findings, func(f *rundir.Finding) bool {
+			return f.Status == rundir.Untriaged && slices.ContainsFunc(bugs, func(b *known.Bug) bool { return b.Name == f.Known.Bug })
+		})
+}
+
 func (c *campaign) whyInconclusive() string {
 	run := c.folder.Run
 	ran, inconclusive := run.Scenarios-c.before.Scenarios, run.Inconclusive-c.before.Inconclusive
@@ -302,7 +311,9 @@ func (c *campaign) whyInconclusive() string {
 		return "the run ended in an outage: " + outage.Error()
 	case c.TriageOnly && c.lastReason != "":
 		return "a pending scenario could not be run: " + c.lastReason
-	case c.TriageOnly: // triage that ran out of time is not inconclusive
+	case undecided(run.Findings, c.Known.Bugs()):
+		return "an untriaged finding may be a known bug or a new one; repeat the command with --triage-only to settle it"
+	case c.TriageOnly: // triage that ran out of time is not otherwise inconclusive
 	case c.unusable():
 		return fmt.Sprintf("the run stopped, as %d scenarios in a row were inconclusive; the last: %s", c.inconclusiveInARow, c.lastReason)
 	case 2*inconclusive > ran:

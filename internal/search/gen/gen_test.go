@@ -27,7 +27,7 @@ func seeds(all uint64) uint64 {
 }
 
 func everything() driver.Info {
-	return driver.Info{Abilities: feature.All().Without(feature.RawSQL).Minus(feature.Wide()), Nodes: 3}
+	return driver.Info{Abilities: feature.All().Without(feature.RawSQL, feature.UnconfinedSQL).Minus(feature.Wide()), Nodes: 3}
 }
 
 // someTarget lacks up to half of the abilities.
