@@ -78,8 +78,8 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	start := c.resume
 	if c.TriageOnly {
 		start = c.reopen
-	} else {
-		c.learnFeatures(ctx)
+	} else if err := c.learnFeatures(ctx); err != nil {
+		return nil, err
 	}
 	if err := start(ctx); err != nil {
 		return nil, err
@@ -320,6 +320,8 @@ func (c *campaign) whyInconclusive() string {
 		return fmt.Sprintf("%d of %d scenarios were inconclusive; the last: %s", inconclusive, ran, c.lastReason)
 	case !run.Reach.MidJob() && !slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Known == nil }):
 		return "the run reached nothing: no statement changed a row while a schema change was under way; give it more time"
+	case !c.unreachedFocus().Empty():
+		return fmt.Sprintf("no write met the focus %s in the middle of a job; give it more time", c.unreachedFocus())
 	}
 	return ""
 }

@@ -36,6 +36,8 @@ type Config struct {
 	TriageOnly bool
 	// Without holds the features that no generated scenario or seed is to use.
 	Without feature.Set
+	// Focus holds the features that the generated scenarios are aimed at, and that the seeds are chosen by.
+	Focus feature.Set
 	// Inputs run before anything is generated, less what the target cannot do.
 	Inputs []*script.Script
 	Known  known.List

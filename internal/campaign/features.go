@@ -2,13 +2,18 @@ package campaign
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/textgen"
 )
 
-// learnFeatures switches off what the target turns out to lack.
-func (c *campaign) learnFeatures(ctx context.Context) {
+// learnFeatures switches off what the target turns out to lack, and refuses a search that this leaves too little for.
+func (c *campaign) learnFeatures(ctx context.Context) error {
+	if err := CheckFeatures(c.Focus, c.Without); err != nil {
+		return err
+	}
+	c.Without = c.Without.WithDependants()
 	lacks, err := textgen.Lacks(ctx, opaque.Unwrap(c.Target), c.info.Abilities.Minus(c.Without))
 	switch {
 	case ctx.Err() != nil:
@@ -17,5 +22,8 @@ func (c *campaign) learnFeatures(ctx context.Context) {
 	case !lacks.Empty():
 		c.Log.Info("left out, as the server lacks them: " + lacks.String())
 	}
-	c.Without = c.Without.Union(lacks)
+	if c.Without = c.Without.Union(lacks).WithDependants(); err != nil && !c.Focus.Intersect(c.Without).Empty() {
+		return fmt.Errorf("learning whether the server has the focus: %w", err)
+	}
+	return c.checkSearch()
 }

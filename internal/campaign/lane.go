@@ -36,8 +36,8 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	if !c.claim(&in, lane) {
 		return false
 	}
-	copies := selfcheck.Always
-	if in.script == nil {
+	copies, generated := selfcheck.Always, in.script == nil
+	if generated {
 		in.script, copies = c.guide.Next(), selfcheck.WhereNeeded
 	}
 	alone := c.sharesServer() && c.aloneFuzz.tryTake()
@@ -48,7 +48,7 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	}
 	if result.Verdict == replay.Inconclusive {
 		if ctx.Err() == nil {
-			c.countInconclusive(in.script, result.Reason)
+			c.countInconclusive(in.script, generated, result.Reason)
 		}
 		return true
 	}
@@ -58,6 +58,7 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.count(record, feedback, alone)
+	c.countFocus(generated, feedback)
 	c.countChecks(cover, result.Verdict)
 	if result.Verdict == replay.Finding {
 		c.hit(c.newHit(in.script, result))
@@ -191,9 +192,10 @@ func (c *campaign) saveScenario(in input, feedback guide.Feedback) error {
 	return nil
 }
 
-func (c *campaign) countInconclusive(s *script.Script, reason string) {
+func (c *campaign) countInconclusive(s *script.Script, generated bool, reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.countFocus(generated, guide.Feedback{})
 	c.folder.Run.Scenarios++
 	if c.folder.Run.CountInconclusive(generalize(reason), 1) {
 		example := &script.Script{Headers: []script.Header{{Key: "title", Value: "inconclusive: " + printable.OneLine(reason)}}, Ops: s.Ops}

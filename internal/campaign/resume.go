@@ -38,7 +38,8 @@ func (c *campaign) resume(ctx context.Context) error {
 	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
 		run.Unspent = &rundir.Budget{Seconds: c.Duration.Seconds(), Scenarios: c.Scenarios, FromSeconds: run.Seconds, FromScenarios: run.Scenarios}
 	}
-	run.MidJobFeatures.Add(c.guide.Features(), 0)
+	run.MidJobFeatures.Add(c.expectedFeatures(), 0)
+	c.beginFocus()
 	run.Coverage = c.guide.Coverage()
 	run.TakeSample()
 	// The start is counted before anything runs, so that no two starts draw the same scenarios.
@@ -54,7 +55,7 @@ func (c *campaign) subject() rundir.Subject {
 // loadState gives the guide and the queue what the folder knows.
 func (c *campaign) loadState(ctx context.Context) error {
 	run := c.folder.Run
-	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1), Without: c.Without})
+	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1), Without: c.Without, Focus: c.Focus})
 	if err := c.loadInputs(); err != nil {
 		return err
 	}
@@ -184,14 +185,14 @@ func (c *campaign) read(dir corpusdir.Dir, key string) *script.Script {
 	return s
 }
 
-// seeds returns the embedded scenarios that the target can run as they stand.
+// seeds returns the embedded scenarios of the focus that the target can run as they stand.
 func (c *campaign) seeds() []*script.Script {
 	if c.NoSeeds {
 		return nil
 	}
 	var able []*script.Script
 	for _, seed := range corpus.Seeds() {
-		if s := opaque.Unwrap(seed); c.mayRun(s) {
+		if s := opaque.Unwrap(seed); c.mayRun(s) && c.inFocus(s) {
 			able = append(able, s)
 		}
 	}

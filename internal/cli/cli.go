@@ -87,7 +87,7 @@ Exit codes: 0 nothing found, 1 a finding, 2 bad usage or a bad file, 3 inconclus
 		SilenceUsage:  true,
 	}
 	root.SetFlagErrorFunc(badFlag)
-	root.AddCommand(newRun(), newReplay(), newMinimize(), newShow(), newExport(), newLint(), newDefects(),
+	root.AddCommand(newRun(), newReplay(), newMinimize(), newShow(), newExport(), newLint(), newFeatures(), newDefects(),
 		newCorpus(), newKnown(), newReport(), newBench())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()

@@ -18,20 +18,19 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
-	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
 type runCommand struct {
-	targets targetFlags
-	config  campaign.Config
-	out     string
-	known   []string
-	corpora []string
-	without []string
-	shard   string
-	json    bool
+	targets  targetFlags
+	config   campaign.Config
+	out      string
+	known    []string
+	corpora  []string
+	features featureFlags
+	shard    string
+	json     bool
 }
 
 func newRun() *cobra.Command {
@@ -47,19 +46,24 @@ until Ctrl-C.
 All that it learns goes in the --out folder, and the same command resumes from there.
 If it ends with findings still untriaged, --triage-only finishes them.
 
+With --focus, each scenario has one of the named kinds of job, and one of the other
+named features, in its middle. "ddlfuzz features" lists the names.
+
 It exits with 1 for a finding that is not in the --known list, and with 3 if it
 reached nothing or most scenarios were inconclusive.
 
 ` + targetsHelp,
 		Example: `  ddlfuzz run --target sim:rollback-by-name --stop-on-first
   ddlfuzz run --target tidb-bin:./tidb-server --duration 8h --known tidb
+  ddlfuzz run --target tidb-bin:./tidb-server --duration 10m --focus modify-column
   ddlfuzz run --duration 10m --shard 0/4 --out shard-0 --json`,
-		Args:              arguments(0, 0),
+		Args:              noStrayFeature,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              c.run,
 	}
 	c.targets.register(cmd)
 	c.targets.registerSize(cmd)
+	c.features.register(cmd)
 	flags := cmd.Flags()
 	flags.DurationVar(&c.config.Duration, "duration", 0, "stop after this `time`, such as 90s or 8h")
 	flags.Int64Var(&c.config.Scenarios, "scenarios", 0, "stop after `N` scenarios")
@@ -68,14 +72,12 @@ reached nothing or most scenarios were inconclusive.
 	flags.BoolVar(&c.config.NoSeeds, "no-seeds", false, "start from nothing, without the embedded corpus")
 	flags.StringArrayVar(&c.corpora, "corpus", nil, "first run the scenarios in this `folder`, or the corpus of this run folder")
 	flags.StringArrayVar(&c.known, "known", nil, "count the findings listed in this `file`, but do not fail for them; \"tidb\" is the built-in list")
-	flags.StringSliceVar(&c.without, "without", nil, "generate nothing with these `features`, such as foreign-key,time-zone")
 	flags.BoolVar(&c.config.StopOnFirst, "stop-on-first", false, "stop at the first finding that is not known, once it is triaged")
 	flags.BoolVar(&c.config.TriageOnly, "triage-only", false, "run no new scenario, and finish the triage of the run folder; --duration bounds that")
 	flags.StringVar(&c.shard, "shard", "", "be worker `I/N` of N that share nothing; I counts from 0")
 	flags.BoolVar(&c.json, "json", false, "print the summary as one line of JSON")
 	_ = cmd.MarkFlagDirname("out")
 	_ = cmd.MarkFlagDirname("corpus")
-	_ = cmd.RegisterFlagCompletionFunc("without", cobra.FixedCompletions(feature.Names(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
@@ -94,8 +96,8 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 			return usageError(cmd, err)
 		}
 	}
-	if c.config.Without, err = feature.Parse(c.without); err != nil {
-		return usageError(cmd, fmt.Errorf("--without: %w", err))
+	if c.config.Focus, c.config.Without, err = c.features.parse(); err != nil {
+		return usageError(cmd, err)
 	}
 	if c.config.TriageOnly && !rundir.Is(c.out) {
 		return usageError(cmd, fmt.Errorf("%s is not a run folder; name one with --out", c.out))
@@ -135,7 +137,7 @@ func (c *runCommand) run(cmd *cobra.Command, _ []string) error {
 		}
 		defer folder.Close()
 		outcome, err := c.fuzz(cmd, t, folder)
-		if errors.Is(err, campaign.ErrNothingToTriage) {
+		if errors.Is(err, campaign.ErrNothingToTriage) || errors.As(err, new(campaign.ConfigError)) {
 			return err
 		} else if outcome == nil {
 			return exitError{inconclusive, err}
@@ -157,6 +159,9 @@ func (c *runCommand) fuzz(cmd *cobra.Command, t *target.Target, folder *rundir.F
 		c.config.Log.Info(fmt.Sprintf("triaging %s on %s, in %s", c.out, t, lanes))
 	} else {
 		c.config.Log.Info(fmt.Sprintf("fuzzing %s %s, in %s, with seed %d, into %s", t, c.budget(), lanes, c.config.Seed, c.out))
+	}
+	if !c.config.Focus.Empty() && !c.config.TriageOnly {
+		c.config.Log.Info("focus: " + c.config.Focus.String())
 	}
 	if !info.Withheld.Empty() {
 		c.config.Log.Info("left out without --disruptive: " + info.Withheld.String())

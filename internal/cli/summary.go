@@ -28,7 +28,11 @@ const mostReasons = 5
 func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string) {
 	run, fresh := outcome.Run, outcome.New()
 	printFigures(w, outcome)
-	printReach(w, run.Reach)
+	if run.Focus != nil {
+		printFocus(w, run.Focus)
+	} else {
+		printReach(w, run.Reach)
+	}
 	printFeatures(w, run.MidJobFeatures)
 	for _, f := range fresh {
 		printFinding(w, f, dir, len(fresh) <= mostShownInFull)
@@ -145,6 +149,9 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 		row("", "%d: no verdict from the serial twin: %s", run.TwinUndecided[reason], printable.Text(reason))
 	}
 	row("mid-job DML", "%.1f%% of %s changed a row while a job was mid-way", 100*run.MidJobShare(), printable.Plural(run.Writes, "write"))
+	if run.Focus != nil {
+		row("focus", "%s: %s", run.Focus.Features, run.Focus.Describe())
+	}
 	row("coverage", "%s", printable.Plural(run.Coverage, "tuple"))
 	row("ddlfuzz itself", "%.1f s of CPU, %d MB at the peak", run.CPUSeconds, run.PeakMemory/1e6)
 	_ = table.Flush()

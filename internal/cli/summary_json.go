@@ -45,6 +45,8 @@ type runLine struct {
 	MidJobFeatures    rundir.FeatureCounts `json:"mid_job_features,omitempty"`
 	UnreachedFeatures []feature.Feature    `json:"unreached_features,omitempty"`
 
+	Focus *focusLine `json:"focus,omitempty"`
+
 	KnownBugs []knownBugLine `json:"known_bugs,omitempty"`
 }
 
@@ -87,6 +89,7 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 		RowsJudgedShare: rounded(run.RowsJudgedShare()), JudgedBy: run.JudgedBy, TwinUndecided: run.TwinUndecided,
 		Alone: run.Alone, TriageRuns: run.TriageRuns, CPUSeconds: rounded(run.CPUSeconds), PeakMemoryBytes: run.PeakMemory,
 		MidJobFeatures: run.MidJobFeatures, UnreachedFeatures: run.MidJobFeatures.Unreached().List(),
+		Focus: newFocusLine(run.Focus),
 	}
 	for _, f := range run.Findings {
 		line.Findings = append(line.Findings, findingLine{

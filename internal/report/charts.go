@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -140,6 +141,27 @@ type reachRow struct {
 type reachCell struct {
 	Count int64
 	Heat  int // on a logarithmic scale
+}
+
+// focusView is the table of one feature of the focus.
+type focusView struct {
+	Feature   feature.Feature
+	Scenarios int64
+	Table     reachTable
+	Gaps      []string
+}
+
+func newFocusViews(focus *rundir.Focus) (views []focusView) {
+	if focus == nil {
+		return nil
+	}
+	for _, f := range focus.Features.List() {
+		table := newReachTable(focus.Reach[f])
+		// The focus has a row for each phase that its jobs have.
+		table.Rows = slices.DeleteFunc(table.Rows, func(row reachRow) bool { return focus.Reach[f][row.Phase] == nil })
+		views = append(views, focusView{f, focus.Scenarios[f], table, focus.Reach[f].Gaps()})
+	}
+	return views
 }
 
 // newReachTable gives a row to every phase in the middle of a job, since the empty ones say most.

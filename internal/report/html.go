@@ -36,6 +36,7 @@ type page struct {
 	New, Untriaged, Known []*findingView
 	Chart                 *chart
 	Table                 reachTable
+	Focused               []focusView
 }
 
 // novelty is what triage has made of a finding.
@@ -70,7 +71,7 @@ type findingView struct {
 }
 
 func newPage(run *rundir.Run) (*page, error) {
-	p := &page{Run: run, Server: server{run.Engine}, Table: newReachTable(run.Reach)}
+	p := &page{Run: run, Server: server{run.Engine}, Table: newReachTable(run.Reach), Focused: newFocusViews(run.Focus)}
 	var unrepeated []*findingView
 	for _, f := range run.Findings {
 		view, err := newFindingView(run, f)

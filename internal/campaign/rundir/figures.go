@@ -45,6 +45,8 @@ type Figures struct {
 	Coverage int   `json:"coverage"`
 	// MidJobFeatures is absent from the folders of earlier releases.
 	MidJobFeatures FeatureCounts `json:"mid_job_features,omitempty"`
+	// Focus is set if the latest start had one.
+	Focus *Focus `json:"focus,omitempty"`
 	// Samples is coverage over time, oldest first.
 	Samples []Sample `json:"samples"`
 	// CPUSeconds and PeakMemory, in bytes, are ddlfuzz's own, without any server's.
@@ -102,6 +104,14 @@ func (r *Reach) Add(phase script.Phase, dml feature.Feature, n int64) {
 		(*r)[phase] = map[feature.Feature]int64{}
 	}
 	(*r)[phase][dml] += n
+}
+
+func (r *Reach) join(other Reach) {
+	for phase, row := range other {
+		for dml, n := range row {
+			r.Add(phase, dml, n)
+		}
+	}
 }
 
 // Phases returns the rows of the table, in order.
@@ -204,10 +214,10 @@ func (f *Figures) Join(other *Figures) {
 	for reached, n := range other.MidJobFeatures {
 		f.MidJobFeatures.Add(feature.Of(reached), n)
 	}
-	for phase, row := range other.Reach {
-		for dml, n := range row {
-			f.Reach.Add(phase, dml, n)
-		}
+	f.Reach.join(other.Reach)
+	if other.Focus != nil {
+		f.Focus = cmp.Or(f.Focus, &Focus{})
+		f.Focus.join(other.Focus)
 	}
 }
 

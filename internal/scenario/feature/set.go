@@ -2,11 +2,7 @@ package feature
 
 import (
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/ddlfuzz/ddlfuzz/internal/text/spelling"
 )
 
 // Set is a set of features. It is comparable, and the zero value is empty.
@@ -14,27 +10,6 @@ type Set [2]uint64
 
 // Of returns the set of the given features.
 func Of(features ...Feature) Set { return Set{}.With(features...) }
-
-// Parse returns the set of the features that a person has named.
-func Parse(typed []string) (Set, error) {
-	var set Set
-	for _, name := range typed {
-		plain := strings.ReplaceAll(strings.ToLower(strings.TrimSpace(name)), "_", "-")
-		if plain == "" {
-			continue // a script that joins names leaves a spare comma
-		}
-		i := slices.Index(names[:], plain)
-		if i < 0 {
-			hint := spelling.Hint(plain, names[:])
-			if hint == "" {
-				hint = "; it is one of " + strings.Join(slices.Sorted(slices.Values(names[:])), ", ")
-			}
-			return set, fmt.Errorf("unknown feature %q%s", name, hint)
-		}
-		set = set.With(Feature(i))
-	}
-	return set, nil
-}
 
 // All returns the set of every feature.
 func All() Set { return span(0, count-1) }

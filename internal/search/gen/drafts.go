@@ -72,7 +72,7 @@ func (g *generator) opening(info driver.Info) {
 	kinds, fixed := g.on.Intersect(changes()), g.chance(25)
 	g.choose(openingDrafts, nil, func(g *generator, _ *job) {
 		if g.scorer != nil {
-			if g.profile = newProfile(g.random, info); fixed {
+			if g.profile = newProfile(g.random, info, g.aim); fixed {
 				g.on = g.on.Minus(changes()).Union(kinds)
 			}
 			g.widen(g.random, oneOf(g.random, 0, 6))

@@ -33,7 +33,12 @@ func Scenario(rng *rand.Rand, info driver.Info) *script.Script { return Drafted(
 
 // Drafted is Scenario, with each part chosen among a few drafts by the scorer, if there is one.
 func Drafted(rng *rand.Rand, info driver.Info, scorer Scorer) *script.Script {
-	g := newGenerator(rng, info, scorer)
+	return Aimed(rng, info, feature.Set{}, scorer)
+}
+
+// Aimed is Drafted with some features switched on and made likely. The result may still lack one.
+func Aimed(rng *rand.Rand, info driver.Info, aim feature.Set, scorer Scorer) *script.Script {
+	g := newGenerator(rng, info, aim, scorer)
 	g.opening(info)
 	if g.proceed(); len(g.ops) < 12 || g.chance(6) {
 		g.round()
@@ -53,8 +58,8 @@ type generator struct {
 	names     int // the last number given to a job, table, index, column or statement
 }
 
-func newGenerator(rng *rand.Rand, info driver.Info, scorer Scorer) *generator {
-	return &generator{random: random{rng}, profile: newProfile(random{rng}, info), prediction: prediction{courses: info.Courses, ops: make([]script.Op, 0, MaxOps)}, scorer: scorer}
+func newGenerator(rng *rand.Rand, info driver.Info, aim feature.Set, scorer Scorer) *generator {
+	return &generator{random: random{rng}, profile: newProfile(random{rng}, info, aim), prediction: prediction{courses: info.Courses, ops: make([]script.Op, 0, MaxOps)}, scorer: scorer}
 }
 
 func (g *generator) script() *script.Script {

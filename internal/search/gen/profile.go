@@ -98,7 +98,9 @@ func needPartitions() feature.Set {
 
 // profile is the few features that one scenario uses, and how likely each choice is in it.
 type profile struct {
-	on, able  feature.Set
+	on, able feature.Set
+	// aim holds the features that the scenario is wanted for.
+	aim       feature.Set
 	nodes     int
 	simulated bool
 
@@ -129,9 +131,9 @@ type profile struct {
 	digits     bool // strings spell numbers, so their columns can become numeric
 }
 
-func newProfile(d random, info driver.Info) profile {
+func newProfile(d random, info driver.Info, aim feature.Set) profile {
 	s := profile{
-		able: info.Abilities, nodes: max(info.Nodes, 1), simulated: info.Deterministic,
+		able: info.Abilities, aim: aim, nodes: max(info.Nodes, 1), simulated: info.Deterministic,
 		values: oneOf(d, 1, 2, 2, 3, 4, 6), rows: oneOf(d, 1, 2, 3, 3, 5, 6), burst: oneOf(d, 2, 2, 3, 4),
 		strings: oneOf(d, 0, 40, 80), nulls: oneOf(d, 0, 0, 5, 20), refusals: oneOf(d, 4, 8, 20),
 		duplicates: oneOf(d, 0, 50, 100), waits: oneOf(d, 0, 0, 0, 50), straddles: oneOf(d, 30, 60, 90),
@@ -154,8 +156,23 @@ func newProfile(d random, info driver.Info) profile {
 			s.on = s.on.With(change)
 		}
 	}
+	s.takeAim()
 	s.complete(d)
 	return s
+}
+
+// takeAim switches on the aim, and off the other kinds of job or fault if it has one.
+func (s *profile) takeAim() {
+	if !s.aim.Intersect(feature.Jobs()).Empty() {
+		s.on = s.on.Minus(feature.Jobs())
+	}
+	if !s.aim.Intersect(feature.Faults()).Empty() {
+		s.on, s.faults = s.on.Minus(feature.Faults()), 35
+	}
+	s.on = s.on.Union(s.aim.WithPrerequisites())
+	if s.aim.Has(feature.IndexRead) {
+		s.on = s.on.With(feature.Select)
+	}
 }
 
 // complete switches on what the chosen features need, and off what the target lacks.
@@ -227,7 +244,7 @@ func (s *profile) exaggerate(d random) {
 		}
 	}
 	// On most real builds a kill does not reach the job, and would only take the place of a cancel.
-	if !s.simulated && s.able.Has(feature.Cancel) {
+	if !s.simulated && s.able.Has(feature.Cancel) && !s.aim.Has(feature.Kill) {
 		s.on = s.on.Without(feature.Kill)
 	}
 }

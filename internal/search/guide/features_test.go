@@ -73,7 +73,7 @@ exec c1 ANALYZE TABLE t
 	}
 	feedback := onServer().Observe(s, record)
 	assert.Equal(t, "raw-sql, modify-column, update, float, double, auto-increment, update-ignore, time-zone, rounding-value", feedback.MidJob.String())
-	assert.Equal(t, []guide.Cell{{Phase: script.WriteOnly, DML: feature.Update}}, feedback.Cells)
+	assert.Equal(t, []guide.Cell{{Phase: script.WriteOnly, DML: feature.Update, Job: "j1"}}, feedback.Cells)
 }
 
 func TestAPreparedStatementCountsWhenItIsExecuted(t *testing.T) {

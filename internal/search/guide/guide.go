@@ -41,6 +41,8 @@ type Config struct {
 	Unguided bool
 	// Without holds the features that no scenario is to use.
 	Without feature.Set
+	// Focus holds the features that every scenario is to have some of in the middle of a job.
+	Focus feature.Set
 }
 
 // Feedback is what one run came to.
@@ -56,12 +58,15 @@ type Feedback struct {
 	Cells []Cell
 	// MidJob holds the features that ran in the middle of a job.
 	MidJob feature.Set
+	// Focus holds, for each feature of the focus that clients met in the middle of a job, the writes that did.
+	Focus map[feature.Feature][]Cell
 }
 
 // Cell is a kind of write that changed a row in some phase of a job.
 type Cell struct {
 	Phase script.Phase
 	DML   feature.Feature
+	Job   string
 }
 
 // Guide is safe for concurrent use. From one goroutine, a seed always gives the same scenarios.
@@ -74,16 +79,19 @@ type Guide struct {
 	tried   *tupleCounts
 	avoided []*pattern
 	themes  themes
+	// attempts says how the writing of each aim has gone.
+	attempts map[order]outcomes
 }
 
 // New returns a guide that has seen nothing.
 func New(config Config) *Guide {
 	config.Info.Abilities = config.Info.Abilities.Minus(config.Without)
 	return &Guide{
-		config: config,
-		rng:    rand.New(rand.NewPCG(mix(config.Seed), mix(config.Seed, uint64(config.Shard), uint64(max(config.Shards, 1))))),
-		seen:   map[uint64]struct{}{},
-		tried:  newTupleCounts(),
+		config:   config,
+		rng:      rand.New(rand.NewPCG(mix(config.Seed), mix(config.Seed, uint64(config.Shard), uint64(max(config.Shards, 1))))),
+		seen:     map[uint64]struct{}{},
+		tried:    newTupleCounts(),
+		attempts: map[order]outcomes{},
 	}
 }
 
@@ -92,17 +100,25 @@ func (g *Guide) Next() *script.Script {
 	g.mu.Lock()
 	rng := rand.New(rand.NewPCG(g.rng.Uint64(), g.rng.Uint64()))
 	g.mu.Unlock()
-	if g.config.Info.Abilities.Has(feature.RawSQL) && rng.IntN(100) < textShare {
-		if s := g.nextText(rng); s != nil {
+	if s := g.nextInFocus(rng); s != nil {
+		return s
+	}
+	if g.prefersText(rng) {
+		if s := g.nextText(rng, feature.Set{}); s != nil {
 			return s
 		}
 	}
-	return g.nextModelled(rng).Without(g.config.Without)
+	return g.nextModelled(rng, feature.Set{})
 }
 
-func (g *Guide) nextModelled(rng *rand.Rand) *script.Script {
+func (g *Guide) prefersText(rng *rand.Rand) bool {
+	return g.config.Info.Abilities.Has(feature.RawSQL) && rng.IntN(100) < textShare
+}
+
+// nextModelled returns the best of a few scenarios in the subset. It is nil only if none meets the aim.
+func (g *Guide) nextModelled(rng *rand.Rand, aim feature.Set) *script.Script {
 	if g.config.Unguided {
-		return gen.Scenario(rng, g.config.Info)
+		return g.writeModelled(rng, aim, func() gen.Scorer { return nil })
 	}
 	g.mu.Lock()
 	weights := g.newWeights(rng)
@@ -110,7 +126,12 @@ func (g *Guide) nextModelled(rng *rand.Rand) *script.Script {
 	var best *script.Script
 	var bestReview *scorer
 	for n := 0; n < candidates || n < tries && bestReview.isAvoided(); n++ {
-		s := gen.Drafted(rng, g.config.Info, &scorer{weights: weights})
+		s := g.writeModelled(rng, aim, func() gen.Scorer { return &scorer{weights: weights, lacks: aim} })
+		if s == nil && best == nil {
+			return nil
+		} else if s == nil {
+			break
+		}
 		if review := weights.review(s, g.config.Info.Courses); best == nil || review.finalScore() > bestReview.finalScore() {
 			best, bestReview = s, review
 		}
@@ -125,6 +146,7 @@ func (g *Guide) nextModelled(rng *rand.Rand) *script.Script {
 func (g *Guide) Observe(s *script.Script, t *trace.Trace) Feedback {
 	happened := read(t, model.Facts(t))
 	happened.feedback.MidJob = g.midJob(t)
+	happened.feedback.Focus = inFocus(g.config.Focus, t, happened.feedback)
 	repeat := g.repeatsFinding(s, t)
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -89,7 +89,7 @@ func TestFeedbackCountsWhatChangedUnderAJob(t *testing.T) {
 	got.Tuples = nil
 	require.Equal(t, guide.Feedback{
 		Kept: true, Statements: 5, Modelled: 5, Writes: 4, MidJobWrites: 2,
-		Cells:  []guide.Cell{{Phase: script.WriteOnly, DML: feature.Delete}, {Phase: script.BeforeMerge, DML: feature.Insert}},
+		Cells:  []guide.Cell{{Phase: script.WriteOnly, DML: feature.Delete, Job: "j1"}, {Phase: script.BeforeMerge, DML: feature.Insert, Job: "j1"}},
 		MidJob: feature.Of(feature.AddUniqueIndex, feature.Insert, feature.Delete),
 	}, got)
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/gen"
 )
@@ -18,6 +19,8 @@ type scorer struct {
 	got     byFamily
 	balance float64
 	waited  bool
+	// lacks holds the features of the aim that the tables and the first job have not brought.
+	lacks feature.Set
 }
 
 func (c *scorer) Fork() gen.Scorer {
@@ -28,6 +31,10 @@ func (c *scorer) Fork() gen.Scorer {
 
 func (c *scorer) Read(step trace.Step, did model.StepFacts) {
 	met, idle, repeated := len(c.tuples), c.idleWrites(), step.Op.Verb == script.Cancel && c.cancelled(step.Op.Job)
+	if !c.lacks.Empty() && len(c.jobs) == 0 && (step.Op.Verb == script.Setup || step.Op.Verb == script.Submit) {
+		brought := c.lacks.Intersect(step.Op.Needs())
+		c.lacks, c.balance = c.lacks.Minus(brought), c.balance+aimWeight*float64(len(brought.List()))
+	}
 	c.follow(step, did)
 	// A step counts once in each family, or the longest statement would always win.
 	var best byFamily

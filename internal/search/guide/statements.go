@@ -165,12 +165,12 @@ func (r *reader) count(kind feature.Feature, j *job, judged, changed bool) {
 	if judged || kind == feature.Vacuum {
 		f.Modelled++
 	}
-	if !feature.Of(feature.Insert, feature.Replace, feature.InsertIgnore, feature.Upsert, feature.Update, feature.Delete).Has(kind) {
+	if !feature.Writes().Has(kind) {
 		return
 	}
 	f.Writes++
 	if j != nil && changed {
 		f.MidJobWrites++
-		f.Cells = append(f.Cells, Cell{j.Phase, kind})
+		f.Cells = append(f.Cells, Cell{j.Phase, kind, j.Name})
 	}
 }

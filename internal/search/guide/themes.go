@@ -6,7 +6,6 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
-	"github.com/ddlfuzz/ddlfuzz/internal/search/textgen"
 )
 
 // themes guides the scenarios that are written as text. Nothing forecasts their histories, so it goes by their features.
@@ -45,10 +44,10 @@ func pairsOf(uses feature.Set) (pairs [][2]feature.Feature) {
 
 // nextText returns the first of a few scenarios that has a pair never tried, or that is unlike
 // the findings. The generator's own weights so decide most choices. It is nil if none can be written.
-func (g *Guide) nextText(rng *rand.Rand) (s *script.Script) {
+func (g *Guide) nextText(rng *rand.Rand, aim feature.Set) (s *script.Script) {
 	draw := rng.Float64()
 	for try := 1; ; try++ {
-		if s = textgen.Scenario(rng, g.config.Info); s == nil || g.config.Unguided || g.takes(s.Uses(), draw, try == tries) {
+		if s = g.writeText(rng, aim); s == nil || g.config.Unguided || g.takes(s.Uses(), draw, try == tries) {
 			return s
 		}
 	}

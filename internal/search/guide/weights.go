@@ -7,9 +7,9 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// focuses are the sets of families that one scenario goes after. A key that moves between rows
+// emphases are the sets of families that one scenario goes after. A key that moves between rows
 // during a unique index build is the commonest recipe in public reports, so it has a third of them.
-func focuses() [][]family {
+func emphases() [][]family {
 	return [][]family{
 		{keyWrite, keyEnd, keyMove, keyState},
 		{keyEnd, keyMove, keyState},
@@ -25,8 +25,8 @@ func focuses() [][]family {
 
 // Weights and costs are in units of an ordinary scenario's score in one family.
 const (
-	focusWeight = 50 // shared by the focus's families
-	sideWeight  = 4  // of a random half of the others; the rest have 1
+	emphasisWeight = 50 // shared by the emphasis's families
+	sideWeight     = 4  // of a random half of the others; the rest have 1
 
 	statementCost = 1.5
 	// idleCost is added for the first write that changes no row under a job, twice for the second, and so on.
@@ -37,6 +37,8 @@ const (
 	waitCost = 3
 	// avoidedCost outweighs all but the rarest find.
 	avoidedCost = 1000
+	// aimWeight is earned for each feature that the user has asked for, even if that looks like a finding.
+	aimWeight = 4 * avoidedCost
 )
 
 // weights is what the scorers of one scenario share. It is never changed.
@@ -44,22 +46,22 @@ type weights struct {
 	tried  *tupleCounts
 	scale  byFamily
 	yields map[uint64]byFamily
-	// weight applies to tuples, and lead to the choice of the first job, which follows the focus alone.
+	// weight applies to tuples, and lead to the choice of the first job, which follows the emphasis alone.
 	weight, lead byFamily
 	simulated    bool
 	avoiding     []*pattern
 }
 
-// newWeights draws a focus. The caller holds the guide's lock.
+// newWeights draws an emphasis. The caller holds the guide's lock.
 func (g *Guide) newWeights(rng *rand.Rand) *weights {
 	t := &weights{tried: g.tried, scale: g.tried.scales(), yields: g.tried.yields, simulated: g.config.Info.Deterministic, avoiding: g.avoiding(rng)}
 	for f := range t.weight {
 		t.weight[f], t.lead[f] = [...]float64{1, sideWeight}[rng.IntN(2)], 1
 	}
-	all := focuses()
-	focus := all[rng.IntN(len(all))]
-	for _, f := range focus {
-		t.weight[f] = focusWeight / float64(len(focus))
+	all := emphases()
+	stressed := all[rng.IntN(len(all))]
+	for _, f := range stressed {
+		t.weight[f] = emphasisWeight / float64(len(stressed))
 		t.lead[f] = t.weight[f]
 	}
 	return t

@@ -147,7 +147,7 @@ func (g *generator) submit() bool {
 		if g.chance(12 + weightIf(len(g.related(t)) > 0, 25)) {
 			t = oneOf(g.random, g.tables...)
 		}
-		first := g.someChange(t, try >= attempts || len(g.jobs) > 0 && g.chance(55))
+		first := g.someChange(t, try >= attempts || len(g.jobs) > 0 && g.chance(55-weightIf(g.aimsAtJob(), 40)))
 		if len(g.jobs) == 0 && g.exchange.table != nil && g.chance(85) {
 			// Most other jobs would leave the two tables unlike.
 			t, first = g.tables[0], g.exchangePartition(g.tables[0])

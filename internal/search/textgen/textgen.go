@@ -32,8 +32,13 @@ const (
 // Scenario returns a random scenario that uses nothing but the target's abilities, which must
 // include raw SQL. It returns nil if those leave too little to write one.
 func Scenario(rng *rand.Rand, info driver.Info) *script.Script {
+	return Aimed(rng, info, feature.Set{})
+}
+
+// Aimed is Scenario with some features switched on and made likely. The result may still lack one.
+func Aimed(rng *rand.Rand, info driver.Info, aim feature.Set) *script.Script {
 	for range 4 * attempts {
-		g := &generator{random: random{rng}, able: info.Abilities, courses: info.Courses, nodes: max(info.Nodes, 1)}
+		g := &generator{random: random{rng}, able: info.Abilities, aim: aim, courses: info.Courses, nodes: max(info.Nodes, 1)}
 		if s := g.scenario(); s != nil {
 			return s
 		}
@@ -44,9 +49,9 @@ func Scenario(rng *rand.Rand, info driver.Info) *script.Script {
 type generator struct {
 	random
 	theme
-	able    feature.Set
-	courses course.Table
-	nodes   int
+	able, aim feature.Set
+	courses   course.Table
+	nodes     int
 
 	ops      []script.Op
 	tables   []*table
@@ -62,7 +67,7 @@ type generator struct {
 }
 
 func (g *generator) scenario() *script.Script {
-	if g.theme = newTheme(g.random, g.able); len(g.kinds) == 0 {
+	if g.theme = newTheme(g.random, g.able, g.aim); len(g.kinds) == 0 {
 		return nil
 	}
 	g.setUp()
@@ -72,7 +77,7 @@ func (g *generator) scenario() *script.Script {
 	}
 	g.prepare()
 	// What a short job leaves behind often shows only under the next.
-	for round := 0; round == 0 || round < maxJobs && g.chance(90-4*(len(g.ops)-setups)); round++ {
+	for round := 0; round == 0 || round < maxJobs && g.chance(90+weightIf(g.aimsAtJob(), 40)-4*(len(g.ops)-setups)); round++ {
 		if g.submit() {
 			g.walk()
 			g.followUp()

@@ -51,7 +51,7 @@ var featureOdds = [...]odds{
 	{feature.SeveralNodes, 60}, {feature.BeforeImport, 70},
 }
 
-func newTheme(d random, able feature.Set) theme {
+func newTheme(d random, able, aim feature.Set) theme {
 	t := theme{
 		rows: oneOf(d, 1, 2, 3, 3, 4), edges: oneOf(d, 0, 1, 2, 3, 4), nulls: oneOf(d, 0, 8, 15, 30), violations: oneOf(d, 10, 25, 50),
 		busy: oneOf(d, 45, 65, 85), straddles: oneOf(d, 20, 35, 60), faults: oneOf(d, 0, 0, 0, 20, 80), queues: oneOf(d, 0, 0, 0, 20, 90),
@@ -62,17 +62,18 @@ func newTheme(d random, able feature.Set) theme {
 			t.on = t.on.With(o.feature)
 		}
 	}
+	t.takeAim(d, aim)
 	for range oneOf(d, 1, 1, 2, 2) {
 		kind, ok := weighted(d, jobKinds(), func(k jobKind) int {
 			// TiDB has no foreign keys on partitioned tables.
-			needs := k.needs.Union(t.needs())
-			return weightIf(able.Has(k.feature) && able.Covers(k.needs) && !needs.Covers(feature.Of(feature.Partitions, feature.ForeignKey)), k.weight)
+			needs := k.needs.Union(t.needs()).Union(aim.WithPrerequisites())
+			return weightIf(k.serves(aim) && able.Has(k.feature) && able.Covers(k.needs) && !needs.Covers(feature.Of(feature.Partitions, feature.ForeignKey)), k.weight)
 		})
 		if ok {
 			t.kinds = append(t.kinds, kind)
 		}
 	}
-	t.complete(d, able)
+	t.complete(d, able, aim)
 	return t
 }
 
@@ -101,10 +102,10 @@ func (t *theme) adds(constraint feature.Feature) bool {
 }
 
 // complete switches on what the chosen features need, and off what they exclude or the target lacks.
-func (t *theme) complete(d random, able feature.Set) {
+func (t *theme) complete(d random, able, aim feature.Set) {
 	t.on = t.on.Union(t.needs())
 	switch {
-	case t.needs().Has(feature.ForeignKey):
+	case t.needs().Union(aim.WithPrerequisites()).Has(feature.ForeignKey):
 		t.on = t.on.Without(feature.Partitions)
 	case t.on.Has(feature.Partitions), t.hasJob(feature.Repartition):
 		t.on = t.on.Without(feature.ForeignKey)

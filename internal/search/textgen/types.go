@@ -136,6 +136,9 @@ func anyFamily(family) bool { return true }
 
 // someType returns a type that holds all of its plain values.
 func (g *generator) someType(such func(family) bool) dataType {
+	if f, ok := g.aimedFamily(); ok && such(f) && g.chance(70) {
+		return g.typeOf(f, g.someContent())
+	}
 	if g.may(feature.TimeZone, 55) && g.able.Has(feature.Timestamp) {
 		return g.typeOf(timestamps, days)
 	}
@@ -222,6 +225,9 @@ func (g *generator) retyped(from dataType) dataType {
 			f = g.someFamily(from.content, func(f family) bool { return f != from.family })
 		default:
 			f = oneOf(g.random, where(everyFamily(), func(f family) bool { return g.able.Covers(families[f].needs) })...)
+		}
+		if aimed, ok := g.aimedFamily(); ok && aimed != from.family && g.chance(70) {
+			f = aimed
 		}
 		to := g.typeOf(f, from.content)
 		if f.is(chars, texts) && from.family.is(chars, texts) && g.chance(70) {
