@@ -272,6 +272,7 @@ func (c *campaign) finish(interrupted bool) (*Outcome, error) {
 		Before:          rundir.Sample{Seconds: c.before.Seconds, Scenarios: c.before.Scenarios, Coverage: c.before.Coverage},
 		Pending:         len(pending),
 		WhyInconclusive: c.whyInconclusive(),
+		Source:          c.Source,
 	}, errors.Join(c.failure, err)
 }
 
@@ -318,6 +319,10 @@ func (c *campaign) whyInconclusive() string {
 		return fmt.Sprintf("the run stopped, as %d scenarios in a row were inconclusive; the last: %s", c.inconclusiveInARow, c.lastReason)
 	case 2*inconclusive > ran:
 		return fmt.Sprintf("%d of %d scenarios were inconclusive; the last: %s", inconclusive, ran, c.lastReason)
+	case c.Source != nil:
+		if !slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Known == nil }) {
+			return c.Source.Gap()
+		}
 	case !run.Reach.MidJob() && !slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Known == nil }):
 		return "the run reached nothing: no statement changed a row while a schema change was under way; give it more time"
 	case !c.unreachedFocus().Empty():

@@ -41,6 +41,9 @@ type Config struct {
 	// Inputs run before anything is generated, less what the target cannot do.
 	Inputs []*script.Script
 	Known  known.List
+	// Source, if set, writes the scenarios. Schema identifies the user's files from which it does.
+	Source Source
+	Schema string
 	// Failed, if set, is given each scenario of the fuzzing that fails, and its first finding. It is for measuring.
 	Failed func(*script.Script, oracle.Finding)
 	// Log hears of events that people want to know of as they happen.
@@ -73,6 +76,8 @@ type Outcome struct {
 	Pending int
 	// WhyInconclusive says why the lack of a finding would prove nothing. It is empty for a sound run.
 	WhyInconclusive string
+	// Source is that of the Config.
+	Source Source
 }
 
 // New returns the findings that are not in the list of known ones.

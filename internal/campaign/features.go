@@ -14,6 +14,9 @@ func (c *campaign) learnFeatures(ctx context.Context) error {
 		return err
 	}
 	c.Without = c.Without.WithDependants()
+	if c.Source != nil {
+		return nil
+	}
 	lacks, err := textgen.Lacks(ctx, opaque.Unwrap(c.Target), c.info.Abilities.Minus(c.Without))
 	switch {
 	case ctx.Err() != nil:

@@ -38,7 +38,9 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	}
 	copies, generated := selfcheck.Always, in.script == nil
 	if generated {
-		in.script, copies = c.guide.Next(), selfcheck.WhereNeeded
+		if in.script, copies = c.generate(ctx), selfcheck.WhereNeeded; in.script == nil {
+			return true
+		}
 	}
 	alone := c.sharesServer() && c.aloneFuzz.tryTake()
 	began := time.Now()
@@ -46,6 +48,7 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	if alone {
 		c.aloneFuzz.release(time.Since(began))
 	}
+	c.tellSource(in.script, result)
 	if result.Verdict == replay.Inconclusive {
 		if ctx.Err() == nil {
 			c.countInconclusive(in.script, generated, result.Reason)

@@ -38,7 +38,9 @@ func (c *campaign) resume(ctx context.Context) error {
 	if b := run.Unspent; b == nil || b.Seconds != c.Duration.Seconds() || b.Scenarios != c.Scenarios {
 		run.Unspent = &rundir.Budget{Seconds: c.Duration.Seconds(), Scenarios: c.Scenarios, FromSeconds: run.Seconds, FromScenarios: run.Scenarios}
 	}
-	run.MidJobFeatures.Add(c.expectedFeatures(), 0)
+	if c.Source == nil {
+		run.MidJobFeatures.Add(c.expectedFeatures(), 0)
+	}
 	c.beginFocus()
 	run.Coverage = c.guide.Coverage()
 	run.TakeSample()
@@ -49,7 +51,7 @@ func (c *campaign) resume(ctx context.Context) error {
 }
 
 func (c *campaign) subject() rundir.Subject {
-	return rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, Build: c.Build, NoSeeds: c.NoSeeds}
+	return rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, Build: c.Build, NoSeeds: c.NoSeeds, Schema: c.Schema}
 }
 
 // loadState gives the guide and the queue what the folder knows.
@@ -80,6 +82,8 @@ func differs(earlier, now rundir.Subject) string {
 		return "on " + earlier.Target
 	case earlier.Build != now.Build:
 		return "on another build of " + earlier.Target
+	case earlier.Schema != now.Schema:
+		return "on other tables, or on another migration"
 	default:
 		return "one that began from the seeds"
 	}

@@ -19,7 +19,7 @@ func newFeatures() *cobra.Command {
 		Short: "List the features that run takes after --focus and --without",
 		Long: `Features lists what a scenario may use, one a line: its name, and what it stands for.
 Lint prints the same names for a file, and run takes them after --focus and --without.`,
-		Example: "  ddlfuzz features",
+		Example:           "  ddlfuzz features",
 		Args:              arguments(0, 0),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -24,6 +24,7 @@ import (
 
 type runCommand struct {
 	targets  targetFlags
+	schema   schemaFlags
 	config   campaign.Config
 	out      string
 	known    []string
@@ -49,6 +50,9 @@ If it ends with findings still untriaged, --triage-only finishes them.
 With --focus, each scenario has one of the named kinds of job, and one of the other
 named features, in its middle. "ddlfuzz features" lists the names.
 
+With --schema it tests your own tables. With --migration too, it walks each of your
+statements through each phase, searches at random, and with no budget then ends.
+
 It exits with 1 for a finding that is not in the --known list, and with 3 if it
 reached nothing or most scenarios were inconclusive.
 
@@ -56,6 +60,7 @@ reached nothing or most scenarios were inconclusive.
 		Example: `  ddlfuzz run --target sim:rollback-by-name --stop-on-first
   ddlfuzz run --target tidb-bin:./tidb-server --duration 8h --known tidb
   ddlfuzz run --target tidb-bin:./tidb-server --duration 10m --focus modify-column
+  ddlfuzz run --target tidb-bin:./tidb-server --schema dump.sql --migration up.sql
   ddlfuzz run --duration 10m --shard 0/4 --out shard-0 --json`,
 		Args:              noStrayFeature,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -63,6 +68,7 @@ reached nothing or most scenarios were inconclusive.
 	}
 	c.targets.register(cmd)
 	c.targets.registerSize(cmd)
+	c.schema.register(cmd)
 	c.features.register(cmd)
 	flags := cmd.Flags()
 	flags.DurationVar(&c.config.Duration, "duration", 0, "stop after this `time`, such as 90s or 8h")
@@ -105,6 +111,9 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 	if !given("seed") {
 		c.config.Seed = uint64(rand.Uint32())
 	}
+	if err := c.schema.read(cmd, &c.config); err != nil {
+		return err
+	}
 	if c.config.Known, err = known.Load(cmp.Or(strings.Join(c.known, ","), os.Getenv("DDLFUZZ_KNOWN"))); err != nil {
 		return err
 	}
@@ -131,6 +140,9 @@ func (c *runCommand) run(cmd *cobra.Command, _ []string) error {
 	}
 	c.targets.leftovers, c.targets.outage = filepath.Join(c.out, "leftovers"), 0
 	return c.targets.with(cmd, func(t *target.Target) error {
+		if err := c.schema.prepare(cmd, t, &c.config, c.targets.notices.say, c.json); err != nil {
+			return err
+		}
 		folder, err := openFolder(c.out)
 		if err != nil {
 			return err

@@ -28,12 +28,17 @@ const mostReasons = 5
 func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string) {
 	run, fresh := outcome.Run, outcome.New()
 	printFigures(w, outcome)
-	if run.Focus != nil {
+	switch schema := schemaReport(outcome); {
+	case schema != nil:
+		printSchemaReport(w, schema)
+	case run.Focus != nil:
 		printFocus(w, run.Focus)
-	} else {
+	default:
 		printReach(w, run.Reach)
 	}
-	printFeatures(w, run.MidJobFeatures)
+	if run.Schema == "" {
+		printFeatures(w, run.MidJobFeatures)
+	}
 	for _, f := range fresh {
 		printFinding(w, f, dir, len(fresh) <= mostShownInFull)
 	}

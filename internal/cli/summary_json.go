@@ -8,6 +8,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/search/migration"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 )
@@ -46,6 +47,8 @@ type runLine struct {
 	UnreachedFeatures []feature.Feature    `json:"unreached_features,omitempty"`
 
 	Focus *focusLine `json:"focus,omitempty"`
+
+	Schema *migration.Report `json:"schema,omitempty"`
 
 	KnownBugs []knownBugLine `json:"known_bugs,omitempty"`
 }
@@ -91,6 +94,7 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 		MidJobFeatures: run.MidJobFeatures, UnreachedFeatures: run.MidJobFeatures.Unreached().List(),
 		Focus: newFocusLine(run.Focus),
 	}
+	line.Schema = schemaReport(outcome)
 	for _, f := range run.Findings {
 		line.Findings = append(line.Findings, findingLine{
 			Kind: f.Kind, Signature: f.Signature, Title: f.Title, File: f.File(dir),

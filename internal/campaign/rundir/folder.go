@@ -136,7 +136,7 @@ func (d *Folder) Begin(subject Subject) (movedTo string, err error) {
 }
 
 func (s Subject) continuedBy(next Subject) bool {
-	return s.Target == next.Target && s.SameEngine(next) && (s.NoSeeds || !next.NoSeeds)
+	return s.Target == next.Target && s.Schema == next.Schema && s.SameEngine(next) && (s.NoSeeds || !next.NoSeeds)
 }
 
 // SameEngine reports whether two campaigns ran on one build of one engine, wherever that was.

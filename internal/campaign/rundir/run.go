@@ -44,6 +44,8 @@ type Subject struct {
 	Build string `json:"build,omitempty"`
 	// NoSeeds promises that the embedded corpus played no part.
 	NoSeeds bool `json:"no_seeds,omitempty"`
+	// Schema identifies the user's tables and migration, if the campaign tests those.
+	Schema string `json:"schema,omitempty"`
 }
 
 // Budget is what a start was asked to spend, and where the figures stood then.

@@ -41,6 +41,8 @@ type reference struct {
 	columns, targets []*column
 	parent           *pool
 	nullable         bool
+	// closesCycle is set if the parent is made after the child. The key then names the parent's first row, or none.
+	closesCycle bool
 }
 
 // trial is a table that must accept a row.
@@ -61,7 +63,6 @@ type filler struct {
 const allowRandomIDs = "allow_auto_random_explicit_insert = ON"
 
 func (p *plan) fill(ctx context.Context, on *server, rng *rand.Rand) {
-	on.must(ctx, &ast.Raw{Text: "SET foreign_key_checks = OFF, " + allowRandomIDs})
 	f := &filler{plan: p, on: on, rng: rng, begun: map[*pool]bool{}}
 	for _, pool := range p.pools {
 		f.fill(ctx, pool)
@@ -74,10 +75,12 @@ func (f *filler) fill(ctx context.Context, p *pool) {
 	}
 	f.begun[p] = true
 	references := f.referencesOf(p)
-	for _, k := range references {
+	for _, k := range where(references, func(k reference) bool { return !k.closesCycle }) {
 		f.fill(ctx, k.parent)
 	}
 	trials := f.trialsOf(ctx, p)
+	// A statement with variables of its own, as a copy has, ends its connection.
+	f.on.must(ctx, &ast.Raw{Text: "SET foreign_key_checks = OFF, " + allowRandomIDs})
 	refusal := f.addRows(ctx, p, references, trials)
 	if len(p.rows) == 0 && len(trials) > 1 {
 		refusal = f.addRows(ctx, p, references, trials[:1])
@@ -88,7 +91,7 @@ func (f *filler) fill(ctx context.Context, p *pool) {
 }
 
 func (p *plan) referencesOf(child *pool) (all []reference) {
-	for _, tables := range p.stages() {
+	for stage, tables := range p.stages() {
 		t := tableOf(tables, child)
 		for i := 0; t != nil && i < len(t.ForeignKeys); i++ {
 			key := t.ForeignKeys[i]
@@ -99,7 +102,10 @@ func (p *plan) referencesOf(child *pool) (all []reference) {
 			own, targets := mapped(key.Columns, t.field), mapped(key.ParentColumns, parent.field)
 			if !slices.Contains(own, nil) && !slices.Contains(targets, nil) &&
 				!slices.ContainsFunc(all, func(k reference) bool { return k.parent == parent.pool && slices.Equal(k.columns, columnsOf(own)) }) {
-				all = append(all, reference{columnsOf(own), columnsOf(targets), parent.pool, !slices.ContainsFunc(own, func(f *field) bool { return f.NotNull })})
+				all = append(all, reference{
+					columns: columnsOf(own), targets: columnsOf(targets), parent: parent.pool,
+					nullable: !slices.ContainsFunc(own, func(f *field) bool { return f.NotNull }), closesCycle: stage == 0 && slices.Index(tables, parent) > slices.Index(tables, t),
+				})
 			}
 		}
 	}
@@ -171,12 +177,14 @@ func (f *filler) candidate(p *pool, references []reference, misses int) *row {
 	for _, k := range references {
 		parent := r
 		switch parents := k.parent.rows; {
+		case k.closesCycle:
+			parent = nil
 		case len(parents) > 0 && misses == 0:
 			parent = parents[n%min(len(parents), sharedParents)]
 		case len(parents) > 0:
 			parent = oneOf(f.rng, parents[n%len(parents)], oneOf(f.rng, parents...))
 		case k.parent != p || k.nullable:
-			parent = nil // the key closes a cycle, or this is the root of a tree
+			parent = nil // as for the root of a tree
 		}
 		for i, c := range k.columns {
 			switch {

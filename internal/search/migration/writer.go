@@ -43,18 +43,11 @@ type stock struct {
 
 func (p *plan) newWriter(s *step, rng *rand.Rand) *writer {
 	w := &writer{plan: p, step: s, rng: rng, tables: s.before, kept: map[string][]*table{}, settings: map[string][]string{}, stocks: map[*pool]*stock{}, turn: rng.IntN(poolRows)}
-	needed := map[*row]bool{}
-	for _, pool := range p.pools {
-		for _, r := range pool.rows {
-			for _, parent := range r.parents {
-				needed[parent] = s.rows == poolRows
-			}
-		}
-	}
+	needed := p.parentRows()
 	for _, pool := range p.pools {
 		st := &stock{}
 		for _, r := range pool.rows {
-			if st.unused = append(st.unused, r); needed[r] && tableOf(s.before, pool) != nil {
+			if st.unused = append(st.unused, r); needed[r] && s.rows == poolRows && tableOf(s.before, pool) != nil {
 				st.store(len(st.unused) - 1)
 			}
 		}
@@ -88,7 +81,7 @@ func (w *writer) script(title string) *script.Script {
 	s := &script.Script{Headers: []script.Header{{Key: "title", Value: title}}, Ops: setups(w.creates)}
 	earlier := w.steps[:slices.Index(w.steps, w.step)]
 	// Rows from before the earlier statements differ from later ones, as in how they hold a column that was added.
-	late := map[*pool][]*row{}
+	late, parents := map[*pool][]*row{}, w.parentRows()
 	for _, pool := range w.pools {
 		early := w.stocks[pool].initial
 		switch t := tableOf(w.start, pool); {
@@ -96,7 +89,7 @@ func (w *writer) script(title string) *script.Script {
 			late[pool] = early
 			continue
 		case len(earlier) > 0 && pool.changed && w.step.rows == poolRows:
-			cut := max((len(early)+1)/2, w.lastParent(early)+1)
+			cut := max((len(early)+1)/2, len(where(early, func(r *row) bool { return parents[r] }))) // those come first
 			early, late[pool] = early[:cut], early[cut:]
 		}
 		s.Ops = append(s.Ops, insertion("INSERT", tableOf(w.start, pool), early)...)
@@ -111,17 +104,22 @@ func (w *writer) script(title string) *script.Script {
 	return s
 }
 
-// lastParent returns the place of the last of some rows that may have a child, or -1.
-func (p *plan) lastParent(rows []*row) int {
-	last := -1
+// parentRows returns the rows that others refer to.
+func (p *plan) parentRows() map[*row]bool {
+	all := map[*row]bool{}
 	for _, pool := range p.pools {
 		for _, r := range pool.rows {
 			for _, parent := range r.parents {
-				last = max(last, slices.Index(rows, parent))
+				all[parent] = true
+			}
+		}
+		for _, k := range p.referencesOf(pool) {
+			if k.closesCycle && len(k.parent.rows) > 0 {
+				all[k.parent.rows[0]] = true
 			}
 		}
 	}
-	return last
+	return all
 }
 
 func insertion(verb string, t *table, rows []*row) []script.Op {
