@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/baseline"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/health"
@@ -33,13 +34,17 @@ const (
 	noLimit            = 100 * 365 * 24 * time.Hour
 )
 
+// unfinished is the folder's verdict while a start lasts, and so after one that was killed.
+const unfinished = "the run has not ended, or was killed"
+
 type campaign struct {
 	Config
-	info   driver.Info
-	folder *rundir.Folder
-	guide  *guide.Guide
-	known  known.OnBuild
-	outage *health.Outage
+	info    driver.Info
+	folder  *rundir.Folder
+	guide   *guide.Guide
+	known   known.OnBuild
+	outage  *health.Outage
+	earlier earlierBuild
 	// abort ends everything at once. stop ends the fuzzing, and lets triage finish.
 	abort, stop context.CancelFunc
 	fuzzing     context.Context
@@ -75,6 +80,9 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	c.Lanes = max(cmp.Or(c.Lanes, c.info.Lanes), 1)
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	c.outage = &health.Outage{Limit: outageLimit, Notify: func(message string) { c.Log.Warn(message) }}
+	if err := c.meetBaseline(ctx); err != nil {
+		return nil, err
+	}
 	start := c.resume
 	if c.TriageOnly {
 		start = c.reopen
@@ -84,7 +92,7 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	if err := start(ctx); err != nil {
 		return nil, err
 	}
-	c.before = folder.Run.Figures
+	c.before, folder.Run.WhyInconclusive = folder.Run.Figures, unfinished
 	folder.Reserve()
 	ctx, c.abort = context.WithCancel(ctx)
 	defer c.abort()
@@ -104,6 +112,7 @@ func Run(ctx context.Context, folder *rundir.Folder, config Config) (*Outcome, e
 	var watcher sync.WaitGroup
 	watcher.Go(func() { c.watch(watching) })
 	c.work(ctx)
+	c.compareWithBaseline(ctx)
 	stopWatching()
 	watcher.Wait()
 	return c.finish(ctx.Err() != nil)
@@ -243,9 +252,12 @@ func (c *campaign) progress() Progress {
 		p.Done = max(p.Done, float64(p.Scenarios)/float64(budget.Scenarios))
 	}
 	for _, f := range run.Findings {
-		if f.Known == nil {
+		switch {
+		case f.Baseline.Is(baseline.Older):
+			p.Older++
+		case f.Known == nil || c.Baseline != nil:
 			p.Findings++
-		} else if f.Status != rundir.Untriaged {
+		case f.Status != rundir.Untriaged:
 			p.Known++
 		}
 		if f.Status == rundir.Untriaged {
@@ -265,13 +277,20 @@ func (c *campaign) finish(interrupted bool) (*Outcome, error) {
 	if c.failure != nil {
 		c.saveUnsaved()
 	}
-	c.fail(c.folder.Save())
 	pending, err := c.folder.Pending().Keys()
+	if run.WhyInconclusive = c.whyInconclusive(); c.Baseline != nil {
+		run.WhyInconclusive = cmp.Or(run.WhyInconclusive, c.whyUndecided(len(pending)))
+	}
+	why := run.WhyInconclusive
+	if c.failure != nil {
+		run.WhyInconclusive = "the run stopped early, for an error"
+	}
+	c.fail(c.folder.Save())
 	return &Outcome{
 		Run:             run,
 		Before:          rundir.Sample{Seconds: c.before.Seconds, Scenarios: c.before.Scenarios, Coverage: c.before.Coverage},
 		Pending:         len(pending),
-		WhyInconclusive: c.whyInconclusive(),
+		WhyInconclusive: why,
 		Source:          c.Source,
 	}, errors.Join(c.failure, err)
 }
@@ -312,7 +331,7 @@ func (c *campaign) whyInconclusive() string {
 		return "the run ended in an outage: " + outage.Error()
 	case c.TriageOnly && c.lastReason != "":
 		return "a pending scenario could not be run: " + c.lastReason
-	case undecided(run.Findings, c.Known.Bugs()):
+	case c.Baseline == nil && undecided(run.Findings, c.Known.Bugs()):
 		return "an untriaged finding may be a known bug or a new one; repeat the command with --triage-only to settle it"
 	case c.TriageOnly: // triage that ran out of time is not otherwise inconclusive
 	case c.unusable():
@@ -320,10 +339,10 @@ func (c *campaign) whyInconclusive() string {
 	case 2*inconclusive > ran:
 		return fmt.Sprintf("%d of %d scenarios were inconclusive; the last: %s", inconclusive, ran, c.lastReason)
 	case c.Source != nil:
-		if !slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Known == nil }) {
+		if len((&Outcome{Run: run}).New()) == 0 {
 			return c.Source.Gap()
 		}
-	case !run.Reach.MidJob() && !slices.ContainsFunc(run.Findings, func(f *rundir.Finding) bool { return f.Known == nil }):
+	case !run.Reach.MidJob() && len((&Outcome{Run: run}).New()) == 0:
 		return "the run reached nothing: no statement changed a row while a schema change was under way; give it more time"
 	case !c.unreachedFocus().Empty():
 		return fmt.Sprintf("no write met the focus %s in the middle of a job; give it more time", c.unreachedFocus())

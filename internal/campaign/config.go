@@ -20,6 +20,8 @@ type Config struct {
 	TargetName string
 	// Build identifies the server's program, if ddlfuzz starts one.
 	Build string
+	// Baseline, if set, is the build that findings are compared with. Only regressions are then new.
+	Baseline *Baseline
 	// The first of these to be spent ends the fuzzing. Zero is no limit.
 	Duration  time.Duration
 	Scenarios int64
@@ -63,6 +65,8 @@ type Progress struct {
 	Coverage     int
 	// Findings counts the groups that are not known, and Triaging those of both kinds that await triage.
 	Findings, Known, Triaging int
+	// With a baseline, Older counts the groups that fail there too, and Findings all the others.
+	Older int
 	// Finishing is set once the fuzzing is over and only triage goes on.
 	Finishing bool
 }
@@ -80,7 +84,10 @@ type Outcome struct {
 	Source Source
 }
 
-// New returns the findings that are not in the list of known ones.
+// New returns the findings that are not in the list of known ones or, with a baseline, the regressions.
 func (o *Outcome) New() []*rundir.Finding {
+	if changes := o.Run.Changes(); changes != nil {
+		return changes.Regressions
+	}
 	return slices.DeleteFunc(slices.Clone(o.Run.Findings), func(f *rundir.Finding) bool { return f.Known != nil })
 }

@@ -56,10 +56,13 @@ func (c *campaign) newExamination(hit *rundir.Finding, how depth) examination {
 
 // examine returns what triage makes of a hit, or nil if the target or the time gave out.
 // If the time gave out in the minimizer, it returns the smallest so far, still untriaged.
-//
-// A run alone empties a whole server, and one among the lanes costs only its own.
-// So it tries those first, and goes on alone only if the finding ever fails to show.
 func (c *campaign) examine(ctx context.Context, hit *rundir.Finding, how depth) *rundir.Finding {
+	return c.screened(ctx, c.examineOnTarget(ctx, hit, how), hit)
+}
+
+// A run alone empties a whole server, and one among the lanes costs only its own.
+// So examineOnTarget tries those first, and goes on alone only if the finding ever fails to show.
+func (c *campaign) examineOnTarget(ctx context.Context, hit *rundir.Finding, how depth) *rundir.Finding {
 	q, from := c.newExamination(hit, how), hit
 	small := q.minimize(ctx, hit, !c.sharesServer())
 	if small == nil {
@@ -129,7 +132,7 @@ func (q examination) measure(ctx context.Context, f *rundir.Finding, alone bool)
 func (q examination) asMinimized(f *rundir.Finding) *rundir.Finding {
 	listed := *f
 	listed.Status, listed.Shown = rundir.Minimized, []string{q.hit.Signature}
-	listed.Known = q.lookUp(&listed)
+	listed.Known, listed.Baseline = q.lookUp(&listed), q.hit.Baseline
 	return &listed
 }
 

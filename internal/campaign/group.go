@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/baseline"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
@@ -59,7 +60,7 @@ func jobOnly(f *rundir.Finding) *script.Script {
 func probableGroup(findings []*rundir.Finding, f *rundir.Finding) (group *rundir.Finding) {
 	rarest := -1
 	for _, g := range findings {
-		if g.Status != rundir.Minimized {
+		if g.Status != rundir.Minimized || !mayCountIn(g, f) {
 			continue
 		}
 		for _, form := range g.Forms() {
@@ -96,6 +97,8 @@ func sameBug(a, b *rundir.Finding) bool {
 // represents reports whether g makes f needless in the list.
 func represents(g, f *rundir.Finding) bool {
 	switch {
+	case !alikeOnBaseline(g, f):
+		return false
 	case g.Status == rundir.Minimized && f.Status == rundir.Minimized:
 		return sameBug(g, f)
 	case g.Status == rundir.Minimized && f.Status == rundir.Unrepeated:
@@ -130,7 +133,11 @@ func addsTo(g *rundir.Finding, form rundir.Variant) bool {
 // mergeInto makes g stand for f as well. It keeps g's name.
 func mergeInto(g, f *rundir.Finding) {
 	shown, other := *g, *f
-	if f.Status == rundir.Minimized && f.Signature == g.Signature && (g.Rough || !f.Rough) && f.Tries >= min(g.Tries, clearRuns) && better(f, g) {
+	swap := f.Status == rundir.Minimized && f.Signature == g.Signature && (g.Rough || !f.Rough) && f.Tries >= min(g.Tries, clearRuns) && better(f, g)
+	if confirmed := f.Baseline.Is(baseline.Regression); confirmed != g.Baseline.Is(baseline.Regression) {
+		swap = confirmed
+	}
+	if swap {
 		shown, other = other, shown
 	}
 	if other.Status == rundir.Minimized {

@@ -57,6 +57,7 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	}
 	record := opaque.Unwrap(result.History)
 	feedback, cover := c.guide.Observe(in.script, record), selfcheck.Cover(record)
+	screened := c.screenFirst(ctx, in.script, result)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -64,7 +65,8 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	c.countFocus(generated, feedback)
 	c.countChecks(cover, result.Verdict)
 	if result.Verdict == replay.Finding {
-		c.hit(c.newHit(in.script, result))
+		c.hit(c.newHit(in.script, result, screened))
+		c.noteFailedSeed(in.script)
 		if c.Failed != nil {
 			c.Failed(in.script, result.Findings[0])
 		}

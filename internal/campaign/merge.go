@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -53,10 +54,14 @@ func mergeOne(dest *rundir.Folder, src string, from *rundir.Run) (err error) {
 			return err
 		}
 	}
+	for _, seed := range from.Seeds {
+		run.NoteSeed(seed)
+	}
 	if !again {
 		run.Merged = append(append(run.Merged, from.Merged...), from.ID)
 		run.NoSeeds = run.NoSeeds && from.NoSeeds
 		run.Starts += from.Starts
+		run.WhyInconclusive = cmp.Or(run.WhyInconclusive, from.WhyInconclusive)
 		run.Join(&from.Figures)
 	}
 	if run.Coverage, err = countCoverage(dest.Path()); err != nil {

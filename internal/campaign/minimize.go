@@ -97,7 +97,9 @@ func (m *minimization) holds(ctx context.Context, s *script.Script) bool {
 		}
 		return false
 	}
-	m.repeats = true
+	if m.repeats = true; !m.staysSuspect(ctx, f) {
+		return false
+	}
 	m.adopt(f)
 	return true
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/baseline"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -46,10 +47,10 @@ func (c *campaign) removePending(key string) {
 }
 
 // newHit describes a failed scenario by its first finding: what broke later is taken to follow from that.
-func (c *campaign) newHit(s *script.Script, result replay.Result) *rundir.Finding {
+func (c *campaign) newHit(s *script.Script, result replay.Result, screened *baseline.Comparison) *rundir.Finding {
 	f := describe(s, result, result.Findings[0].Signature)
 	f.Hits, f.FirstSeenSeconds, f.FirstSeenScenario = 1, c.seconds(), c.folder.Run.Scenarios
-	f.Known = c.lookUp(f)
+	f.Known, f.Baseline = c.lookUp(f), screened
 	return f
 }
 
@@ -71,7 +72,7 @@ func (c *campaign) hit(f *rundir.Finding) {
 	}
 	c.stopIfFirst(f)
 	open := slices.IndexFunc(findings, func(g *rundir.Finding) bool {
-		return g.Status == rundir.Untriaged && g.Cause.Symptom == f.Cause.Symptom && (g.Known == nil) == (f.Known == nil)
+		return g.Status == rundir.Untriaged && g.Cause.Symptom == f.Cause.Symptom && (g.Known == nil) == (f.Known == nil) && alikeOnBaseline(g, f)
 	})
 	switch {
 	case open < 0:
@@ -108,9 +109,9 @@ func (c *campaign) postpone(f, listed *rundir.Finding) {
 // sameSymptom is how many findings of a kind count as much as one with the same symptom.
 const sameSymptom = 4
 
-// mostUrgent returns the untriaged finding that promises the most: a new
+// mostUrgent returns the untriaged finding that promises the most: one that passes on the baseline, then a new
 // symptom, then a short scenario, the more so of a kind and symptom that have had little triage.
-// Without spare runs, only a new symptom that is not known will do.
+// Without spare runs, only the first two will do, and no symptom that is known.
 func (c *campaign) mostUrgent(spare bool) *rundir.Finding {
 	findings := c.folder.Run.Findings
 	var best *rundir.Finding
@@ -120,9 +121,12 @@ func (c *campaign) mostUrgent(spare bool) *rundir.Finding {
 			continue
 		}
 		class, ofKind := 1, 0
-		if f.Known == nil && c.isNew(f) {
+		switch {
+		case passesOnBaseline(f):
+			class = -1
+		case f.Known == nil && c.isNew(f):
 			class = 0
-		} else if !spare {
+		case !spare:
 			continue
 		}
 		for _, g := range findings {
@@ -140,14 +144,16 @@ func (c *campaign) mostUrgent(spare bool) *rundir.Finding {
 }
 
 func (c *campaign) stopIfFirst(f *rundir.Finding) {
-	if c.StopOnFirst && f.Known == nil {
+	if c.StopOnFirst && (c.Baseline == nil && f.Known == nil || f.Baseline.Is(baseline.Regression)) {
 		c.stop()
 	}
 }
 
 // isNew reports whether no other finding has shown f's symptom.
 func (c *campaign) isNew(f *rundir.Finding) bool {
-	return !slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool { return g != f && hasShown(g, f.Cause.Symptom) })
+	return !slices.ContainsFunc(c.folder.Run.Findings, func(g *rundir.Finding) bool {
+		return g != f && hasShown(g, f.Cause.Symptom) && mayCountIn(g, f)
+	})
 }
 
 // regroupBacklog goes through the hits that waited for a finding with this symptom to be triaged.

@@ -1,6 +1,7 @@
 package campaign
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -51,18 +52,22 @@ func (c *campaign) resume(ctx context.Context) error {
 }
 
 func (c *campaign) subject() rundir.Subject {
-	return rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, Build: c.Build, NoSeeds: c.NoSeeds, Schema: c.Schema}
+	subject := rundir.Subject{Target: c.TargetName, Engine: c.info.Engine, Build: c.Build, NoSeeds: c.NoSeeds, Schema: c.Schema}
+	if b := c.Baseline; b != nil {
+		subject.Baseline = &rundir.Subject{Target: b.TargetName, Engine: opaque.Unwrap(b.Target).Info().Engine, Build: b.Build}
+	}
+	return subject
 }
 
 // loadState gives the guide and the queue what the folder knows.
 func (c *campaign) loadState(ctx context.Context) error {
 	run := c.folder.Run
 	c.guide = guide.New(guide.Config{Info: c.info, Seed: seedOfStart(c.Seed, run.Starts), Shard: c.Shard, Shards: max(c.Shards, 1), Without: c.Without, Focus: c.Focus})
+	c.queue.backlog, c.queue.taken, c.queue.samples = map[cause.Symptom][]waiting{}, map[*rundir.Finding]bool{}, map[*rundir.Finding]*sample{}
+	c.retestKnown(ctx)
 	if err := c.loadInputs(); err != nil {
 		return err
 	}
-	c.queue.backlog, c.queue.taken, c.queue.samples = map[cause.Symptom][]waiting{}, map[*rundir.Finding]bool{}, map[*rundir.Finding]*sample{}
-	c.retestKnown(ctx)
 	for _, s := range c.known.Reproducers() {
 		c.avoidMinimized(s)
 	}
@@ -84,6 +89,10 @@ func differs(earlier, now rundir.Subject) string {
 		return "on another build of " + earlier.Target
 	case earlier.Schema != now.Schema:
 		return "on other tables, or on another migration"
+	case earlier.Baseline == nil && now.Baseline != nil:
+		return "with no baseline"
+	case !earlier.SameEngine(now) && earlier.Baseline != nil:
+		return "with the baseline " + cmp.Or(earlier.Baseline.Target, earlier.Baseline.Describe()) + ", as it was then"
 	default:
 		return "one that began from the seeds"
 	}
@@ -166,9 +175,8 @@ func (c *campaign) loadInputs() error {
 			c.inputs = append(c.inputs, input{script: s.Fit(c.info.Abilities, c.info.Nodes), key: key})
 		}
 	}
-	// Every shard is given the same seeds and inputs, and runs its share of them.
-	for i, s := range slices.Concat(c.seeds(), c.Inputs) {
-		if i%max(c.Shards, 1) == c.Shard {
+	for i, s := range slices.Concat(c.seeds(), c.Inputs, c.liveReproducers()) {
+		if c.inShard(i) {
 			add(s, corpusdir.Key(s))
 		}
 	}
@@ -178,6 +186,17 @@ func (c *campaign) loadInputs() error {
 		}
 	}
 	return nil
+}
+
+// inShard reports whether the i-th input is this shard's to run. Every shard is given the same ones.
+func (c *campaign) inShard(i int) bool { return i%max(c.Shards, 1) == c.Shard }
+
+// liveReproducers returns those of the known bugs, if there is a baseline. The search steers away from them, and one may have come back.
+func (c *campaign) liveReproducers() []*script.Script {
+	if c.Baseline == nil || c.Source != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(c.known.Reproducers()), func(s *script.Script) bool { return !c.mayRun(s) || !c.inFocus(s) })
 }
 
 // read passes over a damaged file, which must not keep a campaign from resuming.

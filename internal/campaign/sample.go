@@ -68,7 +68,7 @@ func (c *campaign) leastTested() (group *rundir.Finding, inDoubt bool) {
 
 // testHit triages a hit that was counted in a group with these needs, and moves it if it belongs elsewhere.
 func (c *campaign) testHit(ctx context.Context, group *rundir.Finding, needs feature.Set, hit *rundir.Finding) {
-	examined := c.examine(ctx, c.withoutTrigger(ctx, hit, needs), roughly)
+	examined := c.examine(ctx, c.screened(ctx, c.withoutTrigger(ctx, hit, needs), hit), roughly)
 	if examined == nil || examined.Status != rundir.Minimized {
 		return
 	}

@@ -13,7 +13,7 @@ import (
 // pickSQLTrial takes a new finding on TiDB whose plain SQL steps have not been run. A rough one may yet change. The caller holds mu.
 func (c *campaign) pickSQLTrial(evenRough bool) (task, *script.Script) {
 	i := slices.IndexFunc(c.folder.Run.Findings, func(f *rundir.Finding) bool {
-		return f.SQLTrial == nil && f.Status == rundir.Minimized && f.Known == nil && (evenRough || !f.Rough) && !c.queue.taken[f]
+		return f.SQLTrial == nil && f.Status == rundir.Minimized && (f.Known == nil || passesOnBaseline(f)) && (evenRough || !f.Rough) && !c.queue.taken[f]
 	})
 	if i < 0 || !repro.IsTiDB(c.info.Engine) {
 		return nil, nil

@@ -85,6 +85,9 @@ func (c *campaign) pick() (task, *script.Script) {
 	if c.NoTriage || c.minimizing.Err() != nil || q.busy >= c.triageLanes(fuzzing) {
 		return nil, nil
 	}
+	if next, s := c.pickComparison(); next != nil {
+		return next, s
+	}
 	if f := c.mostUrgent(!fuzzing || c.withinBudget(dueShare, dueLead)); f != nil {
 		q.taken[f] = true
 		hit := *f // a copy, since the lanes go on counting in f
@@ -177,9 +180,13 @@ func (c *campaign) saveTriaged(f, examined *rundir.Finding) *rundir.Finding {
 	return group
 }
 
-// novelty says whether f is new or known.
+// novelty says whether f is new or known or, with a baseline, what it does there.
 func novelty(f *rundir.Finding) string {
 	switch {
+	case passesOnBaseline(f):
+		return "passes on the baseline"
+	case f.Baseline != nil:
+		return string(f.Baseline.Verdict)
 	case f.Known == nil:
 		return "new"
 	case f.Status == rundir.Untriaged:

@@ -38,10 +38,11 @@ func (c *campaign) rerunPending(ctx context.Context, in input) {
 	if result.Verdict != replay.Finding && c.sharesServer() {
 		result = c.runRetrying(ctx, on, in.script, true)
 	}
+	screened := c.screenFirst(ctx, in.script, result)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if result.Verdict == replay.Finding {
-		c.hit(c.newHit(in.script, result))
+		c.hit(c.newHit(in.script, result, screened))
 	}
 	if result.Verdict != replay.Inconclusive {
 		c.removePending(in.key)

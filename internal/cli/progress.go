@@ -60,7 +60,7 @@ func statusLine(p campaign.Progress) string {
 	for _, extra := range []struct {
 		name string
 		n    int64
-	}{{"known", int64(p.Known)}, {"in triage", int64(p.Triaging)}, {"inconclusive", p.Inconclusive}} {
+	}{{"known", int64(p.Known)}, {"older", int64(p.Older)}, {"in triage", int64(p.Triaging)}, {"inconclusive", p.Inconclusive}} {
 		if extra.n > 0 {
 			status += fmt.Sprintf(", %d %s", extra.n, extra.name)
 		}

@@ -12,12 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/baseline"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/runner"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
@@ -30,6 +32,8 @@ type replayCommand struct {
 	targets      targetFlags
 	count        int
 	strict, json bool
+	// lacks holds the files' features that the open target lacks, if two are compared.
+	lacks feature.Set
 }
 
 func newReplay() *cobra.Command {
@@ -39,7 +43,8 @@ func newReplay() *cobra.Command {
 		Short: "Run scenario files or fuzz inputs, and print each step with its result",
 		Long: `Replay runs each file alone on the target, and judges it. A folder stands for the
 scenario files and fuzz inputs below it, and a run folder for its findings. With
---target more than once, it prints a matrix of files by targets.
+--target more than once, it prints a matrix of files by targets. With two, it takes
+the first for the earlier build, and ends with the regressions and the fixes.
 
 It exits with 1 if any run gave a finding, or else with 3 if any was inconclusive.
 
@@ -82,7 +87,12 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 			}
 			return nil
 		}
-		err := c.targets.withSpec(cmd, spec, func(t *target.Target) error { return fill(t.String(), c.on(cmd.Context(), t)) })
+		err := c.targets.withSpec(cmd, spec, func(t *target.Target) error {
+			if c.compares() {
+				c.lacks = lacksAmong(cmd.Context(), t, files)
+			}
+			return fill(t.String(), c.on(cmd.Context(), t))
+		})
 		// One server that is down must not hide what the others showed.
 		if down := (openFailure{}); len(specs) > 1 && errors.As(err, &down) {
 			err = fill("", func(*script.Script) replay.Result {
@@ -100,6 +110,13 @@ func (c *replayCommand) run(cmd *cobra.Command, args []string) error {
 	case len(files) > 1:
 		fmt.Fprintf(cmd.OutOrStdout(), "%s, %s: %d passed, %d with a finding, %d inconclusive%s\n",
 			printable.Plural(len(files), "file"), printable.Plural(all.total(), "run"), all.passed, all.failed, all.inconclusive, all.unsupportedNote())
+	}
+	if c.compares() {
+		w := cmd.OutOrStdout()
+		if c.json {
+			w = cmd.ErrOrStderr() // each line of the JSON is a run
+		}
+		c.printChanges(w, files, matrix[0], matrix[1])
 	}
 	return all.exitCode()
 }
@@ -122,6 +139,9 @@ func (c *replayCommand) replayFile(cmd *cobra.Command, runFile runFunc, engine, 
 		result := runFile(s)
 		if cmd.Context().Err() != nil {
 			return nil, exitError{inconclusive, errors.New("interrupted")}
+		}
+		if c.compares() {
+			cell.each = append(cell.each, baseline.Of(result, c.lacks))
 		}
 		switch differs := cell.add(result); {
 		case c.json:
@@ -226,6 +246,8 @@ type runs struct {
 	reason  string
 	// unsupported is the most schema changes that one run had refused as not supported. Of joined files, it is the sum.
 	unsupported int
+	// each holds the runs themselves, if two targets are compared.
+	each []baseline.Run
 }
 
 // add counts a run, and reports whether it ended as none before it did.

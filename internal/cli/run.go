@@ -30,6 +30,7 @@ type runCommand struct {
 	known    []string
 	corpora  []string
 	features featureFlags
+	baseline baselineFlag
 	shard    string
 	json     bool
 }
@@ -54,13 +55,15 @@ With --schema it tests your own tables. With --migration too, it walks each of y
 statements through each phase, searches at random, and with no budget then ends.
 
 It exits with 1 for a finding that is not in the --known list, and with 3 if it
-reached nothing or most scenarios were inconclusive.
+reached nothing or most scenarios were inconclusive. With --baseline, it exits
+with 1 only for a regression, and with 3 if it cannot tell whether a finding is one.
 
 ` + targetsHelp,
 		Example: `  ddlfuzz run --target sim:rollback-by-name --stop-on-first
   ddlfuzz run --target tidb-bin:./tidb-server --duration 8h --known tidb
   ddlfuzz run --target tidb-bin:./tidb-server --duration 10m --focus modify-column
   ddlfuzz run --target tidb-bin:./tidb-server --schema dump.sql --migration up.sql
+  ddlfuzz run --target tidb-bin:./new/tidb-server --baseline tidb-bin:./old/tidb-server --duration 10m
   ddlfuzz run --duration 10m --shard 0/4 --out shard-0 --json`,
 		Args:              noStrayFeature,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -70,6 +73,7 @@ reached nothing or most scenarios were inconclusive.
 	c.targets.registerSize(cmd)
 	c.schema.register(cmd)
 	c.features.register(cmd)
+	c.baseline.register(cmd)
 	flags := cmd.Flags()
 	flags.DurationVar(&c.config.Duration, "duration", 0, "stop after this `time`, such as 90s or 8h")
 	flags.Int64Var(&c.config.Scenarios, "scenarios", 0, "stop after `N` scenarios")
@@ -104,6 +108,9 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 	}
 	if c.config.Focus, c.config.Without, err = c.features.parse(); err != nil {
 		return usageError(cmd, err)
+	}
+	if err := c.baseline.configure(cmd); err != nil {
+		return err
 	}
 	if c.config.TriageOnly && !rundir.Is(c.out) {
 		return usageError(cmd, fmt.Errorf("%s is not a run folder; name one with --out", c.out))
@@ -143,19 +150,26 @@ func (c *runCommand) run(cmd *cobra.Command, _ []string) error {
 		if err := c.schema.prepare(cmd, t, &c.config, c.targets.notices.say, c.json); err != nil {
 			return err
 		}
-		folder, err := openFolder(c.out)
-		if err != nil {
-			return err
-		}
-		defer folder.Close()
-		outcome, err := c.fuzz(cmd, t, folder)
-		if errors.Is(err, campaign.ErrNothingToTriage) || errors.As(err, new(campaign.ConfigError)) {
-			return err
-		} else if outcome == nil {
-			return exitError{inconclusive, err}
-		}
-		return c.printOutcome(cmd, outcome, err)
+		return c.baseline.with(cmd, c.targets, func(b *campaign.Baseline) error {
+			c.config.Baseline = b
+			return c.runOn(cmd, t)
+		})
 	})
+}
+
+func (c *runCommand) runOn(cmd *cobra.Command, t *target.Target) error {
+	folder, err := openFolder(c.out)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	outcome, err := c.fuzz(cmd, t, folder)
+	if errors.Is(err, campaign.ErrNothingToTriage) || errors.As(err, new(campaign.ConfigError)) {
+		return err
+	} else if outcome == nil {
+		return exitError{inconclusive, err}
+	}
+	return c.printOutcome(cmd, outcome, err)
 }
 
 func (c *runCommand) fuzz(cmd *cobra.Command, t *target.Target, folder *rundir.Folder) (*campaign.Outcome, error) {
@@ -175,6 +189,9 @@ func (c *runCommand) fuzz(cmd *cobra.Command, t *target.Target, folder *rundir.F
 	if !c.config.Focus.Empty() && !c.config.TriageOnly {
 		c.config.Log.Info("focus: " + c.config.Focus.String())
 	}
+	if b := c.config.Baseline; b != nil {
+		c.config.Log.Info(fmt.Sprintf("baseline: %s", b.Target))
+	}
 	if !info.Withheld.Empty() {
 		c.config.Log.Info("left out without --disruptive: " + info.Withheld.String())
 	}
@@ -190,7 +207,7 @@ func (c *runCommand) budget() string {
 		limits = append(limits, "for "+printable.Plural(c.config.Scenarios, "scenario"))
 	}
 	if c.config.StopOnFirst {
-		limits = append(limits, "until the first finding")
+		limits = append(limits, "until the first "+map[bool]string{false: "finding", true: "regression"}[c.config.Baseline != nil])
 	}
 	return cmp.Or(strings.Join(limits, " or "), "until Ctrl-C")
 }
@@ -208,7 +225,9 @@ func (c *runCommand) printOutcome(cmd *cobra.Command, outcome *campaign.Outcome,
 		outcome.WhyInconclusive = "the run stopped early: " + strings.SplitN(failure.Error(), "\n", 2)[0]
 		printUnsaved(cmd.ErrOrStderr(), c.out, outcome.Run)
 	}
-	if !c.json {
+	if !c.json && c.config.Baseline != nil {
+		printComparison(cmd.OutOrStdout(), outcome, c.out, targetWord(c.baseline.spec), targetWord(c.targets.all()[0]))
+	} else if !c.json {
 		printSummary(cmd.OutOrStdout(), outcome, c.out, targetWord(c.targets.all()[0]))
 	} else if err := printJSON(cmd.OutOrStdout(), newRunLine(outcome, c.out, code)); err != nil {
 		return exitError{cmp.Or(code, inconclusive), err}

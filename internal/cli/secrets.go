@@ -58,8 +58,8 @@ func isDestination(args []string, i int) bool {
 	return !strings.HasPrefix(args[i], "-") && slices.Contains([]string{"corpus add", "corpus merge", "known add"}, strings.Join(command, " "))
 }
 
-// refuseMisplacedLogins refuses a password anywhere but in the value of --target. Any other word may be quoted back,
-// as a flag, a command or a file, or become the name of a folder.
+// refuseMisplacedLogins refuses a password anywhere but in the value of --target or --baseline. Any other word may be
+// quoted back, as a flag, a command or a file, or become the name of a folder.
 func refuseMisplacedLogins(args []string) error {
 	for i := range args {
 		name, value := flagAndValue(args, i)
@@ -67,7 +67,7 @@ func refuseMisplacedLogins(args []string) error {
 		before := strings.Join(args[:i], " ")
 		piece := strings.Contains(value, "@") && strings.Contains(before, "://") && !strings.Contains(before, "@")
 		switch flag := strings.TrimLeft(name, "-"); {
-		case name != flag && (flag == "target" || flag == "link"):
+		case name != flag && (flag == "target" || flag == "baseline" || flag == "link"):
 		case isPath(args, i):
 		case name == "--out" && login.MatchString(value):
 			return errors.New("--out looks like a target, which goes after --target; if it is a folder, make it first")

@@ -27,18 +27,7 @@ const mostReasons = 5
 
 func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string) {
 	run, fresh := outcome.Run, outcome.New()
-	printFigures(w, outcome)
-	switch schema := schemaReport(outcome); {
-	case schema != nil:
-		printSchemaReport(w, schema)
-	case run.Focus != nil:
-		printFocus(w, run.Focus)
-	default:
-		printReach(w, run.Reach)
-	}
-	if run.Schema == "" {
-		printFeatures(w, run.MidJobFeatures)
-	}
+	printCoverage(w, outcome)
 	for _, f := range fresh {
 		printFinding(w, f, dir, len(fresh) <= mostShownInFull)
 	}
@@ -76,6 +65,22 @@ func printSummary(w io.Writer, outcome *campaign.Outcome, dir, targetWord string
 			printable.Plural(len(fresh), "new finding"), others, printable.ShellWord(dir), targetWord, printable.ShellWord(fresh[0].File(dir)))
 	case outcome.WhyInconclusive == "":
 		fmt.Fprintf(w, "No new finding, %s.\n", others)
+	}
+}
+
+func printCoverage(w io.Writer, outcome *campaign.Outcome) {
+	run := outcome.Run
+	printFigures(w, outcome)
+	switch schema := schemaReport(outcome); {
+	case schema != nil:
+		printSchemaReport(w, schema)
+	case run.Focus != nil:
+		printFocus(w, run.Focus)
+	default:
+		printReach(w, run.Reach)
+	}
+	if run.Schema == "" {
+		printFeatures(w, run.MidJobFeatures)
 	}
 }
 
@@ -122,6 +127,9 @@ func printFigures(w io.Writer, outcome *campaign.Outcome) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	row := func(name, format string, args ...any) { fmt.Fprintf(table, name+"\t"+format+"\n", args...) }
 	row("target", "%s", printable.Text(run.Describe()))
+	if run.Baseline != nil {
+		row("baseline", "%s", printable.Text(run.Baseline.Describe()))
+	}
 	row("scenarios", "%d in %s, %s a second", run.Scenarios, seconds(run.Seconds).Round(100*time.Millisecond), rate(run.Rate()))
 	if before := outcome.Before.Scenarios; before > 0 && before < run.Scenarios {
 		row("", "%d of them since the run was resumed", run.Scenarios-before)
@@ -223,6 +231,12 @@ func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {
 	}
 	fmt.Fprintf(w, "  %s; %s; %s, the first at %s\n", operations(f.Scenario), f.Repeatability(),
 		printable.Plural(f.Hits, "hit"), seconds(f.FirstSeenSeconds).Round(100*time.Millisecond))
+	if f.Baseline != nil {
+		fmt.Fprintf(w, "  %s\n", printable.Line(f.Baseline.Explain()))
+	}
+	if f.Known != nil {
+		fmt.Fprintf(w, "  like the known bug %s\n", printable.Line(strings.TrimSpace(cmp.Or(f.Known.Bug, f.Known.Title)+" "+f.Known.Link)))
+	}
 	if f.Rough {
 		fmt.Fprintf(w, "  minimized roughly; has: %s\n", f.Features)
 	} else if f.Status == rundir.Minimized && !f.Features.Empty() {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/baseline"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
@@ -46,7 +47,8 @@ type runLine struct {
 	MidJobFeatures    rundir.FeatureCounts `json:"mid_job_features,omitempty"`
 	UnreachedFeatures []feature.Feature    `json:"unreached_features,omitempty"`
 
-	Focus *focusLine `json:"focus,omitempty"`
+	Focus    *focusLine    `json:"focus,omitempty"`
+	Baseline *baselineLine `json:"baseline,omitempty"`
 
 	Schema *migration.Report `json:"schema,omitempty"`
 
@@ -78,6 +80,9 @@ type findingLine struct {
 	Bug               string        `json:"bug,omitempty"`
 	Signatures        []string      `json:"signatures"`
 	Rough             bool          `json:"rough,omitempty"`
+	// These are there only with a baseline.
+	Regression *bool                `json:"regression,omitempty"`
+	Baseline   *baseline.Comparison `json:"baseline,omitempty"`
 }
 
 func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
@@ -92,16 +97,17 @@ func newRunLine(outcome *campaign.Outcome, dir string, code exitCode) runLine {
 		RowsJudgedShare: rounded(run.RowsJudgedShare()), JudgedBy: run.JudgedBy, TwinUndecided: run.TwinUndecided,
 		Alone: run.Alone, TriageRuns: run.TriageRuns, CPUSeconds: rounded(run.CPUSeconds), PeakMemoryBytes: run.PeakMemory,
 		MidJobFeatures: run.MidJobFeatures, UnreachedFeatures: run.MidJobFeatures.Unreached().List(),
-		Focus: newFocusLine(run.Focus),
+		Focus: newFocusLine(run.Focus), Baseline: newBaselineLine(run),
 	}
 	line.Schema = schemaReport(outcome)
 	for _, f := range run.Findings {
+		regression, comparison := comparisonOf(run, f)
 		line.Findings = append(line.Findings, findingLine{
 			Kind: f.Kind, Signature: f.Signature, Title: f.Title, File: f.File(dir),
 			FirstSeenSeconds: rounded(f.FirstSeenSeconds), FirstSeenScenario: f.FirstSeenScenario,
 			Status: f.Status, Features: f.Features, Repeats: f.Repeats, Tries: f.Tries, Hits: f.Hits,
 			Known: f.Known != nil, Link: cmp.Or(f.Known, &rundir.Known{}).Link, Bug: cmp.Or(f.Known, &rundir.Known{}).Bug,
-			Signatures: f.Signatures(), Rough: f.Rough,
+			Signatures: f.Signatures(), Rough: f.Rough, Regression: regression, Baseline: comparison,
 		})
 	}
 	for _, r := range run.KnownBugs {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/baseline"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
@@ -18,7 +19,7 @@ import (
 // HTML writes the campaign's report as one page that loads nothing and runs no script.
 func HTML(w io.Writer, run *rundir.Run) error {
 	t := template.Must(template.New("page.html").Funcs(template.FuncMap{
-		"grouped": grouped, "duration": duration, "fromOne": fromOne, "compare": compare, "webLink": webLink,
+		"grouped": grouped, "duration": duration, "fromOne": fromOne, "compare": compare, "webLink": webLink, "sentence": sentence,
 		"wide":    func(n int) int64 { return int64(n) },
 		"percent": func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) },
 	}).ParseFS(templates, "templates/*.html", "templates/style.css"))
@@ -32,11 +33,14 @@ func HTML(w io.Writer, run *rundir.Run) error {
 type page struct {
 	*rundir.Run
 	Server                server
-	Views                 []*findingView // New, then Untriaged, then Known
+	Views                 []*findingView // in the order of the lists below
 	New, Untriaged, Known []*findingView
-	Chart                 *chart
-	Table                 reachTable
-	Focused               []focusView
+	// With a baseline, Changes is set, and these lists take the place of those.
+	Regressions, Undecided, Older []*findingView
+	Changes                       *rundir.Changes
+	Chart                         *chart
+	Table                         reachTable
+	Focused                       []focusView
 }
 
 // novelty is what triage has made of a finding.
@@ -46,10 +50,20 @@ const (
 	newBug    novelty = "new"
 	untriaged novelty = "untriaged"
 	knownBug  novelty = "known"
+
+	regression novelty = "regression"
+	undecided  novelty = "undecided"
+	olderBug   novelty = "older"
 )
 
-func noveltyOf(f *rundir.Finding) novelty {
+func noveltyOf(run *rundir.Run, f *rundir.Finding) novelty {
 	switch {
+	case f.Baseline.Is(baseline.Regression):
+		return regression
+	case f.Baseline.Is(baseline.Older):
+		return olderBug
+	case run.Baseline != nil:
+		return undecided
 	case f.Status == rundir.Untriaged:
 		return untriaged
 	case f.Known != nil:
@@ -71,13 +85,19 @@ type findingView struct {
 }
 
 func newPage(run *rundir.Run) (*page, error) {
-	p := &page{Run: run, Server: server{run.Engine}, Table: newReachTable(run.Reach), Focused: newFocusViews(run.Focus)}
+	p := &page{Run: run, Server: server{run.Engine}, Table: newReachTable(run.Reach), Focused: newFocusViews(run.Focus), Changes: run.Changes()}
 	var unrepeated []*findingView
 	for _, f := range run.Findings {
 		view, err := newFindingView(run, f)
 		switch {
 		case err != nil:
 			return nil, err
+		case view.Novelty == regression:
+			p.Regressions = append(p.Regressions, view)
+		case view.Novelty == undecided:
+			p.Undecided = append(p.Undecided, view)
+		case view.Novelty == olderBug:
+			p.Older = append(p.Older, view)
 		case view.Novelty == knownBug:
 			p.Known = append(p.Known, view)
 		case view.Novelty == untriaged:
@@ -89,7 +109,7 @@ func newPage(run *rundir.Run) (*page, error) {
 		}
 	}
 	p.New = append(p.New, unrepeated...)
-	p.Views = slices.Concat(p.New, p.Untriaged, p.Known)
+	p.Views = slices.Concat(p.New, p.Untriaged, p.Known, p.Regressions, p.Undecided, p.Older)
 	for i, view := range p.Views {
 		view.Number = i + 1
 	}
@@ -99,6 +119,9 @@ func newPage(run *rundir.Run) (*page, error) {
 
 // Outcome is the page's headline. It never says that nothing is new while a finding awaits triage.
 func (p *page) Outcome() string {
+	if p.Changes != nil {
+		return p.Changes.Counts.String()
+	}
 	lead, rest := "No findings", []string(nil)
 	switch {
 	case p.New != nil:
@@ -145,7 +168,7 @@ func newFindingView(run *rundir.Run, f *rundir.Finding) (*findingView, error) {
 	// The folder keeps a server's address without its user.
 	target := cmp.Or(strings.Replace(run.Target, "://", "://USER@", 1), on.someTarget())
 	return &findingView{
-		Finding: f, Novelty: noveltyOf(f), Window: window(f), Server: on,
+		Finding: f, Novelty: noveltyOf(run, f), Window: window(f), Server: on,
 		Broken: broken(f), Timeline: newTimeline(opaque.Unwrap(f.History), broken(f)),
 		Command:   replayCommand(target, "findings/"+f.Name+".scenario"),
 		BugReport: bugReport.String(), GoTest: goTest.String(),

@@ -11,6 +11,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
@@ -82,6 +84,12 @@ func replayCommand(target, file string) string {
 // broken returns each guarantee that f's history broke, the first one first.
 func broken(f *rundir.Finding) []oracle.Finding {
 	return append([]oracle.Finding{f.Finding}, f.Others...)
+}
+
+// sentence gives a clause, which starts with a plain word, its capital and its full stop.
+func sentence(clause string) string {
+	first, size := utf8.DecodeRuneInString(clause)
+	return string(unicode.ToUpper(first)) + clause[size:] + "."
 }
 
 // webLink returns link if it leads to a web page, and "" otherwise.

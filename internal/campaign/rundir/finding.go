@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/baseline"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
 	"github.com/ddlfuzz/ddlfuzz/internal/report/repro/plain"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
@@ -52,6 +53,8 @@ type Finding struct {
 	FirstSeenScenario int64   `json:"first_seen_scenario"`
 	// Known is set if the latest run's list of known findings has it.
 	Known *Known `json:"known,omitempty"`
+	// Baseline is what Scenario does on the campaign's baseline, if it has one.
+	Baseline *baseline.Comparison `json:"baseline,omitempty"`
 	// SQLTrial is what came of running History as plain SQL steps, or nil if that has not been tried.
 	SQLTrial *plain.Trial `json:"sql_trial,omitempty"`
 

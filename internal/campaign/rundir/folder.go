@@ -139,8 +139,11 @@ func (s Subject) continuedBy(next Subject) bool {
 	return s.Target == next.Target && s.Schema == next.Schema && s.SameEngine(next) && (s.NoSeeds || !next.NoSeeds)
 }
 
-// SameEngine reports whether two campaigns ran on one build of one engine, wherever that was.
+// SameEngine reports whether two campaigns ran on one build of one engine, wherever that was, and beside one baseline.
 func (s Subject) SameEngine(other Subject) bool {
+	if (s.Baseline == nil) != (other.Baseline == nil) || s.Baseline != nil && !s.Baseline.SameEngine(*other.Baseline) {
+		return false
+	}
 	a, b := s.Engine.Version, other.Engine.Version
 	// A folder of the first release lacks the name of the build after a version that has no commit.
 	sameVersion := a == b || strings.HasPrefix(a, b+" (") && namesNoCommit(s) || strings.HasPrefix(b, a+" (") && namesNoCommit(other)

@@ -29,6 +29,10 @@ type Run struct {
 	Merged []string `json:"merged,omitempty"`
 	// KnownBugs says, of each bug in the latest start's list, whether this build has it.
 	KnownBugs []known.Retest `json:"known_bugs,omitempty"`
+	// Seeds holds those that have been compared with the baseline.
+	Seeds []Seed `json:"seeds,omitempty"`
+	// WhyInconclusive is set if the latest start ended, and the lack of a finding in it proves nothing.
+	WhyInconclusive string `json:"why_inconclusive,omitempty"`
 	Figures
 	// Findings are in the order in which they were first seen.
 	Findings []*Finding `json:"-"`
@@ -46,6 +50,8 @@ type Subject struct {
 	NoSeeds bool `json:"no_seeds,omitempty"`
 	// Schema identifies the user's tables and migration, if the campaign tests those.
 	Schema string `json:"schema,omitempty"`
+	// Baseline is the earlier build that the findings are compared with, if there is one.
+	Baseline *Subject `json:"baseline,omitempty"`
 }
 
 // Budget is what a start was asked to spend, and where the figures stood then.
