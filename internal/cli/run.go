@@ -147,7 +147,7 @@ func (c *runCommand) run(cmd *cobra.Command, _ []string) error {
 	}
 	c.targets.leftovers, c.targets.outage = filepath.Join(c.out, "leftovers"), 0
 	return c.targets.with(cmd, func(t *target.Target) error {
-		if err := c.schema.prepare(cmd, t, &c.config, c.targets.notices.say, c.json); err != nil {
+		if err := c.schema.prepare(cmd, t, c); err != nil {
 			return err
 		}
 		return c.baseline.with(cmd, c.targets, func(b *campaign.Baseline) error {

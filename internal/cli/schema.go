@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/health"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
@@ -64,19 +65,25 @@ func (f *schemaFlags) read(cmd *cobra.Command, config *campaign.Config) (err err
 }
 
 // prepare has the server read the tables and rehearse the migration, and makes them the campaign's source of scenarios.
-func (f *schemaFlags) prepare(cmd *cobra.Command, t *target.Target, config *campaign.Config, say func(string), asJSON bool) error {
+func (f *schemaFlags) prepare(cmd *cobra.Command, t *target.Target, c *runCommand) error {
+	config, say := &c.config, c.targets.notices.say
 	if f.files == nil || config.TriageOnly {
 		return nil
 	}
+	// No two shards, and no two starts on one folder, draw the same scenarios.
+	stream := uint64(config.Shard) << 32
+	if run, err := rundir.Load(c.out); err == nil && run.Schema == config.Schema {
+		stream += uint64(run.Starts)
+	}
 	ready := health.Expect(say, "the server to read the schema")
 	search, err := migration.Prepare(cmd.Context(), opaque.Unwrap(t), migration.Config{
-		Files: f.files, Seed: config.Seed + uint64(config.Shard)<<32, Without: config.Without.WithDependants(), Focus: config.Focus,
+		Files: f.files, Seed: config.Seed, Stream: stream, Without: config.Without.WithDependants(), Focus: config.Focus,
 	})
 	ready()
 	refusal, unusable := new(migration.Refusal), new(migration.Unusable)
 	switch {
 	case errors.As(err, &refusal):
-		if asJSON {
+		if c.json {
 			_ = printJSON(cmd.OutOrStdout(), refusedLine{Findings: []findingLine{}, Verdict: replay.Inconclusive, Reason: err.Error(), Refused: true}) // the error says it too
 		}
 		return exitError{inconclusive, fmt.Errorf("%w\nThe server refuses the migration even on empty tables, so nothing was tested", err)}

@@ -34,7 +34,8 @@ var ErrNeedsTiDB = errors.New("--schema needs a TiDB, which parses the definitio
 // Config says what to search.
 type Config struct {
 	Files *sqlfile.Files
-	Seed  uint64
+	// Stream picks one of many runs of scenarios for the same Seed.
+	Seed, Stream uint64
 	// Without holds the features that no client, fault or made-up job is to use.
 	Without feature.Set
 	// Focus, unless it is empty, holds features of which each made-up job is to have one.
@@ -71,7 +72,7 @@ type attempt struct {
 // Prepare has the server read the schema, and rehearses the migration. The error is a *Refusal if the server
 // refuses that, and an *Unusable if it refuses a table without which there is nothing to test.
 func Prepare(ctx context.Context, d driver.Driver, config Config) (*Search, error) {
-	s := &Search{Config: config, info: d.Info(), rng: rand.New(rand.NewPCG(config.Seed, 0)), running: map[*script.Script]*attempt{}, tested: map[string]bool{}}
+	s := &Search{Config: config, info: d.Info(), rng: rand.New(rand.NewPCG(config.Seed, config.Stream)), running: map[*script.Script]*attempt{}, tested: map[string]bool{}}
 	if !s.info.Abilities.Has(feature.RawSQL) {
 		return nil, ErrNeedsTiDB
 	}

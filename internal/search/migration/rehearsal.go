@@ -109,8 +109,10 @@ func (p *plan) learnTables(ctx context.Context, on *server, migration []sqlfile.
 		}
 		p.add(statement, func() []*definition { return on.definitions(ctx) })
 	}
-	p.chooseValues()
-	p.fill(ctx, on, rng)
+	if on.err == nil {
+		p.chooseValues()
+		p.fill(ctx, on, rng)
+	}
 	return nil
 }
 

@@ -206,10 +206,12 @@ func (t *table) expressions() []string {
 func constantsOf(sql string) (constants []value) {
 	l := words.Split(sql)
 	for i, w := range l {
-		if w.Kind == sqlparse.Text {
+		switch w.Kind {
+		case sqlparse.Text:
 			constants = append(constants, value(unquote(w.Text)))
-		} else if w.Kind == sqlparse.Number {
+		case sqlparse.Number:
 			constants = append(constants, value(when(i > 0 && l[i-1].Is("-"), "-")+w.Text))
+		default:
 		}
 	}
 	return constants

@@ -40,6 +40,9 @@ func (r *reader) confine(s Statement) (Statement, error) {
 			return s, errors.New("a name in backquotes goes on past the end of its line")
 		}
 	}
+	if strings.Contains(s.Text, "\u00a0") { // elsewhere it has become a plain one
+		r.note(s, "a no-break space within quotes is kept as it is; a web page may have put it in")
+	}
 	s, err := r.move(s)
 	if err != nil {
 		return s, err

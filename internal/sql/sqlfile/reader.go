@@ -69,13 +69,23 @@ func isRoutine(l words.List) bool {
 	return l.Starts("create") && !changesTable(l) && head.Has("procedure", "function", "trigger", "event")
 }
 
+// runsOn reports whether another statement begins within l, where it could be passed over unseen.
+func runsOn(l words.List) bool {
+	rest := l.Skip(1)
+	if l.Starts("show") {
+		rest = l.Skip(2)
+	}
+	return !l.Starts("grant", "revoke") && rest.Has("create table", "alter table", "create index", "create unique index", "drop table", "rename table", "truncate table") ||
+		l.Starts("set", "begin", "start", "commit", "lock", "unlock", "show", "create database", "drop view") && rest.Has("drop index", "insert into", "update", "delete from")
+}
+
 // common deals with the statements that mean the same in both files, and reports whether s was one.
 func (r *reader) common(s Statement, l words.List) (done bool, err error) {
 	outer, clauses := outerClauses(l)
 	switch {
 	case isRoutine(l):
 		return false, nil
-	case !l.Starts("show", "grant", "revoke") && l.Skip(1).Has("create table", "alter table", "create index", "create unique index"):
+	case runsOn(l):
 		return true, errors.New("it runs into another statement; a ; is missing, or a line that is not SQL needs -- before it")
 	case l.Starts("use") && len(l) == 2 && l[1].MayBeName():
 		r.names.current = l[1].Text

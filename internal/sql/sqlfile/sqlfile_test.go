@@ -110,6 +110,7 @@ func TestWhatIsRun(t *testing.T) {
 			migration: "SET NAMES utf8; SET @old = @@sql_mode, SESSION sql_mode = ''; BEGIN; ALTER TABLE t ADD b INT; SET sql_mode = @old; ALTER TABLE t ADD c INT; COMMIT",
 			want:      []string{table, "sql_mode = '' ALTER TABLE t ADD b INT", "ALTER TABLE t ADD c INT"},
 		},
+		"no-break spaces":  {schema: "CREATE\u00a0TABLE t (a ENUM('x\u00a0y'))", want: []string{"CREATE TABLE t (a ENUM('x y'))"}, notes: []string{"s.sql:1: a no-break space"}},
 		"rows in a schema": {schema: table + ";\nINSERT INTO t VALUES (1);\nINSERT INTO t VALUES (2)", want: []string{table}, notes: []string{"s.sql:2: the schema's rows"}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -144,6 +145,7 @@ func TestWhatIsRefused(t *testing.T) {
 		{manyTables.String(), "", "s.sql:1001: .*limit of 1000 tables"},
 		{table, strings.Repeat("TRUNCATE t;\n", maxMigration+1), "m.sql:51: .*limit of 50 statements"},
 		{table, "DROP DATABASE d", "m.sql:1: not run.*\nm.sql has no schema change"},
+		{table, "BEGIN\nUPDATE t SET a = 1;", "m.sql:1: .*a ; is missing"},
 		{table, "\nCALL p()", "m.sql:2: cannot use"},
 		{table, "PREPARE p FROM 'DROP DATABASE d'", "m.sql:1: cannot use"},
 		{table, "ALTER TABLE t ADD b INT, SET TIFLASH REPLICA 1", "m.sql:1: .*acts on the cluster"},
