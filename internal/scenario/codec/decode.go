@@ -16,7 +16,7 @@ import (
 const dialectPrefix = "\xffDDLFUZZ"
 
 // Reserved reports whether data starts with the prefix that is kept for later
-// dialects. This release decodes such an input to a scenario that does nothing.
+// dialects. Decode gives such an input a scenario that does nothing, and package library reads some.
 func Reserved(data []byte) bool { return bytes.HasPrefix(data, []byte(dialectPrefix)) }
 
 // What takes a real server long is limited, so that a scenario stays well under

@@ -15,8 +15,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/library"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/scriptparse"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/textfile"
@@ -61,21 +64,40 @@ func Parse(name string, data []byte) (*script.Script, error) {
 	} else if s, err := scriptparse.File(name, data); err == nil && len(s.Ops) > 0 {
 		return s, nil
 	}
-	if codec.Reserved(data) {
-		return nil, fmt.Errorf("%s: this fuzz input is in a later dialect; upgrade ddlfuzz", name)
+	s, err := Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	s := codec.Decode(data)
 	s.Name, s.Headers = name, []script.Header{{Key: decodedHeader, Value: origin}}
 	return s, nil
+}
+
+// ErrLaterDialect is Decode's error for an input with the reserved prefix that this release cannot read.
+var ErrLaterDialect = errors.New("this fuzz input is in a later dialect; upgrade ddlfuzz")
+
+// Decode returns the scenario that the bytes of a fuzz input stand for, in either dialect.
+func Decode(data []byte) (*script.Script, error) {
+	if in, ok := library.Read(data); ok {
+		return in.Script()
+	}
+	if codec.Reserved(data) {
+		return nil, ErrLaterDialect
+	}
+	return codec.Decode(data), nil
 }
 
 // For returns s as it is to run on t. A fuzz input loses what t cannot do, as it did
 // under the fuzzer. A scenario file stays whole, and is inconclusive if it needs more.
 func For(t *target.Target, s *script.Script) *scenario.Scenario {
-	if info := opaque.Unwrap(t).Info(); decoded(s) {
-		s = s.Fit(info.Abilities, info.Nodes)
+	if decoded(s) {
+		s = Fit(s, opaque.Unwrap(t).Info())
 	}
 	return opaque.Wrap[scenario.Scenario](s)
+}
+
+// Fit returns a decoded input less what a target cannot do. Its raw SQL stays, since nothing says what depends on that.
+func Fit(s *script.Script, info driver.Info) *script.Script {
+	return s.Fit(info.Abilities.With(feature.RawSQL), info.Nodes)
 }
 
 // decoded goes by the lines' numbers too, since "ddlfuzz show" prints the header into files.

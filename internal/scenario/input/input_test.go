@@ -11,6 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/library"
+	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
 
@@ -37,6 +40,19 @@ func TestFuzzInputs(t *testing.T) {
 		require.NoError(t, err, c.name)
 		assert.Equal(t, codec.Decode([]byte(c.data)).Ops, s.Ops, c.name)
 		assert.Equal(t, path, s.Name)
+	}
+}
+
+func TestLibraryInputsLoadAndKeepTheirRawSQL(t *testing.T) {
+	simulator, err := sim.New()
+	require.NoError(t, err)
+	for _, b := range library.Latest.Bases()[:10] {
+		for name, content := range map[string]string{"582528ddfad69eb5": goFile(string(b.Bytes())), crashName: string(b.Bytes())} {
+			s, err := Parse(name, []byte(content))
+			require.NoError(t, err)
+			assert.Contains(t, s.String(), library.Input{Base: b}.Text())
+			assert.Equal(t, s.Needs().Has(feature.RawSQL), replay.Run(t.Context(), simulator, For(simulator, s)).Verdict == replay.Inconclusive)
+		}
 	}
 }
 
