@@ -15,6 +15,9 @@ var ErrNothingToTriage = errors.New("nothing to triage")
 // reopen takes up the folder's campaign for TriageOnly. Its budget and its count of starts stay as they are.
 func (c *campaign) reopen(ctx context.Context) error {
 	run, subject := c.folder.Run, c.subject()
+	if run != nil && run.Target == "" { // a target that was made in Go is known by its engine alone
+		subject.Target, subject.Build = "", ""
+	}
 	switch {
 	case run == nil:
 		return fmt.Errorf("%w: %s holds no campaign", ErrNothingToTriage, c.folder.Path())
@@ -42,7 +45,7 @@ func (c *campaign) rerunPending(ctx context.Context, in input) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if result.Verdict == replay.Finding {
-		c.hit(c.newHit(in.script, result, screened))
+		c.hit(backdate(c.newHit(in.script, result, screened)))
 	}
 	if result.Verdict != replay.Inconclusive {
 		c.removePending(in.key)

@@ -18,11 +18,7 @@ func openFolder(dir string) (*rundir.Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder.Attachments = []rundir.Attachment{
-		{Suffix: ".md", Write: report.Markdown}, {Suffix: "_test.go", Write: report.GoTest},
-		{Suffix: report.SQLSuffix, Write: report.SQL}, {Suffix: report.ProgramSuffix, Write: report.Program},
-		{Suffix: report.TestkitSuffix, Write: report.Testkit},
-	}
+	folder.Attachments = report.Attachments()
 	return folder, nil
 }
 

@@ -15,6 +15,16 @@ const (
 	ProgramSuffix = ".go.txt"
 )
 
+// Attachments returns the files that are kept beside each finding of a run folder.
+func Attachments() []rundir.Attachment {
+	return append([]rundir.Attachment{{Suffix: ".md", Write: Markdown}, {Suffix: "_test.go", Write: GoTest}}, Reproducers()...)
+}
+
+// Reproducers returns those of them that need no ddlfuzz.
+func Reproducers() []rundir.Attachment {
+	return []rundir.Attachment{{Suffix: SQLSuffix, Write: SQL}, {Suffix: ProgramSuffix, Write: Program}, {Suffix: TestkitSuffix, Write: Testkit}}
+}
+
 // SQL writes a finding on TiDB as numbered steps.
 func SQL(w io.Writer, _ *rundir.Run, f *rundir.Finding) error {
 	return reproducer(w, f, (*plain.Plan).SQL)
