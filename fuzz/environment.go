@@ -34,7 +34,7 @@ var libFuzzerHarness = sync.OnceValue(func() *harness {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(2)
 	}
-	h.limit = 20 * time.Second // OSS-Fuzz allows 25
+	h.limit, h.minimizeFor = 20*time.Second, 3*time.Second // OSS-Fuzz allows 25
 	return h
 })
 

@@ -2,6 +2,7 @@ package fuzz
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,6 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
@@ -19,6 +23,8 @@ import (
 
 // findingsFolder lies beside testdata/fuzz, which may hold nothing but inputs.
 const findingsFolder = "testdata/findings"
+
+const scenarioExt = ".scenario"
 
 // maxRowsShown bounds each side of a difference. The saved history has them all.
 const maxRowsShown = 20
@@ -35,24 +41,36 @@ func (h *harness) failure(s *scenario.Scenario, result replay.Result) error {
 	if err != nil {
 		path, err = save(filepath.Join(os.TempDir(), "ddlfuzz-findings"), s, result)
 	}
-	if err != nil {
-		fmt.Fprintf(&b, "\nThe scenario could not be saved (%v). Copy it from above to FILE.\n", err)
-		path = "FILE"
-	} else {
+	if err == nil {
 		fmt.Fprintf(&b, "\nSaved, with its history beside it, as %s\n", path)
 	}
-	b.WriteString("\nTo replay it, and to minimize it:\n")
-	for _, command := range []string{"replay", "minimize"} {
-		fmt.Fprintf(&b, "    ddlfuzz %s --target %s %s\n", command, h.targetArgument(), printable.ShellWord(path))
-	}
-	if h.targetArgument() == "TARGET" {
-		b.WriteString("This target exists only in this test. Put a server of the same build for TARGET,\nor pass the file to replay.Run and replay.Minimize from Go.\n")
+	switch {
+	case err != nil:
+		fmt.Fprintf(&b, "\nThe scenario could not be saved (%v). Copy it from above to FILE.\n%s", err, h.nextSteps("FILE", "replay", "minimize", "export"))
+	case h.minimizeFor > 0:
+		b.WriteString("\n" + h.minimizeSaved(context.Background(), s, first.Signature, path))
+	case leaveNote(failureNote, path+"\x00"+first.Signature) != nil: // the coordinator minimizes only the first
+		b.WriteString(h.nextSteps(path, "replay", "minimize", "export"))
 	}
 	b.WriteString("\nTo fuzz on past it, put this at the top of a file, and its path in DDLFUZZ_KNOWN:\n")
 	for _, finding := range result.Findings {
 		fmt.Fprintf(&b, "    signature: %s\n", finding.Signature)
 	}
+	fmt.Fprintf(&b, "To fuzz on past every finding, name a folder for them in %s.\n", outVariable)
 	return errors.New(printable.Text(b.String()))
+}
+
+// nextSteps returns the command lines that take up a saved scenario.
+func (h *harness) nextSteps(path string, commands ...string) string {
+	var b strings.Builder
+	b.WriteString("\nNext:\n")
+	for _, command := range commands {
+		fmt.Fprintf(&b, "    ddlfuzz %s --target %s %s\n", command, h.targetArgument(), printable.ShellWord(path))
+	}
+	if h.targetArgument() == "TARGET" {
+		b.WriteString("This target exists only in this test. Put a server of the same build for TARGET,\nor pass the file to replay.Run from Go.\n")
+	}
+	return b.String()
 }
 
 func describe(b *strings.Builder, f oracle.Finding) {
@@ -74,19 +92,29 @@ func describe(b *strings.Builder, f oracle.Finding) {
 // save names the files by content, so that workers never write different text to one name.
 func save(folder string, s *scenario.Scenario, result replay.Result) (string, error) {
 	first := result.Findings[0]
-	text := fmt.Sprintf("#! title: %s\n#! finds: %s\n%s", printable.OneLine(first.Title), first.Kind, s)
 	sum := sha256.Sum256([]byte(s.String()))
 	base, err := filepath.Abs(filepath.Join(folder, fmt.Sprintf("%s-%x", first.Kind, sum[:6])))
 	if err != nil {
 		return "", err
 	}
-	var history bytes.Buffer
-	if err := errors.Join(result.History.Save(&history), os.MkdirAll(folder, 0o755)); err != nil {
-		return "", err
+	return base + scenarioExt, saveAs(base, s, first, result.History)
+}
+
+// saveAs writes a scenario and its history to files whose paths start with base.
+func saveAs(base string, s *scenario.Scenario, finding oracle.Finding, h *history.History) error {
+	text := fmt.Sprintf("#! title: %s\n#! finds: %s\n%s", printable.OneLine(finding.Title), finding.Kind, operations(s))
+	var record bytes.Buffer
+	if err := errors.Join(h.Save(&record), os.MkdirAll(filepath.Dir(base), 0o755)); err != nil {
+		return err
 	}
-	return base + ".scenario", errors.Join(
-		os.WriteFile(base+".scenario", []byte(text), 0o644),
-		os.WriteFile(base+".history.json", history.Bytes(), 0o644))
+	return errors.Join(
+		os.WriteFile(base+scenarioExt, []byte(text), 0o644),
+		os.WriteFile(base+".history.json", record.Bytes(), 0o644))
+}
+
+// operations returns a scenario's text without its headers.
+func operations(s *scenario.Scenario) string {
+	return (&script.Script{Ops: opaque.Unwrap(s).Ops}).String()
 }
 
 // targetArgument returns the value for --target. A string that may hold a password is left to the shell.

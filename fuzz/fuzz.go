@@ -4,19 +4,22 @@
 //
 // DDLFUZZ_NO_SEEDS=1 starts without the embedded seeds. DDLFUZZ_KNOWN names lists
 // of findings that do not fail the test: files, or "tidb", separated by commas.
+// DDLFUZZ_OUT names a run folder. The fuzzing then goes on past each finding, and
+// the findings are minimized and grouped there when it ends.
 package fuzz
 
 import (
-	"flag"
+	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/library"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
 
@@ -24,15 +27,11 @@ import (
 // first broken guarantee. It calls f.Fuzz, so it comes last. The caller closes t.
 func Run(f *testing.F, t *target.Target) {
 	f.Helper()
-	h, err := newHarness(t, "")
-	if err != nil {
-		f.Fatal(err)
-	}
-	h.fuzz(f)
+	run(f, sync.OnceValues(func() (*harness, error) { return newHarness(t, "") }))
 }
 
 // RunFunc is [Run] on the target that open returns. Each process of the fuzzer
-// calls open once, and closes the target when it is done with it.
+// calls open at most once, and closes the target when it is done with it.
 func RunFunc(f *testing.F, open func() (*target.Target, error)) {
 	f.Helper()
 	runOwned(f, open, "")
@@ -41,47 +40,46 @@ func RunFunc(f *testing.F, open func() (*target.Target, error)) {
 // runOwned takes the target's string, if it has one, for the commands that a failure prints.
 func runOwned(f *testing.F, open func() (*target.Target, error), spec string) {
 	f.Helper()
-	t, err := open()
-	if err != nil {
-		f.Fatalf("opening the target: %v", err)
-	}
-	closeTarget := func() {
-		if err := t.Close(); err != nil {
-			f.Errorf("closing the target: %v", err)
+	run(f, sync.OnceValues(func() (*harness, error) {
+		t, err := open()
+		if err != nil {
+			return nil, fmt.Errorf("opening the target: %w", err)
 		}
-	}
-	h, err := newHarness(t, spec)
-	if err != nil {
-		closeTarget()
-		f.Fatal(err)
-	}
-	if coordinates(f) {
-		// This process runs no input. It has shown that the target works, which a
-		// worker cannot say, since its output is discarded.
-		closeTarget()
-	} else {
-		f.Cleanup(closeTarget)
-	}
-	h.fuzz(f)
+		f.Cleanup(func() {
+			if err := t.Close(); err != nil {
+				f.Errorf("closing the target: %v", err)
+			}
+		})
+		return newHarness(t, spec)
+	}))
 }
 
-func (h *harness) fuzz(f *testing.F) {
+// opener opens the target when it is first called.
+type opener func() (*harness, error)
+
+func run(f *testing.F, open opener) {
 	f.Helper()
-	if isWorker() {
-		if h.limit = workerLimit; !h.info.Deterministic && !minimizes() {
-			h.picker = newPicker(f.Name())
-		}
-	} else if !noSeeds() {
-		for _, seed := range corpus.Seeds() {
-			// A failing seed ends the run before it begins, and most of those in
-			// sub-folders fail on some real build. So only the founding ones are added.
-			if !strings.Contains(seed.Name(), "/") {
-				f.Add(codec.Encode(opaque.Unwrap(seed)))
-			}
-		}
+	switch {
+	case isWorker():
+		work(f, open)
+	case coordinates(f):
+		coordinate(f, open)
+	default:
+		runStored(f, open)
 	}
-	if coordinates(f) {
-		skipMinimizing()
+}
+
+// runStored is "go test" without -fuzz. It runs the seeds and the stored inputs, or else finishes the triage of a run folder.
+func runStored(f *testing.F, open opener) {
+	f.Helper()
+	h, err := open()
+	if err != nil {
+		f.Fatal(err)
+	}
+	if dir := os.Getenv(outVariable); dir != "" {
+		resumeTriage(f, open, dir)
+	} else {
+		addSeeds(f)
 	}
 	f.Cleanup(func() {
 		if err := h.checkAnyVerdict(); err != nil {
@@ -89,6 +87,60 @@ func (h *harness) fuzz(f *testing.F) {
 		}
 	})
 	f.Fuzz(h.test)
+}
+
+// work is a process that runs the inputs of a coordinator.
+func work(f *testing.F, open opener) {
+	f.Helper()
+	h, err := open()
+	_ = leaveNote(readyNote, "") // another worker may have been first
+	if dir := os.Getenv(workerOutVariable); dir != "" && err == nil {
+		err = h.recordIn(f, dir)
+	}
+	if err != nil {
+		// A worker's output is discarded, so only an input's failure can say why.
+		f.Fuzz(func(t *testing.T, _ []byte) { t.Fatalf("this is not a finding: %v", err) })
+		return
+	}
+	h.limit, h.minimizeFor, h.picker = workerLimit, 0, newPicker(h.info)
+	f.Fuzz(h.test)
+}
+
+// coordinate is the process that hands out the inputs. It runs none, and so opens the target only for what comes after.
+func coordinate(f *testing.F, open opener) {
+	f.Helper()
+	addSeeds(f)
+	// Go gives each input of the corpus the same time, so these outnumber the seeds. They are all the empty scenario.
+	for extra := range 16 {
+		f.Add(append(library.Start(), make([]byte, extra)...))
+	}
+	skipMinimizing()
+	f.Setenv(notesVariable, f.TempDir())
+	after := func() { minimizeFailure(f, open) }
+	if dir := os.Getenv(outVariable); dir != "" {
+		after = collectFindings(f, open, dir)
+	}
+	f.Fuzz(func(*testing.T, []byte) {})
+	if _, ready := readNote(readyNote); ready {
+		after()
+	} else if !f.Failed() {
+		f.Fatal("this is not a finding: the fuzzing ended before a worker had opened the target, so nothing was tested")
+	} else if _, err := open(); err != nil { // a panic or an exit, which a worker keeps to itself, shows here
+		f.Fatal(err)
+	}
+}
+
+func addSeeds(f *testing.F) {
+	if noSeeds() {
+		return
+	}
+	for _, seed := range corpus.Seeds() {
+		// A failing seed ends the run before it begins, and most of those in
+		// sub-folders fail on some real build. So only the founding ones are added.
+		if !strings.Contains(seed.Name(), "/") {
+			f.Add(codec.Encode(opaque.Unwrap(seed)))
+		}
+	}
 }
 
 func (h *harness) test(t *testing.T, data []byte) {
@@ -105,37 +157,4 @@ func noSeeds() bool {
 	value := os.Getenv("DDLFUZZ_NO_SEEDS")
 	on, err := strconv.ParseBool(value)
 	return on || err != nil && value != "" && value != "no" && value != "off"
-}
-
-// skipMinimizing turns Go's minimizer off, unless -fuzzminimizetime was given. It
-// would spend up to a minute on each input with new coverage, and on a failure it
-// accepts any other failure. "ddlfuzz minimize" keeps the finding.
-func skipMinimizing() {
-	if !minimizes() {
-		_ = flag.Set(minimizeFlag, "0s") // without the flag, minimizing only costs time
-	}
-}
-
-const minimizeFlag = "test.fuzzminimizetime"
-
-// minimizes reports whether Go's minimizer was asked for. It runs an input again and again, so none may be skipped.
-func minimizes() (asked bool) {
-	flag.Visit(func(f *flag.Flag) { asked = asked || f.Name == minimizeFlag && f.Value.String() != "0s" })
-	return asked
-}
-
-func testFlag(name string) string {
-	if f := flag.Lookup("test." + name); f != nil {
-		return f.Value.String()
-	}
-	return ""
-}
-
-func isWorker() bool { return testFlag("fuzzworker") == "true" }
-
-// coordinates reports whether this process hands f's inputs to workers.
-func coordinates(f *testing.F) bool {
-	pattern := testFlag("fuzz")
-	matched, _ := regexp.MatchString(pattern, f.Name())
-	return pattern != "" && matched && !isWorker()
 }

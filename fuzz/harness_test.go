@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,10 +17,14 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/history"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
+	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/report"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/input"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/library"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
@@ -32,13 +37,14 @@ import (
 // server makes the simulator pose as a real server, which can also go wrong.
 type server struct {
 	driver.Driver
-	down bool
-	hang chan struct{}
+	engine string
+	down   bool
+	hang   chan struct{}
 }
 
 func (s *server) Info() driver.Info {
 	info := s.Driver.Info()
-	info.Deterministic = false
+	info.Deterministic, info.Engine.Name = false, cmp.Or(s.engine, info.Engine.Name)
 	return info
 }
 
@@ -91,16 +97,21 @@ func TestFailureSaysAllAndSavesWhatRan(t *testing.T) {
 
 	files, err := filepath.Glob(filepath.Join(h.folder, "*.scenario"))
 	require.NoError(t, err)
-	require.Len(t, files, 1)
+	require.Len(t, files, 2)
+	slices.Reverse(files)
+	small, err := input.Load(files[1])
+	require.NoError(t, err)
 	saved, err := input.Load(files[0])
 	require.NoError(t, err)
 	again := replay.Run(t.Context(), broken, input.For(broken, saved))
 	require.Equal(t, replay.Finding, again.Verdict)
 	first := again.Findings[0]
+	assert.Less(t, len(small.Ops), len(saved.Ops))
+	assert.Equal(t, first.Signature, replay.Run(t.Context(), broken, input.For(broken, small)).Findings[0].Signature)
 	for _, want := range []string{
 		"    advance j1 before-merge\n", first.Kind.Guarantee(), append(first.Want.Only, first.Got.Only...)[0], "signature: " + first.Signature,
-		"ddlfuzz replay --target sim:delete-ignores-handle " + printable.ShellWord(files[0]),
-		"ddlfuzz minimize --target sim:delete-ignores-handle " + printable.ShellWord(files[0]),
+		"ddlfuzz replay --target sim:delete-ignores-handle " + printable.ShellWord(files[1]),
+		"ddlfuzz export --target sim:delete-ignores-handle " + printable.ShellWord(files[1]),
 	} {
 		assert.ErrorContains(t, failure, want)
 	}
@@ -111,6 +122,38 @@ func TestFailureSaysAllAndSavesWhatRan(t *testing.T) {
 	record, err := history.Load(file)
 	require.NoError(t, err)
 	assert.Equal(t, again.Findings, oracle.Judge(record))
+}
+
+func TestFailureOnTiDBComesWithItsReproducers(t *testing.T) {
+	posing, s := asServer(simulator(t, "rollback-by-name"))
+	s.engine = "tidb"
+	h := testHarness(t, posing, "", "")
+	_, failure := h.check(seedInput(t, "cancel-queued-duplicate"))
+	for _, form := range report.Reproducers() {
+		files, err := filepath.Glob(filepath.Join(h.folder, "*-minimized"+form.Suffix))
+		require.NoError(t, err)
+		require.Len(t, files, 1, form.Suffix)
+		assert.ErrorContains(t, failure, files[0])
+	}
+}
+
+func TestLibraryInputsAreSkippedOrPassOnASoundTarget(t *testing.T) {
+	h := testHarness(t, simulator(t), "sim", "")
+	bases := library.Latest.Bases()
+	for _, b := range slices.Concat(bases[:40], bases[len(bases)-100:]) {
+		data := b.Bytes()
+		copy(data[len(data)-32:], library.Start()[len(data)-32:])
+		skip, err := h.check(data)
+		require.NoError(t, err)
+		if b.ForSimulator() {
+			require.Empty(t, skip)
+		}
+	}
+	assert.Less(t, h.verdicts, 120, "most of TiDB's bases have SQL that the simulator lacks")
+	assert.Empty(t, h.reason)
+	skip, err := h.check([]byte("\xffDDLFUZZ2"))
+	require.NoError(t, err)
+	assert.Contains(t, skip, "upgrade ddlfuzz")
 }
 
 func TestFailureHoldsNoPassword(t *testing.T) {
@@ -209,6 +252,25 @@ func TestHungTargetIsGivenUpAtTheLimit(t *testing.T) {
 	skip, err := h.check(seedInput(t, "queued-duplicate-control"))
 	require.NoError(t, err)
 	assert.Contains(t, skip, "took over")
+}
+
+func TestARunThatWasCutShortIsLeftForTriage(t *testing.T) {
+	posing, s := asServer(simulator(t, "rollback-by-name"))
+	h := testHarness(t, posing, "", "")
+	folder, err := rundir.Open(t.TempDir())
+	require.NoError(t, err)
+	defer folder.Close()
+	h.recorder, err = campaign.NewRecorder(folder, posing, true)
+	require.NoError(t, err)
+	s.hang, h.limit = make(chan struct{}), time.Millisecond
+	_, err = h.check(seedInput(t, "cancel-queued-duplicate"))
+	require.NoError(t, err)
+	close(s.hang)
+
+	outcome, err := campaign.Run(t.Context(), folder, campaign.Config{Target: posing, TargetName: "named-on-the-command-line", TriageOnly: true})
+	require.NoError(t, err)
+	require.Len(t, outcome.New(), 1)
+	assert.Equal(t, rundir.Minimized, outcome.New()[0].Status)
 }
 
 func TestRowsThatDifferAreBounded(t *testing.T) {

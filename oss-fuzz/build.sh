@@ -56,5 +56,5 @@ for target; do
 	$CXX $CXXFLAGS $LIB_FUZZING_ENGINE "$scratch/$target.a" -o "$OUT/$target"
 done
 
-# An input's meaning ends after 40 records, which rarely take more than this.
+# In neither dialect does an input's meaning often reach further than this.
 printf '[libfuzzer]\nmax_len = 1024\n' >"$OUT/FuzzDDLInterleave.options"

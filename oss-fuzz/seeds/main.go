@@ -11,14 +11,18 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/codec"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/library"
 	"github.com/ddlfuzz/ddlfuzz/known"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
 )
+
+const librarySeeds = 100
 
 func main() {
 	if len(os.Args) != 2 {
@@ -46,6 +50,12 @@ func writeZips(dir string) error {
 		inputs["FuzzDDLInterleave"] = append(inputs["FuzzDDLInterleave"], codec.Encode(opaque.Unwrap(seed)))
 		inputs["FuzzScenario"] = append(inputs["FuzzScenario"], []byte(seed.String()))
 		inputs["FuzzHistory"] = append(inputs["FuzzHistory"], history.Bytes())
+	}
+	// The fuzzer reaches the other bases by mutation.
+	bases := slices.DeleteFunc(library.Latest.Bases(), func(b library.Base) bool { return !b.ForSimulator() })
+	inputs["FuzzDDLInterleave"] = append(inputs["FuzzDDLInterleave"], library.Start())
+	for _, base := range bases[:librarySeeds] {
+		inputs["FuzzDDLInterleave"] = append(inputs["FuzzDDLInterleave"], base.Bytes())
 	}
 	for target, list := range inputs {
 		if err := writeZip(filepath.Join(dir, target+"_seed_corpus.zip"), list); err != nil {
