@@ -17,6 +17,7 @@ require (
 	github.com/stretchr/testify v1.11.1
 	github.com/vbauerster/mpb/v8 v8.9.3
 	go.uber.org/goleak v1.3.0
+	golang.org/x/mod v0.27.0
 	golang.org/x/sync v0.17.0
 	golang.org/x/term v0.25.0
 	golang.org/x/text v0.29.0

@@ -4,7 +4,8 @@ package main
 import (
 	"os"
 
+	"github.com/ddlfuzz/ddlfuzz"
 	"github.com/ddlfuzz/ddlfuzz/internal/cli"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, cli.Source(ddlfuzz.Source()))) }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/signal"
 	"regexp"
@@ -42,16 +43,20 @@ func (e exitError) Unwrap() error { return e.error }
 
 // Main runs the command line and returns its exit code. The first Ctrl-C ends
 // the work and cleans up; a second ends the program at once.
-func Main(args []string, stdout, stderr io.Writer) int {
+func Main(args []string, stdout, stderr io.Writer, options ...Option) int {
+	var linked linkage
+	for _, apply := range options {
+		apply(&linked)
+	}
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // under nohup, a run outlives its terminal
 		signals = append(signals, syscall.SIGHUP)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	ctx, stop := signal.NotifyContext(context.WithValue(context.Background(), linkageKey{}, linked), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 
-	root := newRoot()
+	root := newRoot(linked.source)
 	root.SetArgs(append([]string{}, args...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -70,7 +75,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	return int(failure.code)
 }
 
-func newRoot() *cobra.Command {
+func newRoot(source fs.FS) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "ddlfuzz",
 		Short: "Fuzz a database's online schema changes",
@@ -88,7 +93,7 @@ Exit codes: 0 nothing found, 1 a finding, 2 bad usage or a bad file, 3 inconclus
 	}
 	root.SetFlagErrorFunc(badFlag)
 	root.AddCommand(newRun(), newReplay(), newMinimize(), newShow(), newExport(), newLint(), newFeatures(), newDefects(),
-		newCorpus(), newKnown(), newReport(), newBench())
+		newCorpus(), newKnown(), newReport(), newAttach(source), newBench())
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for _, cmd := range root.Commands() {

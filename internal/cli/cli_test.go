@@ -97,7 +97,7 @@ func TestEachCommandHasAnExampleThatParses(t *testing.T) {
 			}
 		}
 	}
-	check(newRoot())
+	check(newRoot(nil))
 }
 
 func TestARebuiltProgramIsAnotherTarget(t *testing.T) {

@@ -32,6 +32,8 @@ const targetsHelp = `Targets, for --target or DDLFUZZ_TARGET:
                                a running TiDB; for TLS add &tls-ca=FILE, and for
                                a client certificate &tls-cert=FILE&tls-key=FILE
   tidb-bin:PATH                a tidb-server program, which ddlfuzz starts and stops
+  attached[:nodes=N,ingest=off]
+                               the linked TiDB, in the program that "attach" prepares
   postgres://...               a running PostgreSQL
   postgres-bin:DIR             a folder of PostgreSQL's programs, for a temporary cluster`
 
@@ -102,7 +104,7 @@ func (f *targetFlags) withSpec(cmd *cobra.Command, spec string, use func(*target
 	}
 	options := []open.Option{
 		open.Servers(f.Servers), open.Lanes(f.Lanes), open.Scheme("postgres", openPostgres),
-		open.Scheme("postgresql", openPostgres), open.Scheme("postgres-bin", openPostgres),
+		open.Scheme("postgresql", openPostgres), open.Scheme("postgres-bin", openPostgres), open.Scheme("attached", openAttached),
 	}
 	if f.Disruptive {
 		options = append(options, open.Disruptive())
