@@ -56,7 +56,7 @@ func addedHooks() []addedHook {
 		{park.Commit, "hold and release", []place{
 			{ddlPackage, "worker.transitOneJobStep", "checkBeforeCommit", after, []string{"job", "schemaVer"}},
 		}},
-		{park.VersionWait, "several nodes", []place{
+		{park.VersionWait, "second node", []place{
 			{ddlPackage, "waitVersionSynced", "WaitVersionSynced", after, []string{"ctx", "job", "latestSchemaVersion", "&err"}},
 		}},
 		{park.Reload, "lag and sync", []place{

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/fuzz"
 	"github.com/ddlfuzz/ddlfuzz/internal/cli"
@@ -53,7 +54,12 @@ type Program struct {
 // Main runs the program, and returns its exit code.
 func (p *Program) Main(m *testing.M) int {
 	if p.temp = os.Getenv(workerVariable); p.temp != "" {
-		defer p.recordReach()()
+		go func() { // a worker may be stopped by a signal
+			for range time.Tick(2 * time.Second) {
+				p.saveReach()
+			}
+		}()
+		defer p.saveReach()
 		return m.Run()
 	}
 	temp, err := proc.TempDir("")

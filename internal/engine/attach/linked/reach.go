@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/google/renameio/v2"
 
@@ -16,23 +15,15 @@ import (
 
 const flagsPrefix = "reached-"
 
-// recordReach keeps a worker's flags in a file, since it may be stopped by a signal. The function that it returns saves them once more.
-func (p *Program) recordReach() (save func()) {
-	save = func() {
-		flags := make([]byte, len(p.Reached))
-		for i := range flags {
-			if p.Reached[i].Load() {
-				flags[i] = 1
-			}
+// saveReach writes a worker's flags where the first process finds them.
+func (p *Program) saveReach() {
+	flags := make([]byte, len(p.Reached))
+	for i := range flags {
+		if p.Reached[i].Load() {
+			flags[i] = 1
 		}
-		_ = renameio.WriteFile(filepath.Join(p.temp, flagsPrefix+strconv.Itoa(os.Getpid())), flags, 0o600) // the next tick tries again
 	}
-	go func() {
-		for range time.Tick(2 * time.Second) {
-			save()
-		}
-	}()
-	return save
+	_ = renameio.WriteFile(filepath.Join(p.temp, flagsPrefix+strconv.Itoa(os.Getpid())), flags, 0o600) // the next call tries again
 }
 
 // unreached returns the functions that neither this process nor a worker has run.
