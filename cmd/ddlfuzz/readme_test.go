@@ -44,6 +44,10 @@ func TestReadmeCommands(t *testing.T) {
 				want, line = 1, line+" --out "+out
 			case strings.Contains(line, "--duration"):
 				line += " --scenarios 100 --seed 1 --out " + t.TempDir()
+			case strings.HasPrefix(line, "ddlfuzz attach "):
+				continue // its own tests have a stand-in for a checkout
+			case strings.HasPrefix(line, "ddlfuzz export "):
+				standIn = "sim:rollback-by-name"
 			case strings.Contains(line, ".scenario"):
 				want, standIn = 1, "sim:rollback-by-name"
 			default:

@@ -42,7 +42,7 @@ func (c *comparison) doubt(twin *trace.Twin, by moment) string {
 			return why
 		}
 		for _, j := range c.jobs {
-			if why := c.doubtOfPair(s, j, due[j], affected[s.step] == s.result.Affected); why != "" {
+			if why := c.doubtOfPair(s, j, due[j], affected[s.step] == s.result.Affected && !c.Engine.Rules.UncountedWrites); why != "" {
 				return why
 			}
 		}

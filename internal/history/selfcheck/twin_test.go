@@ -83,6 +83,16 @@ func TestAWriteThatMetAJobsRuleIsAlsoTriedAfterTheJob(t *testing.T) {
 	require.Contains(t, Cover(&b.record).Checks, SerialTwin)
 }
 
+func TestEqualCountsProveNothingOnAnEngineThatDoesNotCountConflicts(t *testing.T) {
+	run := func(rules trace.Rules) *builder {
+		b := newBuilder(t, "1,1").submit(unique).step(midway, nil).exec("c1 REPLACE INTO t VALUES (1, 1)").step(done, nil).finish()
+		b.record.Engine.Rules = rules
+		return b.twins(rows("1,1", "2,1"), nil)
+	}
+	run(trace.Rules{}).breaks(TwinRowsDiffer)
+	run(trace.Rules{UncountedWrites: true}).passes()
+}
+
 func TestValuesOfTheClockAreNotCompared(t *testing.T) {
 	b := newBuilder(t, "1,10:00:00")
 	b.table.Columns[1].Default = "CURRENT_TIMESTAMP"
