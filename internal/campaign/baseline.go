@@ -149,12 +149,14 @@ func (c *campaign) runsToConfirm(runs int) int {
 	return runs
 }
 
-// pickComparison takes a triaged suspect, if the fuzzing is to stop at the first regression. The caller holds mu.
+// pickComparison takes a triaged suspect while the fuzzing lasts. A rough one may yet change, so
+// it waits for the end, unless only a regression or Ctrl-C will bring that. The caller holds mu.
 func (c *campaign) pickComparison() (task, *script.Script) {
+	evenRough := c.StopOnFirst || c.Duration == 0 && c.Scenarios == 0
 	i := slices.IndexFunc(c.folder.Run.Findings, func(f *rundir.Finding) bool {
-		return f.Baseline.Is(baseline.Suspected) && f.Status == rundir.Minimized && !c.queue.taken[f]
+		return f.Baseline.Is(baseline.Suspected) && f.Status == rundir.Minimized && (evenRough || !f.Rough) && !c.queue.taken[f]
 	})
-	if i < 0 || !c.StopOnFirst || c.fuzzing.Err() != nil {
+	if i < 0 || c.fuzzing.Err() != nil {
 		return nil, nil
 	}
 	f := c.folder.Run.Findings[i]

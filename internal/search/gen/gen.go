@@ -40,7 +40,9 @@ func Drafted(rng *rand.Rand, info driver.Info, scorer Scorer) *script.Script {
 func Aimed(rng *rand.Rand, info driver.Info, aim feature.Set, scorer Scorer) *script.Script {
 	g := newGenerator(rng, info, aim, scorer)
 	g.opening(info)
-	if g.proceed(); len(g.ops) < 12 || g.chance(6) {
+	// A server may refuse a job that is aimed at, so another follows it.
+	aimsAtJob := !aim.Intersect(feature.Jobs()).Empty()
+	if g.proceed(); len(g.ops) < 12 || g.chance(6) || aimsAtJob && len(g.ops) < MaxOps/2 {
 		g.round()
 	}
 	return g.script()
