@@ -344,8 +344,8 @@ func (c *campaign) whyInconclusive() string {
 		}
 	case !run.Reach.MidJob() && len((&Outcome{Run: run}).New()) == 0:
 		return "the run reached nothing: no statement changed a row while a schema change was under way; give it more time"
-	case !c.unreachedFocus().Empty():
-		return fmt.Sprintf("no write met the focus %s in the middle of a job; give it more time", c.unreachedFocus())
+	case run.Focus != nil:
+		return run.Focus.WhyUnmet()
 	}
 	return ""
 }

@@ -10,9 +10,6 @@ import (
 
 // learnFeatures switches off what the target turns out to lack, and refuses a search that this leaves too little for.
 func (c *campaign) learnFeatures(ctx context.Context) error {
-	if err := CheckFeatures(c.Focus, c.Without); err != nil {
-		return err
-	}
 	c.Without = c.Without.WithDependants()
 	if c.Source != nil {
 		return nil

@@ -1,7 +1,10 @@
 package campaign
 
 import (
+	"cmp"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/course"
@@ -15,8 +18,29 @@ type ConfigError struct{ error }
 
 func refused(format string, args ...any) error { return ConfigError{fmt.Errorf(format, args...)} }
 
-// CheckFeatures refuses a focus that cannot do without a feature that is switched off.
-func CheckFeatures(focus, without feature.Set) error {
+// ReadFeatures returns the Focus and the Without that a person has named. For a list
+// that is nil, it reads DDLFUZZ_FOCUS or DDLFUZZ_WITHOUT, so an empty name overrides those.
+func ReadFeatures(focusNames, withoutNames []string) (focus, without feature.Set, err error) {
+	if focus, err = readFeatures(focusNames, "focus"); err == nil {
+		without, err = readFeatures(withoutNames, "without")
+	}
+	return focus, without, cmp.Or(err, checkFeatures(focus, without))
+}
+
+func readFeatures(names []string, option string) (feature.Set, error) {
+	if names == nil {
+		option = "DDLFUZZ_" + strings.ToUpper(option)
+		names = []string{os.Getenv(option)}
+	}
+	set, err := feature.Parse(names)
+	if err != nil {
+		return set, fmt.Errorf("%s: %w", option, err)
+	}
+	return set, nil
+}
+
+// checkFeatures refuses a focus that cannot do without a feature that is switched off.
+func checkFeatures(focus, without feature.Set) error {
 	for _, f := range focus.List() {
 		if without.Has(f) {
 			return refused("%s is both in the focus and switched off", f)
@@ -51,11 +75,7 @@ func (c *campaign) checkSearch() error {
 	return nil
 }
 
-// inFocus reports whether s has one of the focus's jobs and one of its other features, so far as it names either.
-func (c *campaign) inFocus(s *script.Script) bool {
-	has := func(some feature.Set) bool { return some.Empty() || !s.Uses().Intersect(some).Empty() }
-	return has(c.Focus.Intersect(feature.Jobs())) && has(c.Focus.Minus(feature.Jobs()))
-}
+func (c *campaign) inFocus(s *script.Script) bool { return c.Focus.Empty() || s.Uses().Serves(c.Focus) }
 
 // expectedFeatures returns those that the search is meant to bring into the middle of a job.
 func (c *campaign) expectedFeatures() feature.Set {
@@ -65,17 +85,15 @@ func (c *campaign) expectedFeatures() feature.Set {
 	return c.guide.Features().Minus(feature.Jobs().Minus(c.Focus))
 }
 
-// beginFocus keeps the folder's counts if they are of this focus, and otherwise starts them anew.
-func (c *campaign) beginFocus() {
-	run := c.folder.Run
+// beginFocus goes on with the counts if they are of this focus, and otherwise starts anew. It is nil if there is no focus.
+func (c *campaign) beginFocus(counts *rundir.Focus) *rundir.Focus {
 	if c.Focus.Empty() {
-		run.Focus = nil
-		return
+		return nil
 	}
-	if run.Focus == nil || run.Focus.Features != c.Focus {
-		run.Focus = &rundir.Focus{Features: c.Focus}
+	if counts == nil || counts.Features != c.Focus {
+		counts = &rundir.Focus{Features: c.Focus}
 	}
-	run.Focus.Scenarios.Add(c.Focus, 0)
+	counts.Scenarios.Add(c.Focus, 0)
 	for _, f := range c.Focus.List() {
 		// Any other feature can meet the phases of the jobs that it goes with.
 		jobs, writes := feature.Of(f), c.guide.Features().Intersect(feature.Writes())
@@ -88,8 +106,9 @@ func (c *campaign) beginFocus() {
 				cells.Add(phase, dml, 0)
 			}
 		}
-		run.Focus.Add(f, cells)
+		counts.Add(f, cells)
 	}
+	return counts
 }
 
 // phasesOf returns those at which the target can hold some job of these kinds.
@@ -105,14 +124,13 @@ func (c *campaign) phasesOf(jobs feature.Set) (phases script.Phases) {
 	return phases
 }
 
-// countFocus counts a scenario that has run. An inconclusive one has no feedback. The caller holds mu.
-func (c *campaign) countFocus(generated bool, feedback guide.Feedback) {
-	focus := c.folder.Run.Focus
-	if c.Focus.Empty() {
+// countFocus counts a scenario that has run. An inconclusive one has no feedback.
+func countFocus(focus *rundir.Focus, generated bool, feedback guide.Feedback) {
+	if focus == nil {
 		return
 	}
 	if generated {
-		if focus.Generated++; feedback.WroteInFocus(c.Focus) {
+		if focus.Generated++; feedback.WroteInFocus(focus.Features) {
 			focus.Met++
 		}
 	}
@@ -124,12 +142,4 @@ func (c *campaign) countFocus(generated bool, feedback guide.Feedback) {
 		focus.Scenarios.Add(feature.Of(f), 1)
 		focus.Add(f, writes)
 	}
-}
-
-// unreachedFocus returns the features of the focus that clients have not met in the middle of a job.
-func (c *campaign) unreachedFocus() feature.Set {
-	if c.Focus.Empty() {
-		return feature.Set{}
-	}
-	return c.folder.Run.Focus.Scenarios.Unreached()
 }

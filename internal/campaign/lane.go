@@ -62,7 +62,7 @@ func (c *campaign) fuzzOne(ctx context.Context, lane int) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.count(record, feedback, alone)
-	c.countFocus(generated, feedback)
+	countFocus(c.folder.Run.Focus, generated, feedback)
 	c.countChecks(cover, result.Verdict)
 	if result.Verdict == replay.Finding {
 		c.hit(c.newHit(in.script, result, screened))
@@ -200,7 +200,7 @@ func (c *campaign) saveScenario(in input, feedback guide.Feedback) error {
 func (c *campaign) countInconclusive(s *script.Script, generated bool, reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.countFocus(generated, guide.Feedback{})
+	countFocus(c.folder.Run.Focus, generated, guide.Feedback{})
 	c.folder.Run.Scenarios++
 	if c.folder.Run.CountInconclusive(generalize(reason), 1) {
 		example := &script.Script{Headers: []script.Header{{Key: "title", Value: "inconclusive: " + printable.OneLine(reason)}}, Ops: s.Ops}

@@ -42,7 +42,7 @@ func (c *campaign) resume(ctx context.Context) error {
 	if c.Source == nil {
 		run.MidJobFeatures.Add(c.expectedFeatures(), 0)
 	}
-	c.beginFocus()
+	run.Focus = c.beginFocus(run.Focus)
 	run.Coverage = c.guide.Coverage()
 	run.TakeSample()
 	// The start is counted before anything runs, so that no two starts draw the same scenarios.

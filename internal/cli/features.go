@@ -3,13 +3,11 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/campaign"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 )
 
@@ -46,28 +44,6 @@ func (f *featureFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.without, "without", nil, "generate nothing with these `features`, such as foreign-key,time-zone (default $DDLFUZZ_WITHOUT)")
 	_ = cmd.RegisterFlagCompletionFunc("focus", completeFeature)
 	_ = cmd.RegisterFlagCompletionFunc("without", completeFeature)
-}
-
-func (f *featureFlags) parse() (focus, without feature.Set, err error) {
-	if focus, err = parseFeatures(f.focus, "--focus", "DDLFUZZ_FOCUS"); err != nil {
-		return focus, without, err
-	}
-	if without, err = parseFeatures(f.without, "--without", "DDLFUZZ_WITHOUT"); err != nil {
-		return focus, without, err
-	}
-	return focus, without, campaign.CheckFeatures(focus, without)
-}
-
-// parseFeatures reads the variable only if the flag is absent, so an empty flag switches it off.
-func parseFeatures(typed []string, flag, variable string) (feature.Set, error) {
-	if typed == nil {
-		typed, flag = []string{os.Getenv(variable)}, variable
-	}
-	set, err := feature.Parse(typed)
-	if err != nil {
-		return set, fmt.Errorf("%s: %w", flag, err)
-	}
-	return set, nil
 }
 
 // completeFeature completes the last name of a list.

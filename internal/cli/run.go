@@ -106,7 +106,7 @@ func (c *runCommand) configure(cmd *cobra.Command) (err error) {
 			return usageError(cmd, err)
 		}
 	}
-	if c.config.Focus, c.config.Without, err = c.features.parse(); err != nil {
+	if c.config.Focus, c.config.Without, err = campaign.ReadFeatures(c.features.focus, c.features.without); err != nil {
 		return usageError(cmd, err)
 	}
 	if err := c.baseline.configure(cmd); err != nil {

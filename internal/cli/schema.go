@@ -132,7 +132,7 @@ func printSchemaReport(w io.Writer, r *migration.Report) {
 		fmt.Fprintf(w, "\nThe migration: %d of the walk's %s, and %d at random.\n", r.Walked, printable.Plural(r.Walk, "scenario"), r.Random)
 	}
 	if len(r.Untested) > 0 {
-		fmt.Fprintf(w, "Tables that had no job:\n%s", printable.Text(wrapped(r.Untested)))
+		fmt.Fprintf(w, "Tables that had no job:\n%s", printable.Text(printable.Wrapped(r.Untested)))
 	}
 	for _, s := range r.Statements {
 		fmt.Fprintf(w, "\n%s: %s\n", printable.Line(s.Place), printable.Line(printable.Clip(s.SQL, 200)))

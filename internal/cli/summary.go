@@ -15,7 +15,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/known"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/selfcheck"
-	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
+	"github.com/ddlfuzz/ddlfuzz/internal/report"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
 
@@ -75,9 +75,9 @@ func printCoverage(w io.Writer, outcome *campaign.Outcome) {
 	case schema != nil:
 		printSchemaReport(w, schema)
 	case run.Focus != nil:
-		printFocus(w, run.Focus)
+		report.FocusText(w, run.Focus)
 	default:
-		printReach(w, run.Reach)
+		report.ReachText(w, run.Reach)
 	}
 	if run.Schema == "" {
 		printFeatures(w, run.MidJobFeatures)
@@ -177,24 +177,6 @@ func rate(perSecond float64) string {
 	return fmt.Sprintf("%.1f", perSecond)
 }
 
-func printReach(w io.Writer, reach rundir.Reach) {
-	if len(reach) == 0 {
-		return
-	}
-	fmt.Fprintf(w, "\n%-14s", "phase by DML")
-	width := func(kind feature.Feature) int { return max(len(kind.String()), 7) + 2 }
-	for _, kind := range reach.Kinds() {
-		fmt.Fprintf(w, "%*s", width(kind), kind)
-	}
-	for _, phase := range reach.Phases() {
-		fmt.Fprintf(w, "\n%-14s", phase)
-		for _, kind := range reach.Kinds() {
-			fmt.Fprintf(w, " %*d", width(kind)-1, reach[phase][kind])
-		}
-	}
-	fmt.Fprintln(w)
-}
-
 func printFeatures(w io.Writer, counts rundir.FeatureCounts) {
 	var reached []string
 	for _, f := range slices.Sorted(maps.Keys(counts)) {
@@ -205,23 +187,10 @@ func printFeatures(w io.Writer, counts rundir.FeatureCounts) {
 	if len(reached) == 0 {
 		return
 	}
-	fmt.Fprintf(w, "\nScenarios with each feature in the middle of a job:\n%s", wrapped(reached))
+	fmt.Fprintf(w, "\nScenarios with each feature in the middle of a job:\n%s", printable.Wrapped(reached))
 	if never := counts.Unreached(); !never.Empty() {
-		fmt.Fprintf(w, "Never in the middle of a job:\n%s", wrapped(strings.Split(never.String(), ", ")))
+		fmt.Fprintf(w, "Never in the middle of a job:\n%s", printable.Wrapped(strings.Split(never.String(), ", ")))
 	}
-}
-
-// wrapped returns a list on indented lines that fit a terminal.
-func wrapped(items []string) string {
-	const width = 100
-	text, line := "", " "
-	for _, item := range items {
-		if len(line)+len(item)+2 > width {
-			text, line = text+line+"\n", " "
-		}
-		line += " " + item + ","
-	}
-	return text + strings.TrimSuffix(line, ",") + "\n"
 }
 
 func printFinding(w io.Writer, f *rundir.Finding, dir string, inFull bool) {

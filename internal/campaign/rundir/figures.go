@@ -217,7 +217,7 @@ func (f *Figures) Join(other *Figures) {
 	f.Reach.join(other.Reach)
 	if other.Focus != nil {
 		f.Focus = cmp.Or(f.Focus, &Focus{})
-		f.Focus.join(other.Focus)
+		f.Focus.Join(other.Focus)
 	}
 }
 

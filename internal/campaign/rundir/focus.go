@@ -40,7 +40,16 @@ func (f *Focus) Describe() string {
 	return fmt.Sprintf("a write changed a row in its middle in %d of %d generated scenarios (%.1f%%)", f.Met, f.Generated, 100*f.MetShare())
 }
 
-func (f *Focus) join(other *Focus) {
+// WhyUnmet is empty once clients have met each of the features.
+func (f *Focus) WhyUnmet() string {
+	if unmet := f.Scenarios.Unreached(); !unmet.Empty() {
+		return fmt.Sprintf("no write met the focus %s in the middle of a job; give it more time", unmet)
+	}
+	return ""
+}
+
+// Join adds the counts of another campaign.
+func (f *Focus) Join(other *Focus) {
 	f.Features, f.Generated, f.Met = f.Features.Union(other.Features), f.Generated+other.Generated, f.Met+other.Met
 	for of, n := range other.Scenarios {
 		f.Scenarios.Add(feature.Of(of), n)

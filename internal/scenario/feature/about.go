@@ -25,6 +25,12 @@ func Jobs() Set {
 	return span(CreateTable, AlterDefault).Union(span(AddPartialIndex, DropTables)).Without(MultiChange)
 }
 
+// Serves reports whether s has one of a focus's kinds of job and one of its other features, so far as it names either.
+func (s Set) Serves(focus Set) bool {
+	hasOne := func(of Set) bool { return of.Empty() || !s.Intersect(of).Empty() }
+	return hasOne(focus.Intersect(Jobs())) && hasOne(focus.Minus(Jobs()))
+}
+
 // Faults returns the operations that disturb a job or a node.
 func Faults() Set { return span(Cancel, Lag) }
 

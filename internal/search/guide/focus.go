@@ -99,14 +99,11 @@ func (g *Guide) noteOutcome(o order, met bool) {
 }
 
 func (g *Guide) writeText(rng *rand.Rand, aim feature.Set) *script.Script {
-	return g.firstToMeet(aim, hoped, func(int) *script.Script { return textgen.Aimed(rng, g.config.Info, aim) })
+	return g.firstToMeet(aim, func(int) *script.Script { return textgen.Aimed(rng, g.config.Info, aim) })
 }
 
 func (g *Guide) writeModelled(rng *rand.Rand, aim feature.Set, newScorer func() gen.Scorer) *script.Script {
-	forecast := func(s *script.Script) (*trace.Trace, []model.StepFacts) {
-		return gen.Forecast(s, g.config.Info.Courses)
-	}
-	return g.firstToMeet(aim, forecast, func(try int) *script.Script {
+	return g.firstToMeet(aim, func(try int) *script.Script {
 		var scorer gen.Scorer
 		if try < draftedTries {
 			scorer = newScorer()
@@ -115,11 +112,9 @@ func (g *Guide) writeModelled(rng *rand.Rand, aim feature.Set, newScorer func() 
 	})
 }
 
-type forecaster func(*script.Script) (*trace.Trace, []model.StepFacts)
-
 // firstToMeet returns the first scenario in which a write is forecast to meet the whole aim.
 // Failing that it takes one where a read does, if that is enough for its job.
-func (g *Guide) firstToMeet(aim feature.Set, forecast forecaster, write func(try int) *script.Script) (second *script.Script) {
+func (g *Guide) firstToMeet(aim feature.Set, write func(try int) *script.Script) (second *script.Script) {
 	for try := range aimTries {
 		s := write(try)
 		if s == nil || aim.Empty() {
@@ -128,10 +123,7 @@ func (g *Guide) firstToMeet(aim feature.Set, forecast forecaster, write func(try
 		if !s.Uses().Covers(aim) {
 			continue
 		}
-		record, facts := forecast(s)
-		feedback := read(record, facts).feedback
-		feedback.MidJob = g.midJob(record)
-		if feedback.Focus = inFocus(aim, record, feedback); len(feedback.Focus) == len(aim.List()) {
+		if feedback := g.foresee(s, aim); len(feedback.Focus) == len(aim.List()) {
 			if second = s; feedback.WroteInFocus(aim) {
 				return s
 			}
@@ -140,8 +132,33 @@ func (g *Guide) firstToMeet(aim feature.Set, forecast forecaster, write func(try
 	return second
 }
 
+// MeetsFocus reports whether s is forecast to have what a scenario of the guide's own would.
+func (g *Guide) MeetsFocus(s *script.Script) bool {
+	focus := g.config.Focus
+	if focus.Empty() {
+		return true
+	}
+	var met feature.Set
+	for f := range g.foresee(s, focus).Focus {
+		met = met.With(f)
+	}
+	return met.Serves(focus)
+}
+
+// foresee returns what a run of s is expected to do for a focus.
+func (g *Guide) foresee(s *script.Script, focus feature.Set) Feedback {
+	record, facts := hoped(s), []model.StepFacts(nil)
+	if !s.Needs().Has(feature.RawSQL) {
+		record, facts = gen.Forecast(s, g.config.Info.Courses)
+	}
+	feedback := read(record, facts).feedback
+	feedback.MidJob = g.midJob(record)
+	feedback.Focus = inFocus(focus, record, feedback)
+	return feedback
+}
+
 // hoped stands for a forecast of a scenario that is written as text: each statement changes a row, and each job moves when it is told to.
-func hoped(s *script.Script) (*trace.Trace, []model.StepFacts) {
+func hoped(s *script.Script) *trace.Trace {
 	record := &trace.Trace{Steps: make([]trace.Step, len(s.Ops))}
 	for i, op := range s.Ops {
 		step := trace.Step{Op: op, Result: &trace.Result{Affected: 1}}
@@ -153,7 +170,7 @@ func hoped(s *script.Script) (*trace.Trace, []model.StepFacts) {
 		}
 		record.Steps[i] = step
 	}
-	return record, nil
+	return record
 }
 
 // inFocus sorts a run's writes by the features of the focus that they met. A kind of job gets those in the middle of
@@ -196,11 +213,13 @@ func onWholeTables() feature.Set {
 	return feature.Of(feature.CreateTable, feature.DropTable, feature.DropTables, feature.TruncateTable, feature.RenameTable, feature.RenameTables)
 }
 
-// WroteInFocus reports whether a write changed a row in the middle of a job of the focus, and
-// with one of its other features. A focus that has only jobs, or none, asks only for the one.
+// WroteInFocus reports whether a write changed a row in the middle of a job of the focus, and with one of its other features.
 func (f Feedback) WroteInFocus(focus feature.Set) bool {
-	written := func(some feature.Set) bool {
-		return some.Empty() || slices.ContainsFunc(some.List(), func(one feature.Feature) bool { return len(f.Focus[one]) > 0 })
+	var written feature.Set
+	for met, writes := range f.Focus {
+		if len(writes) > 0 {
+			written = written.With(met)
+		}
 	}
-	return written(focus.Intersect(feature.Jobs())) && written(focus.Minus(feature.Jobs()))
+	return written.Serves(focus)
 }

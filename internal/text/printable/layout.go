@@ -42,3 +42,16 @@ func ShellWord(word string) string {
 	}
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
+
+// Wrapped returns a list on indented lines that fit a terminal.
+func Wrapped(items []string) string {
+	const width = 100
+	text, line := "", " "
+	for _, item := range items {
+		if len(line)+len(item)+2 > width {
+			text, line = text+line+"\n", " "
+		}
+		line += " " + item + ","
+	}
+	return text + strings.TrimSuffix(line, ",") + "\n"
+}
