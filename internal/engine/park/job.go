@@ -7,7 +7,7 @@ import (
 )
 
 // quickStep is longer than most steps take. A move waits that long, to spare its caller some polling.
-const quickStep = 25 * time.Millisecond
+const quickStep = 60 * time.Millisecond
 
 // Stops are the places inside a backfill at which a job's move also ends.
 type Stops struct {
