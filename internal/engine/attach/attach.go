@@ -51,7 +51,7 @@ func Attach(dir string, source fs.FS) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	module, err := readModule(dir)
+	mod, sum, err := moduleFiles(dir, source)
 	if err != nil {
 		return Result{}, err
 	}
@@ -71,9 +71,7 @@ func Attach(dir string, source fs.FS) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if out[moduleFile], out[sumFile], err = mergeModules(dir, module, source); err != nil {
-		return Result{}, err
-	}
+	out[moduleFile], out[sumFile] = mod, sum
 	tests, err := h.files()
 	if err = cmp.Or(c.err, err); err != nil {
 		return Result{}, err
@@ -110,7 +108,7 @@ func (c *checkout) overlay(hashes map[string]string) (out map[string][]byte, err
 
 // buildCommand gives coverage counters only to the packages that a schema change and a write go through.
 func (c *checkout) buildCommand() string {
-	words := []string{"go test -c -vet=off -o " + Folder + "/ddlfuzz", "-modfile " + Folder + "/" + moduleFile + " -overlay " + Folder + "/" + overlayFile}
+	words := []string{"go test -c -vet=off -o " + Folder + "/ddlfuzz", "-mod=mod -modfile " + Folder + "/" + moduleFile + " -overlay " + Folder + "/" + overlayFile}
 	for _, pkg := range []string{ddlPackage, "pkg/table/tables", "pkg/executor", "pkg/infoschema"} {
 		words = append(words, "-gcflags ./"+pkg+"=-d=libfuzzer")
 	}

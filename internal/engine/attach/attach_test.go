@@ -58,10 +58,13 @@ func TestEveryHookFiresInItsPlace(t *testing.T) {
 	_, err := attach.Attach(dir, ddlfuzz.Source())
 	require.NoError(t, err)
 	run := func(args ...string) string {
-		cmd := exec.CommandContext(t.Context(), "go", append([]string{args[0], "-modfile", "_ddlfuzz/tidb.mod", "-overlay", "_ddlfuzz/overlay.json"}, args[1:]...)...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOPROXY=off", "GOWORK=off")
-		output, err := cmd.CombinedOutput()
-		require.NoError(t, err, "%s", output)
+		cmd := exec.CommandContext(t.Context(), "go", append([]string{args[0], "-mod=mod", "-modfile", "_ddlfuzz/tidb.mod", "-overlay", "_ddlfuzz/overlay.json"}, args[1:]...)...)
+		// Whatever the stand-in lacks, its module is not looked for elsewhere.
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GONOPROXY=github.com/pingcap/tidb", "GOVCS=*:off", "GOWORK=off")
+		var complaints strings.Builder
+		cmd.Stderr = &complaints
+		output, err := cmd.Output()
+		require.NoError(t, err, "%s", &complaints)
 		return string(output)
 	}
 	args := []string{"run", "./cmd/onejob", "github.com/pingcap/tidb/pkg/ddl/someoneElses"}
@@ -136,11 +139,11 @@ func TestAMissingPlaceCostsOneAbility(t *testing.T) {
 
 func TestACheckoutThatCannotServeIsLeftAlone(t *testing.T) {
 	for want, change := range map[string][2]string{
-		"has no go.mod": {"-- go.mod --", "-- go.txt --"},
-		"is not the go.mod of github.com/pingcap/tidb": {"module github.com/pingcap/tidb", "module example.com/other"},
-		"has no pkg/ddl":         {"-- pkg/ddl/", "-- ddl/"},
-		"pkg/ddl/ddl.go:24":      {"func never() {}", "func never() {]"},
-		"make failpoint-disable": {"func never", "func _curpkg_"},
+		"has no go.mod":                          {"-- go.mod --", "-- go.txt --"},
+		"is not that of github.com/pingcap/tidb": {"module github.com/pingcap/tidb", "module example.com/other"},
+		"has no pkg/ddl":                         {"-- pkg/ddl/", "-- ddl/"},
+		"pkg/ddl/ddl.go:24":                      {"func never() {}", "func never() {]"},
+		"make failpoint-disable":                 {"func never", "func _curpkg_"},
 		"lacks:\n  NewCIStr in pkg/parser/ast or pkg/parser/mo": {"NewCIStr", "Name"},
 	} {
 		dir := standIn(t, change[0], change[1])

@@ -47,7 +47,7 @@ type Program struct {
 
 	// temp is shared by this process and the fuzzer's workers.
 	temp string
-	// started is set once this process has run TiDB.
+	// started is set once this process, or a worker of it, is known to have run TiDB.
 	started atomic.Bool
 }
 

@@ -33,6 +33,7 @@ func (p *Program) unreached() (functions []string) {
 		if !strings.HasPrefix(file.Name(), flagsPrefix) {
 			continue
 		}
+		p.started.Store(true)
 		flags, _ := os.ReadFile(filepath.Join(p.temp, file.Name()))
 		for i, flag := range flags[:min(len(flags), len(p.Reached))] {
 			p.Reached[i].CompareAndSwap(false, flag == 1)
@@ -48,10 +49,10 @@ func (p *Program) unreached() (functions []string) {
 
 // reportReach lists what a run of TiDB never reached.
 func (p *Program) reportReach(w io.Writer) {
+	unreached, path := p.unreached(), filepath.Join(p.Dir, attach.Folder, "unreached.txt")
 	if !p.started.Load() {
 		return
 	}
-	unreached, path := p.unreached(), filepath.Join(p.Dir, attach.Folder, "unreached.txt")
 	if err := os.WriteFile(path, []byte(strings.Join(append(unreached, ""), "\n")), 0o666); err != nil {
 		fmt.Fprintln(w, "ddlfuzz:", err)
 		return
