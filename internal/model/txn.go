@@ -138,8 +138,8 @@ func overlay(rows []*row, writes []write) ([]*row, bool) {
 // visible returns the rows that a statement of x sees in p's table.
 func (m *model) visible(w *state, x *txn, p part, locking bool) ([]*row, bool) {
 	base := w.tables[p.gen.slot]
-	// With no lock on the keys that it has written, a lazy transaction may hide rows that others have added since.
-	if x.mayHaveWritten(p.gen.slot) || x.lazy && p.writes != nil && (p.gen.slot >= len(x.snapshot) || x.snapshot[p.gen.slot].rev != base.rev) {
+	// With no lock on the keys that it writes, a lazy transaction may miss or hide rows that others have added since.
+	if x.mayHaveWritten(p.gen.slot) || x.lazy && (locking || p.writes != nil) && (p.gen.slot >= len(x.snapshot) || x.snapshot[p.gen.slot].rev != base.rev) {
 		return nil, false
 	}
 	if x.optimistic || !x.readCommitted && (!locking || m.rules.SnapshotWrites) {
