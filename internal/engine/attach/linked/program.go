@@ -64,7 +64,7 @@ func (p *Program) Main(m *testing.M) int {
 	}
 	temp, err := proc.TempDir("")
 	if err == nil {
-		defer temp.Remove()
+		defer func() { _ = temp.Remove() }() // what is left is swept at the next start
 		p.temp = temp.Path
 		// The store makes its own folder under TMPDIR.
 		err = cmp.Or(p.checkFresh(), os.Setenv("TMPDIR", p.temp), os.Setenv(workerVariable, p.temp),
