@@ -38,6 +38,7 @@ allow-expression-index = true
 
 // Globals returns the settings, as NAME = VALUE, that do the same. A build may lack some.
 // With the default error limit, a job that cannot succeed retries for minutes.
+// The garbage collector's tuner stays on, since switching it off sets GOGC back to 100.
 func Globals() []string {
 	return []string{
 		"tidb_enable_dist_task = OFF",
@@ -46,7 +47,6 @@ func Globals() []string {
 		"tidb_enable_stmt_summary = OFF",
 		"tidb_enable_resource_control = OFF",
 		"tidb_ttl_job_enable = OFF",
-		"tidb_enable_gogc_tuner = OFF",
 		"tidb_executor_concurrency = 1",
 		"tidb_projection_concurrency = 0",
 	}
