@@ -6,6 +6,7 @@ package tidb
 import (
 	"context"
 	"errors"
+	"os"
 	"runtime"
 	"strings"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/pool"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/remote"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/usage"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
@@ -24,6 +26,8 @@ const (
 	// lanesPerServer is about as many scenarios as one server has index workers for, and as keep one core busy.
 	lanesPerServer = 4
 	maxServers     = 12
+	// serverMemory is about the most that a started server takes.
+	serverMemory = 1500 << 20
 	// lifetime is how many scenarios a started server runs before it is replaced.
 	lifetime = 400
 	// A build with the older scheduler walks its whole queue, deleted rows too, at
@@ -44,7 +48,7 @@ type settings struct {
 func Disruptive() Option { return func(s *settings) { s.disruptive = true } }
 
 // Servers sets the most servers that a tidb-bin: target runs at once. They start
-// only as scenarios run side by side. With n below 1, the number follows the machine's cores.
+// only as scenarios run side by side. With n below 1, the number follows the machine's cores and memory.
 func Servers(n int) Option { return func(s *settings) { s.servers = n } }
 
 // Lanes sets the most scenarios that run at once, on all servers together.
@@ -105,20 +109,25 @@ func openRunning(ctx context.Context, spec string, set settings) (driver.Driver,
 
 func openProgram(ctx context.Context, path string, set settings) (driver.Driver, error) {
 	cluster := engine.Config{Disruptive: true, Disposable: true, Program: server.Build(path), Notify: driver.CallerOf(ctx).Notify}
+	memory := usage.FreeMemory(os.DirFS("/"))
 	first, err := start(ctx, path, cluster)
 	if err != nil {
 		return nil, err
 	}
 	traits := first.Cluster.Traits()
 	cluster.Traits = &traits
-	config := size(set, runtime.GOMAXPROCS(0), traits)
+	config := size(set, runtime.GOMAXPROCS(0), memory, traits)
 	config.Start = func(ctx context.Context) (pool.Member, error) { return start(ctx, path, cluster) }
 	return pool.New(first, config), nil
 }
 
-// size gives a server to each core, and one more for the scenarios that run alone.
-func size(set settings, cores int, traits engine.Traits) pool.Config {
-	config := pool.Config{Servers: positive(set.servers, min(cores+1, maxServers)), Lifetime: lifetime}
+// size gives a server to each core, and one more for the scenarios that run alone, as far as the memory goes. That is 0 if unknown.
+func size(set settings, cores int, memory int64, traits engine.Traits) pool.Config {
+	servers := min(cores+1, maxServers)
+	if memory > 0 {
+		servers = max(min(servers, int(memory/serverMemory)), 1)
+	}
+	config := pool.Config{Servers: positive(set.servers, servers), Lifetime: lifetime}
 	lanes := min(config.Servers, cores) * lanesPerServer
 	if traits.OnlyFastBuildsCount {
 		lanes, config.Lifetime = config.Servers*olderLanes, olderLifetime

@@ -1,5 +1,5 @@
 // Package usage measures what this process, its children and the machine have
-// used so far. A figure that the system does not give is zero.
+// used so far, and what memory is left. A figure that the system does not give is zero.
 package usage
 
 import (
