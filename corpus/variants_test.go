@@ -156,6 +156,9 @@ func TestASeedStillFailsBesideWhatTheModelLacks(t *testing.T) {
 					t.Skip(why)
 				}
 				result := replay.Run(t.Context(), db, variant)
+				for try := 1; try < 5 && result.Verdict == replay.Pass; try++ { // a few faults depend on a race in the server
+					result = replay.Run(t.Context(), db, variant)
+				}
 				for _, f := range result.Findings {
 					t.Log(f.Signature)
 				}

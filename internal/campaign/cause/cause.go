@@ -34,7 +34,12 @@ func Of(f oracle.Finding, record *trace.Trace) Cause {
 		r.access("", false)
 	}
 	slices.Sort(r.mechanisms)
-	return Cause{Symptom: SymptomOf(f.Signature), Mechanisms: slices.Compact(r.mechanisms), Needs: r.needs, Window: r.window.List()}
+	c := Cause{Symptom: SymptomOf(f.Signature), Mechanisms: slices.Compact(r.mechanisms), Needs: r.needs, Window: r.window.List()}
+	if c.Symptom.ofRange() && c.Mechanism() == Serial {
+		// Ranges are asked only of a table that a job has named, so any job stays in the minimized scenario.
+		c.Needs = c.Needs.Minus(jobKinds()).Without(feature.MultiChange, feature.ForeignKey, feature.Check)
+	}
+	return c
 }
 
 // FromFeatures stands in where there is no history. It has no mechanism, so it is the same as few others.

@@ -10,9 +10,11 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/cause"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
 	"github.com/ddlfuzz/ddlfuzz/scenario"
 	"github.com/ddlfuzz/ddlfuzz/target/sim"
@@ -59,6 +61,22 @@ func TestEachMechanismIsReadFromItsHistory(t *testing.T) {
 		require.NoError(t, json.Unmarshal(data, &again))
 		assert.Equal(t, c, again)
 	}
+}
+
+func TestAJobThatOnlyLedToARangeIsNoPartOfItsCause(t *testing.T) {
+	after := func(signature, job string) cause.Cause {
+		s, err := scenario.Parse("test", []byte("setup CREATE TABLE t (a INT, KEY k (a) WHERE a < 2)\nsubmit j1 "+job))
+		require.NoError(t, err)
+		record := new(trace.Trace)
+		for _, op := range opaque.Unwrap(s).Ops {
+			record.Steps = append(record.Steps, trace.Step{Op: op})
+		}
+		return cause.Of(oracle.Finding{Signature: signature, Step: 1}, record)
+	}
+	const add, refer = "ALTER TABLE t ADD INDEX i (a), ADD COLUMN b INT", "ALTER TABLE t ADD FOREIGN KEY (a) REFERENCES t (a)"
+	const ranged, full = "index-mismatch: range of partial index lacks rows", "index-mismatch: existing index lacks rows"
+	assert.True(t, cause.Same(after(ranged, add), after(ranged, refer)))
+	assert.False(t, cause.Same(after(full, add), after(full, refer)))
 }
 
 func TestOneLostEntryIsOneCauseUnderEachSymptom(t *testing.T) {

@@ -72,6 +72,9 @@ func (s Symptom) ofSchema() bool {
 	return s.kind() == oracle.WrongSchema || s.kind() == oracle.IndexVanished
 }
 
+// ofRange reports whether s is a wrong range of an index that is right when read in full.
+func (s Symptom) ofRange() bool { return s.kind() == oracle.IndexMismatch && s.mentions(": range of ") }
+
 // namesSite reports whether s names the function that panicked.
 func (s Symptom) namesSite() bool { return s.kind() == oracle.Crash && s.mentions(" in ") }
 

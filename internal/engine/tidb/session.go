@@ -72,7 +72,6 @@ func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) 
 		session.controller, _ = session.holder.(Controller)
 	}
 	session.hasRaw = s.Needs().Has(feature.RawSQL)
-	session.workload.NoJobs = !slices.ContainsFunc(s.Ops, func(op script.Op) bool { return op.Verb == script.Submit })
 	if usesGlobals(s, c.config.Disposable) {
 		session.globals = c.globals
 		if err = c.restoreGlobals(ctx); err == nil {

@@ -18,9 +18,7 @@ const maxReads = 8
 
 // Workload is what a scenario's jobs and clients have done that decides what a check asks. Its zero value is ready.
 type Workload struct {
-	// NoJobs says that the scenario has none. Each table then gets ranges, so that the minimizer can drop a job that only led to them.
-	NoJobs bool
-	jobs   words.List
+	jobs words.List
 	// reads are the clients' queries since the last check.
 	reads []string
 }
@@ -53,7 +51,7 @@ func (w *Workload) Table(ctx context.Context, q Querier, t *meta.Table) (trace.T
 		return view, err
 	}
 	var ranges, counts []trace.Probe
-	if w.NoJobs || w.jobs.Mentions(t.Name.Lower) {
+	if w.jobs.Mentions(t.Name.Lower) {
 		ranges, err = askRanges(ctx, q, s)
 	}
 	if err == nil && w.groups(t) {

@@ -60,13 +60,8 @@ func TestRangesAreAskedOnceAJobHasNamedTheTable(t *testing.T) {
 		}
 		return asked, len(server.queries)
 	}
-	w.NoJobs = true
-	asked, _ := ranges(6)
-	require.NotEmpty(t, asked)
-
-	w.NoJobs = false
 	w.NoteJob(sqlparse.Statement("ALTER TABLE u ADD COLUMN b INT"))
-	asked, _ = ranges(6)
+	asked, _ := ranges(6)
 	require.Empty(t, asked)
 
 	w.NoteJob(sqlparse.Statement("ALTER TABLE t ADD COLUMN c TIME"))
