@@ -40,7 +40,8 @@ func onlyReports(l words.List) bool {
 
 // converts reports whether a schema change may compute new values from those in the rows.
 func converts(l words.List) bool {
-	return l.Has("modify", "change", "convert", "as (", "( (", ", (", "where", "check (")
+	return l.Has("modify", "change", "convert", "as (", "( (", ", (", "where", "check (") ||
+		l.Has("add") && l.Has("primary key") // its columns become NOT NULL, so a lenient write stores a zero for a NULL
 }
 
 // constrains reports whether a schema change may bring in, or take out, a rule that writes must meet.
