@@ -79,6 +79,16 @@ func TestAJobThatOnlyLedToARangeIsNoPartOfItsCause(t *testing.T) {
 	assert.False(t, cause.Same(after(full, add), after(full, refer)))
 }
 
+func TestAnyJobMayStayBesideABugThatNeedsNone(t *testing.T) {
+	needing := func(features ...feature.Feature) cause.Cause {
+		return cause.FromFeatures("index-mismatch: existing index lacks rows", feature.Of(features...))
+	}
+	found := needing(feature.PartialIndex, feature.AddColumn)
+	assert.False(t, found.Exceeds(feature.Set{}, []cause.Cause{needing(feature.PartialIndex)}))
+	assert.True(t, found.Exceeds(feature.Set{}, []cause.Cause{needing(feature.PartialIndex, feature.AddIndex)}))
+	assert.True(t, found.Exceeds(feature.Set{}, []cause.Cause{needing(feature.GlobalIndex)}))
+}
+
 func TestOneLostEntryIsOneCauseUnderEachSymptom(t *testing.T) {
 	const table, prepare = "setup CREATE TABLE t (a INT, b INT, KEY k (b))\nsetup INSERT INTO t VALUES (1, 1)", "exec c1 PREPARE p FROM "
 	lost := ofSeed(t, "stale-prepared-plan")

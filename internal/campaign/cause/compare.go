@@ -107,8 +107,13 @@ func (c Cause) Exceeds(features feature.Set, others []Cause) bool {
 	for _, other := range others {
 		allowed, explained = allowed.Union(other.Needs), explained || other.has(m)
 	}
-	if m.anyJob() {
-		allowed = allowed.Union(jobKinds())
+	// Some checks are made only where a job has been, so any job may stay beside a bug that needs none.
+	needsNoJob := !slices.ContainsFunc(others, func(other Cause) bool { return !other.jobs().Empty() })
+	if m.anyJob() || needsNoJob {
+		allowed, explained = allowed.Union(jobKinds()), explained || m == Queued
+	}
+	if c.Symptom.ofSchema() {
+		allowed = allowed.With(feature.PrefixIndex) // a short way to make a job fail
 	}
 	rare := feature.Of(feature.WithoutValidation, feature.RenameTables, feature.DropTables, feature.UpdateIgnore, feature.TimeZone, feature.Pause)
 	return !explained || !allowed.Covers(c.jobs().Union(c.shapes()).Union(c.Needs.Intersect(rare)))
