@@ -6,6 +6,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
@@ -173,8 +174,8 @@ func (c *comparison) doubtOfPair(s *statement, j *job, due moment, sameCount boo
 		return "a client saw one part of a job's change and not another"
 	case !s.overlaps(j) || !isWrite(s.words) || s.result.Err != nil || c.mayBeIgnored(s):
 		return ""
-	case copesWithConflicts(s.words) && constrains(j.words) && (!sameCount || s.words.Has("on duplicate") && j.words.Has("drop") ||
-		s.words.Has("ignore") && converts(j.words) && c.namesColumnOf(s.words, j)):
+	case copesWithConflicts(s.words) && constrains(j.words) && (!sameCount || c.countHidesConflicts(s.words) ||
+		s.words.Has("on duplicate") && j.words.Has("drop") || s.words.Has("ignore") && converts(j.words) && c.namesColumnOf(s.words, j)):
 		return "IGNORE, REPLACE or an upsert met a rule that was half in force"
 	case j.words.Has("cascade", "set null", "drop foreign key", "drop constraint") && !s.words.Starts("insert"):
 		return "a write met a foreign key that was half in force"
@@ -182,6 +183,17 @@ func (c *comparison) doubtOfPair(s *statement, j *job, due moment, sameCount boo
 		return "a job and a client may convert a value under different settings"
 	}
 	return ""
+}
+
+// countHidesConflicts reports whether a write may count as many rows with a conflict as without. REPLACE counts an equal row
+// as it does a new one, and only a primary key is sure to find that row in the twin too. An upsert's 2 and 0 add up as two inserts do.
+func (t *timeline) countHidesConflicts(write words.List) bool {
+	if !write.Starts("replace") {
+		return write.Has("on duplicate") && write.Has(") , (")
+	}
+	return t.everHad(func(table *trace.Table) bool {
+		return write.Mentions(table.Name) && !slices.ContainsFunc(table.Indexes, func(x trace.Index) bool { return x.Name == ast.PrimaryName })
+	})
 }
 
 // namesColumnOf reports whether a write may give a value to a column that a job names. An insert gives one to each.

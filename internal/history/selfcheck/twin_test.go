@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
 const unique = "ALTER TABLE t ADD UNIQUE INDEX i (v)"
@@ -71,6 +72,38 @@ func TestRowsThatDifferFromTheTwinsAreAViolationUnlessInDoubt(t *testing.T) {
 			}
 			b.passes()
 			require.Contains(t, Cover(&b.record).TwinUndecided, doubt)
+		})
+	}
+}
+
+func TestAnEqualCountShowsThatNoRuleWasMetOnlyIfAConflictWouldChangeIt(t *testing.T) {
+	for _, c := range []struct {
+		write             string
+		primaryKey, hides bool
+	}{
+		{"REPLACE INTO t VALUES (1, 1)", false, true},
+		{"REPLACE INTO t VALUES (1, 1)", true, false},
+		{"INSERT INTO t VALUES (1, 1), (2, 2) ON DUPLICATE KEY UPDATE v = 1", true, true},
+		{"INSERT INTO t VALUES (1, 1) ON DUPLICATE KEY UPDATE v = 1", true, false},
+		{"INSERT IGNORE INTO t VALUES (1, 1), (2, 2)", false, false},
+	} {
+		t.Run(c.write, func(t *testing.T) {
+			b := newBuilder(t, "1,1")
+			if c.primaryKey {
+				b.table.Indexes = []trace.Index{{Name: ast.PrimaryName, Unique: true, Parts: []trace.Part{{Column: "id"}}}}
+			}
+			b.submit(unique).step(midway, nil).exec("c1 " + c.write)
+			b.record.Steps[len(b.record.Steps)-1].Result.Affected = 2
+			b.step(done, nil).finish().twins(rows("1,1"), func(p *Plan, l Line) trace.Result {
+				result := failsIn(trace.JobsLast, "ALTER")(p, l)
+				result.Affected = 2
+				return result
+			})
+			if c.hides {
+				b.passes()
+			} else {
+				b.breaks(FailsOnlyInTwin)
+			}
 		})
 	}
 }
