@@ -64,6 +64,16 @@ func TestAnOptimisticDuplicateMayWaitForTheCommit(t *testing.T) {
 	putOff("BEGIN PESSIMISTIC").gives("missing-error: write succeeds despite duplicate key")
 }
 
+// The duplicate takes the place of a row whose index entries stay, and the server then misses that row.
+func TestADuplicateMayBePutOffAfterTheModelHasLostTrack(t *testing.T) {
+	const entryWithoutRow = 8133
+	given(t, plain, twoRows).exec("a", "BEGIN OPTIMISTIC", ok).
+		exec("a", "DELETE FROM t WHERE id = 2", affected(0)).
+		exec("a", "INSERT INTO t VALUES (1, 1)", affected(1)).
+		exec("a", "DELETE FROM t WHERE k = 10", refused(entryWithoutRow)).
+		gives("wrong-rows: write affects too few rows")
+}
+
 func TestABlockedStatementTakesEffectBeforeItsResultArrives(t *testing.T) {
 	waiting := func() *story {
 		return given(t, plain, twoRows).exec("a", "BEGIN", ok).exec("a", "UPDATE t SET k = k + 1 WHERE id = 1", affected(1)).

@@ -206,7 +206,7 @@ func (m *model) unjudged(x *txn, p part, c *call) (*txn, *Deviation) {
 			m.letClamp(c, p.gen.slot)
 		}
 	}
-	if wrote && x.defersChecks() && (m.rawSchema || x.lazy) {
+	if wrote && x.defersChecks() {
 		x = x.mayHideRows()
 	}
 	const entryWithoutRow = 8133
