@@ -58,6 +58,10 @@ func describeViolation(v selfcheck.Violation) Finding {
 		return against("the definition before").into(say(WrongSchema, "definition has changed%s", when))
 	case selfcheck.BystanderChanged:
 		return against("the definition before").into(say(WrongSchema, "definition is changed by %s of another table", job))
+	case selfcheck.NameShared:
+		f := say(WrongSchema, "two %s have one name", v.Objects)
+		f.Detail = "the catalog lists " + v.Name + " twice"
+		return f
 	case selfcheck.ParentMissing:
 		if v.Err.Code == trace.UnknownColumn {
 			return say(WrongSchema, "foreign key names a column that is gone%s", when)

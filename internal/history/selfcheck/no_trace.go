@@ -28,7 +28,10 @@ func (t *timeline) compareDefinitions(r *Report, failed change, began, ended mom
 	}
 	before, after := t.scans[i], t.scans[n]
 	others, _ := t.changesBetween(before.at, after.at)
-	others = slices.DeleteFunc(others, func(c change) bool { return c.sql == failed.sql })
+	// Only one is its own: two jobs may share a statement.
+	if own := slices.IndexFunc(others, func(c change) bool { return c.sql == failed.sql }); own >= 0 {
+		others = slices.Delete(others, own, own+1)
+	}
 	for _, seen := range before.Tables {
 		old, table := before.Catalog.Table(seen.Name), after.Catalog.Table(seen.Name)
 		// Another change can reach a table without naming it: through a foreign key, or a name that it had.

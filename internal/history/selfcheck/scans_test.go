@@ -76,6 +76,34 @@ func TestAFailedJobLeavesNoTrace(t *testing.T) {
 	}
 }
 
+func TestAJobThatFailsIsNotBlamedForAnotherWithItsStatement(t *testing.T) {
+	b := newBuilder(t, "1,1").submit("ALTER TABLE t MODIFY v INT NOT NULL")
+	first := b.record.Steps[1].Op
+	b.line("submit j2 ALTER TABLE t MODIFY v INT NOT NULL").Op.SQL = first.SQL
+	b.step(midway, nil).step(done, func() { b.create = strings.Replace(b.create, "float", "int NOT NULL", 1) })
+	second, last := failed(trace.Truncated), &b.record.Steps[len(b.record.Steps)-1].Updates[0]
+	second.Name = "j2"
+	last.Jobs = append(last.Jobs, second)
+	b.passes()
+}
+
+func TestNoTwoThingsOfAKindHaveOneName(t *testing.T) {
+	for objects, repeat := range map[Objects]func(*trace.Catalog){
+		"tables":            func(c *trace.Catalog) { c.Tables = append(c.Tables, trace.Table{Name: "t", ID: 2}) },
+		"columns":           func(c *trace.Catalog) { c.Tables[0].Columns[1].Name = "id" },
+		"indexes":           func(c *trace.Catalog) { c.Tables[0].Indexes = []trace.Index{{Name: "i"}, {Name: "k"}, {Name: "i"}} },
+		"partitions":        func(c *trace.Catalog) { c.Tables[0].Partitions = []trace.Partition{{Name: "p"}, {Name: "p"}} },
+		"CHECK constraints": func(c *trace.Catalog) { c.Tables[0].Checks = []trace.Check{{Name: "c"}, {Name: "c"}} },
+		"foreign keys":      func(c *trace.Catalog) { c.Tables[0].ForeignKeys = []trace.ForeignKey{{Name: "f"}, {Name: "f"}} },
+	} {
+		b := newBuilder(t).submit("ALTER TABLE t COMMENT 'x'").step(done, nil).exec("c1 DELETE FROM t").finish()
+		b.passes()
+		repeat(&b.record.Steps[len(b.record.Steps)-1].Views[0].Catalog)
+		b.breaks(NameShared)
+		require.Equal(t, objects, Judge(&b.record).Violations[0].Objects)
+	}
+}
+
 func TestTheRebuiltTable(t *testing.T) {
 	scan := func(lines ...string) trace.Pair {
 		return trace.Pair{Kind: trace.AllRows, Original: trace.Result{Rows: rows("1,1")}, Copy: trace.Result{Rows: rows(lines...)}}

@@ -39,6 +39,7 @@ const (
 	Unreadable                     // since a step of a job
 	BystanderChanged               // the definition of a table that a job is not meant for
 	TraceLeft                      // in the definition, by a failed job
+	NameShared                     // by two things of one kind
 	ParentMissing                  // the table or column that a foreign key names
 	Orphans                        // child rows with no parent
 	DefinitionRefused              // by the server that printed it
@@ -69,6 +70,9 @@ type Violation struct {
 	Err, WantErr *trace.Error
 	// Want and Got are rows, or the lines of two definitions.
 	Want, Got []trace.Row
+	// Objects are the things of which two have one Name.
+	Objects Objects
+	Name    string
 	// Columns are the places, in Table, of the columns that its rows were compared by.
 	Columns []int
 }
@@ -90,6 +94,7 @@ func Judge(record *trace.Trace) *Report {
 		return r
 	}
 	t := newTimeline(record)
+	t.distinctNames(r)
 	t.keepsRows(r)
 	t.noTrace(r)
 	t.rebuilt(r)

@@ -23,6 +23,8 @@ type timeline struct {
 	transactions []*transaction
 	jobs         []*job
 	scans        []scan
+	// checks holds what each node showed at each check line.
+	checks []scan
 	// catalogs and views hold each that the history has, in order.
 	catalogs []*trace.Catalog
 	views    []*trace.View
@@ -118,6 +120,7 @@ func newTimeline(record *trace.Trace) *timeline {
 		}
 		for v := range step.Views {
 			r.catalogs, r.views = append(r.catalogs, &step.Views[v].Catalog), append(r.views, &step.Views[v])
+			r.checks = append(r.checks, scan{&step.Views[v], i, r.now})
 		}
 	}
 	return r.timeline
