@@ -73,6 +73,11 @@ func (c *campaign) entryFor(f *rundir.Finding) (known.Entry, bool) {
 	return known.Entry{}, false
 }
 
+func (c *campaign) mayBeKnown(f *rundir.Finding) bool {
+	_, may := c.known.MayMatch(f.Finding, f.Cause, f.Scenario)
+	return may
+}
+
 func (c *campaign) lookUp(f *rundir.Finding) *rundir.Known {
 	entry, ok := c.entryFor(f)
 	if !ok {

@@ -61,7 +61,7 @@ func (c *campaign) triageOne(ctx context.Context) bool {
 
 // The budget of triage is in its runs for each scenario of the fuzzing.
 const (
-	// dueShare is for untriaged findings, which may also run ahead by dueLead, as most bugs are met early.
+	// dueShare is for untriaged findings and for rough ones that may be known. These may also run ahead by dueLead, as most bugs are met early.
 	dueShare, dueLead = 0.38, 1000
 	// spareShare is for testing hits and finishing rough findings. It keeps triage to a quarter of all runs.
 	spareShare = 0.33
@@ -88,10 +88,15 @@ func (c *campaign) pick() (task, *script.Script) {
 	if next, s := c.pickComparison(); next != nil {
 		return next, s
 	}
-	if f := c.mostUrgent(!fuzzing || c.withinBudget(dueShare, dueLead)); f != nil {
+	due := !fuzzing || c.withinBudget(dueShare, dueLead)
+	if f := c.mostUrgent(due); f != nil {
 		q.taken[f] = true
 		hit := *f // a copy, since the lanes go on counting in f
 		return func(ctx context.Context) { c.triage(ctx, f, &hit) }, hit.Scenario
+	}
+	// What a rough finding has kept by chance may be all that sets it apart from a known bug.
+	if next, s := c.pickRough(func(f *rundir.Finding) bool { return due && c.mayBeKnown(f) }); next != nil {
+		return next, s
 	}
 	if next, s := c.pickSQLTrial(false); next != nil {
 		return next, s
@@ -112,17 +117,21 @@ func (c *campaign) pick() (task, *script.Script) {
 // pickSpare tests a hit of a group that is in doubt, or else finishes a rough finding, or else tests any hit.
 func (c *campaign) pickSpare() (task, *script.Script) {
 	group, inDoubt := c.leastTested()
-	findings := c.folder.Run.Findings
-	rough := slices.IndexFunc(findings, func(f *rundir.Finding) bool { return f.Rough && f.Known == nil && !c.queue.taken[f] })
-	switch {
-	case rough >= 0 && !inDoubt:
-		f := findings[rough]
-		c.queue.taken[f] = true
-		copied := *f
-		return func(ctx context.Context) { c.finishRough(ctx, f, &copied) }, f.Scenario
-	case group != nil:
-		hit, needs := c.queue.samples[group].take(), group.Cause.Needs
-		return func(ctx context.Context) { c.testHit(ctx, group, needs, hit) }, hit.Scenario
+	if next, s := c.pickRough(func(*rundir.Finding) bool { return !inDoubt }); next != nil || group == nil {
+		return next, s
+	}
+	hit, needs := c.queue.samples[group].take(), group.Cause.Needs
+	return func(ctx context.Context) { c.testHit(ctx, group, needs, hit) }, hit.Scenario
+}
+
+// pickRough takes the first new finding that is rough and wanted, to finish it.
+func (c *campaign) pickRough(wanted func(*rundir.Finding) bool) (task, *script.Script) {
+	for _, f := range c.folder.Run.Findings {
+		if f.Rough && f.Known == nil && !c.queue.taken[f] && wanted(f) {
+			c.queue.taken[f] = true
+			copied := *f
+			return func(ctx context.Context) { c.finishRough(ctx, f, &copied) }, f.Scenario
+		}
 	}
 	return nil, nil
 }
