@@ -220,7 +220,7 @@ func (p *planner) runStatement(s *statement) {
 			p.try(s)
 		}
 	case !failed || len(p.jobs) == 0 || s.at < p.jobs[0].submitted && !isTransient(s.result.Err) || s.words.Starts("analyze"):
-		p.plan.Lines = append(p.plan.Lines, Line{Op: s.op, Step: s.step, MayFail: failed})
+		p.plan.Lines = append(p.plan.Lines, Line{Op: s.op, Step: s.step, MayFail: failed || p.analyzesBesideAJob(s)})
 	case p.plan.ReadsEnd() && p.canTry(s):
 		p.try(s)
 	case IsDDL(s.words):
@@ -236,6 +236,11 @@ func (p *planner) runStatement(s *statement) {
 func (t *timeline) mayBeIgnored(s *statement) bool {
 	return s.result.Err == nil && s.result.Affected == 0 && copesWithConflicts(s.words) && !t.Engine.Rules.UncountedWrites &&
 		slices.ContainsFunc(t.runningBeside(s), func(j *job) bool { return constrains(j.words) })
+}
+
+// analyzesBesideAJob reports whether s is an ANALYZE that met a job. It reads and writes no row, so it may count as having come first.
+func (t *timeline) analyzesBesideAJob(s *statement) bool {
+	return s.words.Starts("analyze") && len(t.runningBeside(s)) > 0
 }
 
 // canTry reports whether a statement can run in a twin and be undone.

@@ -166,7 +166,7 @@ func (c *comparison) compare(twin *trace.Twin) (v *Violation, at moment, undecid
 			return &Violation{Fault: FailsOnlyInTwin, Step: j.endStep, Job: j.op.SQL, WantErr: err}, j.end, ""
 		case j != nil && (err == nil) != (j.err == nil):
 			return nil, 0, "a job that queued behind another is refused after it"
-		case s == nil || s.result.Err != nil || c.mayBeIgnored(s):
+		case s == nil || s.result.Err != nil || c.mayBeIgnored(s) || c.analyzesBesideAJob(s):
 		case err != nil:
 			return c.about(s, Violation{Fault: FailsOnlyInTwin, WantErr: err}), s.at, ""
 		case c.hasOneAnswer(s) && !sameRows(r.Result.Rows, s.result.Rows):

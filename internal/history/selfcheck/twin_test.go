@@ -145,6 +145,12 @@ func failsIn(order trace.TwinOrder, word string) func(*Plan, Line) trace.Result 
 	}
 }
 
+func TestAnAnalyzeBesideAJobNeedNotSucceedInTheTwin(t *testing.T) {
+	b := newBuilder(t, "1,1").submit(unique).step(midway, nil).exec("c1 ANALYZE TABLE t", "c1 UPDATE t SET v = 1").step(done, nil).finish()
+	b.twins(rows("1,1"), failsIn(trace.JobsLast, "ANALYZE")).passes()
+	require.Contains(t, Cover(&b.record).Checks, SerialTwin)
+}
+
 func TestAWriteMayFailOnlyIfItDoesInSomeSerialOrder(t *testing.T) {
 	run := func(answer func(*Plan, Line) trace.Result) *builder {
 		b := newBuilder(t).submit(unique).step(midway, nil).fails("c1 INSERT INTO t VALUES (1, 1)", trace.DuplicateKey)
