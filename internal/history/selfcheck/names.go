@@ -9,6 +9,16 @@ import (
 // Objects is a kind of thing, in the plural, of which each has a name of its own within a database or a table.
 type Objects string
 
+// The kinds of thing.
+const (
+	Tables           Objects = "tables"
+	Columns          Objects = "columns"
+	Indexes          Objects = "indexes"
+	Partitions       Objects = "partitions"
+	CheckConstraints Objects = "CHECK constraints"
+	ForeignKeys      Objects = "foreign keys"
+)
+
 // namespace holds the names of one kind of thing in a table, or else in the database.
 type namespace struct {
 	table   string
@@ -17,14 +27,14 @@ type namespace struct {
 }
 
 func namespaces(c *trace.Catalog) []namespace {
-	all := []namespace{{"", "tables", namesIn(c.Tables, func(t trace.Table) string { return t.Name })}}
+	all := []namespace{{"", Tables, namesIn(c.Tables, func(t trace.Table) string { return t.Name })}}
 	for _, t := range c.Tables {
 		all = append(all,
-			namespace{t.Name, "columns", namesIn(t.Columns, func(c trace.Column) string { return c.Name })},
-			namespace{t.Name, "indexes", namesIn(t.Indexes, func(x trace.Index) string { return x.Name })},
-			namespace{t.Name, "partitions", namesIn(t.Partitions, func(p trace.Partition) string { return p.Name })},
-			namespace{t.Name, "CHECK constraints", namesIn(t.Checks, func(c trace.Check) string { return c.Name })},
-			namespace{t.Name, "foreign keys", namesIn(t.ForeignKeys, func(k trace.ForeignKey) string { return k.Name })})
+			namespace{t.Name, Columns, namesIn(t.Columns, func(c trace.Column) string { return c.Name })},
+			namespace{t.Name, Indexes, namesIn(t.Indexes, func(x trace.Index) string { return x.Name })},
+			namespace{t.Name, Partitions, namesIn(t.Partitions, func(p trace.Partition) string { return p.Name })},
+			namespace{t.Name, CheckConstraints, namesIn(t.Checks, func(c trace.Check) string { return c.Name })},
+			namespace{t.Name, ForeignKeys, namesIn(t.ForeignKeys, func(k trace.ForeignKey) string { return k.Name })})
 	}
 	return all
 }

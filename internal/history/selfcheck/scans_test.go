@@ -89,12 +89,12 @@ func TestAJobThatFailsIsNotBlamedForAnotherWithItsStatement(t *testing.T) {
 
 func TestNoTwoThingsOfAKindHaveOneName(t *testing.T) {
 	for objects, repeat := range map[Objects]func(*trace.Catalog){
-		"tables":            func(c *trace.Catalog) { c.Tables = append(c.Tables, trace.Table{Name: "t", ID: 2}) },
-		"columns":           func(c *trace.Catalog) { c.Tables[0].Columns[1].Name = "id" },
-		"indexes":           func(c *trace.Catalog) { c.Tables[0].Indexes = []trace.Index{{Name: "i"}, {Name: "k"}, {Name: "i"}} },
-		"partitions":        func(c *trace.Catalog) { c.Tables[0].Partitions = []trace.Partition{{Name: "p"}, {Name: "p"}} },
-		"CHECK constraints": func(c *trace.Catalog) { c.Tables[0].Checks = []trace.Check{{Name: "c"}, {Name: "c"}} },
-		"foreign keys":      func(c *trace.Catalog) { c.Tables[0].ForeignKeys = []trace.ForeignKey{{Name: "f"}, {Name: "f"}} },
+		Tables:           func(c *trace.Catalog) { c.Tables = append(c.Tables, trace.Table{Name: "t", ID: 2}) },
+		Columns:          func(c *trace.Catalog) { c.Tables[0].Columns[1].Name = "id" },
+		Indexes:          func(c *trace.Catalog) { c.Tables[0].Indexes = []trace.Index{{Name: "i"}, {Name: "k"}, {Name: "i"}} },
+		Partitions:       func(c *trace.Catalog) { c.Tables[0].Partitions = []trace.Partition{{Name: "p"}, {Name: "p"}} },
+		CheckConstraints: func(c *trace.Catalog) { c.Tables[0].Checks = []trace.Check{{Name: "c"}, {Name: "c"}} },
+		ForeignKeys:      func(c *trace.Catalog) { c.Tables[0].ForeignKeys = []trace.ForeignKey{{Name: "f"}, {Name: "f"}} },
 	} {
 		b := newBuilder(t).submit("ALTER TABLE t COMMENT 'x'").step(done, nil).exec("c1 DELETE FROM t").finish()
 		b.passes()

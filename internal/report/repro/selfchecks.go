@@ -37,6 +37,8 @@ func (t *timeline) fault(v selfcheck.Violation) bool {
 			selfcheck.BystanderChanged: "the schema change is meant for another table", selfcheck.TraceLeft: "the schema change failed", selfcheck.TwinSchemaDiffers: serially,
 		}
 		return t.wrongDefinition(v.Step, v.Table, linesOnlyIn(v.Want, v.Got), linesOnlyIn(v.Got, v.Want), why[v.Fault])
+	case selfcheck.NameShared:
+		return t.sharedName(v)
 	case selfcheck.ParentMissing, selfcheck.Orphans:
 		return t.reference(v)
 	case selfcheck.DefinitionRefused:
@@ -73,6 +75,29 @@ func linesOnlyIn(definition, other []trace.Row) (lines []string) {
 		}
 	}
 	return lines
+}
+
+// sharedName asks the catalog whether it lists a name twice.
+func (t *timeline) sharedName(v selfcheck.Violation) bool {
+	const answer, why = "listed twice", "no two things of a kind have one name"
+	listing := func(view, table, condition string) string {
+		return catalogQuery(ast.Quote(answer), view, table) + condition + " HAVING COUNT(*) > 1"
+	}
+	named := func(column string) string { return " AND LOWER(" + column + ") = " + ast.Quote(v.Name) }
+	var query string
+	switch v.Objects {
+	case selfcheck.Tables: // asked by name or only for names, TiDB answers from an index that has each once
+		query = "SELECT " + ast.Quote(answer) + " FROM information_schema.tables WHERE table_schema = DATABASE() GROUP BY table_name HAVING COUNT(DISTINCT tidb_table_id, table_comment) > 1"
+	case selfcheck.Columns:
+		query = listing("columns", v.Table, named("column_name"))
+	case selfcheck.Indexes:
+		query = listing("statistics", v.Table, named("index_name")+" AND seq_in_index = 1")
+	case selfcheck.Partitions:
+		query = listing("partitions", v.Table, named("partition_name"))
+	case selfcheck.CheckConstraints, selfcheck.ForeignKeys:
+		query = listing("table_constraints", v.Table, named("constraint_name")+" AND constraint_type IN ('CHECK', 'FOREIGN KEY')")
+	}
+	return broken(t.check(v.Step, query, &trace.Result{Rows: textRows(answer)}), Assertion{Kind: ReturnsRows, Why: why})
 }
 
 func (t *timeline) reference(v selfcheck.Violation) bool {
