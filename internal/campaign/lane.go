@@ -12,6 +12,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/model"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/search/guide"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
@@ -23,6 +24,8 @@ import (
 const (
 	// runLimit ends a run that the target's own limits did not, so that no lane is lost.
 	runLimit = 3 * time.Minute
+	// clusterRunLimit is that for a cluster, where a run also waits for other scenarios' node faults.
+	clusterRunLimit = 12 * time.Minute
 	// A target is given up after this many inconclusive scenarios in a row, and three for each lane.
 	maxInconclusive = 20
 	// outageLimit is how long a server may be out of reach.
@@ -107,8 +110,15 @@ func (c *campaign) claim(in *input, lane int) bool {
 	return true
 }
 
+func runLimitOf(d driver.Driver) time.Duration {
+	if d.Info().Abilities.Has(feature.Crash) {
+		return clusterRunLimit
+	}
+	return runLimit
+}
+
 func runOn(ctx context.Context, on driver.Driver, s *script.Script, alone bool, options ...replay.Option) replay.Result {
-	ctx, cancel := context.WithTimeout(ctx, runLimit)
+	ctx, cancel := context.WithTimeout(ctx, runLimitOf(on))
 	defer cancel()
 	return replay.Run(ctx, opaque.Wrap[target.Target](on), opaque.Wrap[scenario.Scenario](s), append(sharing(alone), options...)...)
 }
@@ -118,7 +128,7 @@ func (c *campaign) runRetrying(ctx context.Context, on driver.Driver, s *script.
 	for {
 		waited, began := false, time.Now()
 		result := runOn(ctx, c.outage.Retrying(on, func() { waited = true }), s, alone, options...)
-		if result.Verdict != replay.Inconclusive || !waited || time.Since(began) < runLimit || ctx.Err() != nil {
+		if result.Verdict != replay.Inconclusive || !waited || time.Since(began) < runLimitOf(on) || ctx.Err() != nil {
 			return result
 		}
 	}

@@ -86,7 +86,7 @@ func (c *campaign) testHit(ctx context.Context, group *rundir.Finding, needs fea
 // still, it holds another bug, which the minimizer might drop in favour of the group's.
 func (c *campaign) withoutTrigger(ctx context.Context, hit *rundir.Finding, needs feature.Set) *rundir.Finding {
 	q := c.newExamination(hit, roughly)
-	lines := feature.Of(feature.Cancel, feature.Pause, feature.Hold, feature.FlipOwner, feature.Lag,
+	lines := feature.Of(feature.Cancel, feature.Pause, feature.Hold, feature.FlipOwner, feature.Lag, feature.Crash, feature.Freeze,
 		feature.Prepared, feature.Replace, feature.Upsert, feature.InsertIgnore)
 	for _, needed := range needs.Intersect(lines).List() {
 		less := hit.Scenario.Filter(func(_ int, op script.Op) bool { return !cause.TellingOf(op).Has(needed) })

@@ -22,10 +22,13 @@ func plainForms() map[string]func(*plain.Plan) string {
 
 func (c *exportCommand) exportPlain(cmd *cobra.Command, t *target.Target, s *script.Script, r *repro.Reproducer) error {
 	p, err := plain.New(r)
+	if err == nil && p.ByHand() && c.form == "go" {
+		err = plain.ErrByHand
+	}
 	if err != nil {
 		return c.unwritable(err)
 	}
-	for try := 0; r.OnTiDB() && try < exportTries; try++ {
+	for try := 0; r.OnTiDB() && !p.ByHand() && try < exportTries; try++ {
 		if p.Try(cmd.Context(), opaque.Unwrap(t), s).Confirmed {
 			break
 		}

@@ -93,7 +93,9 @@ func withoutTargets(message string, args []string) string {
 func publicName(spec string) string {
 	spec = strings.TrimSpace(spec)
 	scheme, rest, isAddress := strings.Cut(spec, "://")
-	if _, path, _ := strings.Cut(spec, ":"); !isAddress && (isFile(program.Path(path)) || !login.MatchString(spec)) {
+	_, path, _ := strings.Cut(spec, ":")
+	path, options := program.Split(path)
+	if !isAddress && (isFile(program.Path(path)) && !strings.Contains(options, "@") && !namesParameter.MatchString(options) || !login.MatchString(spec)) {
 		return spec
 	}
 	if !isAddress || scheme != schemeWord.FindString(scheme) {

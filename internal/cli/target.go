@@ -32,6 +32,8 @@ const targetsHelp = `Targets, for --target or DDLFUZZ_TARGET:
                                a running TiDB; for TLS add &tls-ca=FILE, and for
                                a client certificate &tls-cert=FILE&tls-key=FILE
   tidb-bin:PATH                a tidb-server program, which ddlfuzz starts and stops
+  tidb-bin:PATH?pd=HOST:PORT&nodes=N
+                               N of them on your PD and storage, to crash and freeze
   attached[:nodes=N,ingest=off]
                                the linked TiDB, in the program that "attach" prepares
   postgres://...               a running PostgreSQL
@@ -159,6 +161,7 @@ func openPostgres(ctx context.Context, spec string, settings open.Settings) (*ta
 // A build from a changed tree keeps its version, but not its size and build id.
 func fingerprint(spec string) string {
 	_, path, _ := strings.Cut(strings.TrimSpace(spec), ":")
+	path, _ = program.Split(path)
 	path = program.Path(path)
 	info, err := os.Stat(path)
 	if err != nil || !info.Mode().IsRegular() {

@@ -14,6 +14,7 @@ import (
 
 type client struct {
 	name      string
+	node      script.Node
 	index     int // in a state's clients
 	isolation ast.Isolation
 	prepared  map[string]ast.Statement // a nil body is one that the model does not know
@@ -21,6 +22,8 @@ type client struct {
 	waiting *call
 	// lastLock is the last step in which it may have held a lock.
 	lastLock int
+	// thawed is the last step at which its node was thawed.
+	thawed int
 	// untracked: it has run raw SQL that may have changed how its statements behave.
 	untracked bool
 	// changesSchema: it is blocked in a raw schema change.
@@ -39,6 +42,11 @@ type call struct {
 	job        string // the type of the job that was running on its table
 	blocked    bool
 	autocommit bool
+	// queued: it was sent to a frozen node, which has not read it yet. staleNames is the schema that the node then woke with, if that was old.
+	queued     bool
+	staleNames names
+	// lost: its node crashed before it answered, so result says nothing.
+	lost bool
 	// unsure: the schema may have changed while it ran.
 	unsure bool
 	// written is the raw statement of which sql is the outline, or nil.
@@ -96,7 +104,8 @@ func (m *model) exec(step *trace.Step) {
 		m.stopTracking(c.client) // the history ends before the statement does
 		return
 	}
-	c.result = *result
+	c.expect(*result)
+	c.queued = c.blocked && m.frozen[c.node] != nil
 	m.report.Facts[m.at].Judged = true
 	if m.onConnection(c) {
 		return

@@ -92,7 +92,7 @@ func causeOf(err *trace.Error) causes {
 		return lockWait
 	case trace.Interrupted:
 		return lockWait | cancelled
-	case trace.WriteConflict, 8002, 8022: // the last two: a commit that cannot be retried, and one that may
+	case trace.WriteConflict, trace.LocksExpired, 8002, 8022: // the last two: a commit that cannot be retried, and one that may
 		return conflict
 	case trace.SchemaChanged, trace.SchemaExpired:
 		return schemaChange

@@ -30,6 +30,8 @@ type model struct {
 
 	names   names
 	lagging map[script.Node]names
+	// frozen holds the schema that each frozen node last had.
+	frozen  map[script.Node]names
 	catalog *trace.Catalog // the last one observed
 	// midChange holds the slots of tables that a running job shows neither as before nor
 	// as after, or is changing in a way that the model expected to be refused.
@@ -51,14 +53,14 @@ type model struct {
 func Follow(t *trace.Trace) *Report {
 	m := &model{
 		trace: t, rules: t.Engine.Rules, report: &Report{Facts: make([]StepFacts, len(t.Steps)), misplaced: map[int64]int{}},
-		names: names{}, lagging: map[script.Node]names{}, catalog: &trace.Catalog{}, midChange: map[int]bool{}, lastJobStep: -1,
+		names: names{}, lagging: map[script.Node]names{}, frozen: map[script.Node]names{}, catalog: &trace.Catalog{}, midChange: map[int]bool{}, lastJobStep: -1,
 		foreign: foreignKeys{renamed: map[string]string{}}, soundCounters: map[string]bool{},
 	}
 	m.report.gaps, m.report.followed = map[int]bool{}, map[string]bool{}
 	for i := range t.Steps {
 		op := &t.Steps[i].Op
 		if (op.Verb == script.Exec || op.Verb == script.Setup) && !slices.ContainsFunc(m.clients, func(c *client) bool { return c.name == op.Client }) {
-			m.clients = append(m.clients, &client{name: op.Client, index: len(m.clients), prepared: map[string]ast.Statement{}, lastLock: -1})
+			m.clients = append(m.clients, &client{name: op.Client, node: op.Node, index: len(m.clients), prepared: map[string]ast.Statement{}, lastLock: -1, thawed: -1})
 		}
 	}
 	m.states = []*state{{clients: make([]clientState, len(m.clients))}}
@@ -100,6 +102,12 @@ func (m *model) perform(step *trace.Step) {
 		m.lagging[op.Node] = m.namesOn(op.Node)
 	case script.Sync:
 		delete(m.lagging, op.Node)
+	case script.Crash, script.Restart:
+		m.crash(op.Node)
+	case script.Freeze:
+		m.frozen[op.Node] = m.namesOn(op.Node)
+	case script.Thaw:
+		m.thaw(op.Node)
 	case script.Check:
 		m.check(step.Views)
 	default:
@@ -114,8 +122,11 @@ func (m *model) update(u *trace.Update) {
 				if g := c.waiting.names[ast.Table(c.waiting.sql)]; g != nil && u.Jobs != nil && m.adrift(g.slot) {
 					c.waiting.unsure = true
 				}
-				c.lastLock = m.at
-				m.settle(c.waiting)
+				if c.lastLock = max(c.lastLock, m.at); c.waiting.lost {
+					m.abandon(c.waiting)
+				} else {
+					m.settle(c.waiting)
+				}
 			}
 		}
 	}

@@ -33,18 +33,20 @@ func (m *model) advance(w *state, c *call) ([]*state, *Deviation) {
 	var (
 		states []*state
 		why    *Deviation
-		choose chooser
 	)
-	for n := 0; n == 0 || choose.next(); n++ {
-		if n == maxChoices {
-			c.unsure = true
-			return m.advance(w, c)
+	for _, reading := range c.readings() {
+		var choose chooser
+		for n := 0; n == 0 || choose.next(); n++ {
+			if n == maxChoices {
+				c.unsure = true
+				return m.advance(w, c)
+			}
+			next, deviation := m.attempt(w, reading, &choose)
+			if deviation == nil {
+				states = append(states, next.withClient(at, clientState{next.clients[at].txn, evaluated}))
+			}
+			why = closer(why, deviation)
 		}
-		next, deviation := m.attempt(w, c, &choose)
-		if deviation == nil {
-			states = append(states, next.withClient(at, clientState{next.clients[at].txn, evaluated}))
-		}
-		why = closer(why, deviation)
 	}
 	return states, why
 }
@@ -77,7 +79,7 @@ func (m *model) interleave() {
 	}
 	for i := 0; i < len(m.states) && len(m.states) <= maxStates; i++ {
 		for _, c := range m.clients {
-			if c.waiting == nil || m.states[i].clients[c.index].stage == concluded {
+			if c.waiting == nil || c.waiting.queued || m.states[i].clients[c.index].stage == concluded {
 				continue
 			}
 			further, _ := m.advance(m.states[i], c.waiting)

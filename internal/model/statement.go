@@ -171,7 +171,7 @@ func (m *model) succeed(x *txn, p part, c *call, e *execution) (*txn, *Deviation
 	}
 	if ast.IsWrite(c.sql) {
 		// A put-off check also lets through a duplicate that the statement could have seen.
-		if !m.rules.UncountedWrites && (c.result.Affected > e.affected || c.result.Affected < e.affected-e.slack) {
+		if !m.rules.UncountedWrites && !c.lost && (c.result.Affected > e.affected || c.result.Affected < e.affected-e.slack) {
 			return x, c.miscounted(e.affected)
 		}
 	} else if !fitsRows(e.result, c.result.Rows) {

@@ -280,6 +280,9 @@ func (m *model) externalRisks(x *txn, c *call) causes {
 	if m.lastJobStep >= x.began || m.lagging[c.node] != nil {
 		risks |= schemaChange
 	}
+	if c.client.thawed >= x.began { // its node has lost its leases, and its locks may have expired
+		risks |= schemaChange | conflict
+	}
 	if m.rules.SnapshotWrites && !x.readCommitted && m.lockedByOtherSince(x.began, c.client) {
 		risks |= conflict | duplicate
 	}

@@ -35,7 +35,7 @@ func GoTest(w io.Writer, run *rundir.Run, f *rundir.Finding) error {
 		Func, Target string
 		Postgres     bool
 		Runs         int
-	}{f, on, testName(f.Name), on.someTarget(), on.family() == "postgres", runs})
+	}{f, on, testName(f.Name), on.someTarget(f), on.family() == "postgres", runs})
 	if err != nil {
 		return err
 	}

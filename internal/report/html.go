@@ -166,7 +166,7 @@ func newFindingView(run *rundir.Run, f *rundir.Finding) (*findingView, error) {
 	}
 	on := serverOf(run, f)
 	// The folder keeps a server's address without its user.
-	target := cmp.Or(strings.Replace(run.Target, "://", "://USER@", 1), on.someTarget())
+	target := cmp.Or(strings.Replace(run.Target, "://", "://USER@", 1), on.someTarget(f))
 	return &findingView{
 		Finding: f, Novelty: noveltyOf(run, f), Window: window(f), Server: on,
 		Broken: broken(f), Timeline: newTimeline(opaque.Unwrap(f.History), broken(f)),

@@ -46,8 +46,8 @@ func Markdown(w io.Writer, run *rundir.Run, f *rundir.Finding) error {
 		// Since names the baseline.
 		Since string
 	}{
-		f, on, broken(f), guarantees, replayCommand(on.someTarget(), "bug.scenario"),
-		plan, plan != nil && (plan.Trial == nil || plan.Trial.Confirmed), unwritable, f.Name + ProgramSuffix, panicLog(f), testkitOf(f),
+		f, on, broken(f), guarantees, replayCommand(on.someTarget(f), "bug.scenario"),
+		plan, plan != nil && (plan.Trial == nil || plan.Trial.Confirmed || plan.ByHand()), unwritable, f.Name + ProgramSuffix, panicLog(f), testkitOf(f),
 		cmp.Or(run.Baseline, &rundir.Subject{}).Describe(),
 	})
 }

@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/campaign/rundir"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
@@ -67,18 +68,25 @@ func (s server) Release() string {
 }
 
 // someTarget is a target string of this server's kind, with none of the finder's paths or addresses.
-func (s server) someTarget() string {
+func (s server) someTarget(f *rundir.Finding) string {
 	switch s.family() {
 	case "sim":
 		return s.Name
 	case "postgres":
 		return "postgres-bin:DIR"
 	}
+	if f.Scenario.NodeFaults() != nil {
+		return "tidb-bin:PATH?pd=HOST:PORT&nodes=3"
+	}
 	return "tidb-bin:PATH"
 }
 
 func replayCommand(target, file string) string {
-	return "ddlfuzz replay --target " + printable.ShellWord(target) + " " + printable.ShellWord(file)
+	command := "ddlfuzz replay --target " + printable.ShellWord(target)
+	if _, options := program.Split(target); options != "" && strings.HasPrefix(target, "tidb-bin:") {
+		command += " --disruptive"
+	}
+	return command + " " + printable.ShellWord(file)
 }
 
 // broken returns each guarantee that f's history broke, the first one first.

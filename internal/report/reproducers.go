@@ -32,6 +32,9 @@ func SQL(w io.Writer, _ *rundir.Run, f *rundir.Finding) error {
 
 // Program writes the same steps as a Go program.
 func Program(w io.Writer, _ *rundir.Run, f *rundir.Finding) error {
+	if p, err := f.Plan(); err == nil && p.ByHand() {
+		return rundir.ErrNoAttachment
+	}
 	return reproducer(w, f, (*plain.Plan).Program)
 }
 

@@ -159,8 +159,19 @@ func (t *timeline) operate(step trace.Step) {
 		job.mark, job.held = fault, op.Verb == script.Hold && step.Outcome == trace.Ran
 	case script.Lag:
 		node.mark, node.band = fault, band{"waiting", "lagging"}
-	case script.Sync:
+	case script.Freeze:
+		node.mark, node.band = fault, band{"waiting", "frozen"}
+	case script.Sync, script.Thaw:
 		node.mark, node.band = fault, band{}
+	case script.Crash, script.Restart:
+		if node.mark, node.band = fault, (band{}); op.Verb == script.Crash {
+			node.band = band{"failed", "down"}
+		}
+		for _, l := range t.Lanes {
+			if l.Kind == clientLane && l.Node == op.Node {
+				l.band, l.resting = band{}, band{}
+			}
+		}
 	case script.FlipOwner:
 		// The history does not say which node was the owner.
 		for _, l := range t.Lanes {

@@ -167,6 +167,10 @@ func act(op script.Op) string {
 		return "a change of owner"
 	case script.Lag:
 		return "a lagging node"
+	case script.Crash, script.Restart:
+		return "a node's crash"
+	case script.Freeze:
+		return "a frozen node"
 	case script.Exec:
 		return statementLabel(words.Of(op.SQL))
 	default:

@@ -3,6 +3,7 @@
 //	sim, sim:NAME[,NAME…], sim:all                the simulator, with those defects
 //	tidb://USER[:PASS]@HOST:PORT[?status=PORT]    a running TiDB
 //	tidb-bin:PATH                                 a tidb-server program to start
+//	tidb-bin:PATH?pd=HOST:PORT&nodes=N            several of them, on a running PD and its storage
 //
 // It does not link the PostgreSQL driver: a program that wants those targets adds them with [Scheme].
 package open
@@ -126,7 +127,8 @@ func openTiDB(ctx context.Context, spec string, settings Settings) (*target.Targ
 		options = append(options, tidb.Disruptive())
 	}
 	if path, ok := strings.CutPrefix(spec, "tidb-bin:"); ok {
-		spec = "tidb-bin:" + program.Path(path)
+		path, cluster := program.Split(path)
+		spec = "tidb-bin:" + program.Path(path) + cluster
 	}
 	return tidb.Open(ctx, spec, options...)
 }

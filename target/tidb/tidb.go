@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/proc"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
 	engine "github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/pool"
@@ -44,7 +46,7 @@ type settings struct {
 }
 
 // Disruptive allows acts that reach beyond ddlfuzz's own databases on a tidb:// target:
-// owner flips, SET GLOBAL, and raw SQL that may leave its own database and session. A tidb-bin: target always allows them.
+// owner flips, SET GLOBAL, and raw SQL that may leave its own database and session. A tidb-bin: target with no PD always allows them.
 func Disruptive() Option { return func(s *settings) { s.disruptive = true } }
 
 // Servers sets the most servers that a tidb-bin: target runs at once. They start
@@ -59,6 +61,9 @@ func Lanes(n int) Option { return func(s *settings) { s.lanes = n } }
 //
 //	tidb://USER[:PASS]@HOST:PORT[?status=PORT][&node=HOST:PORT:STATUS]…
 //	tidb-bin:PATH
+//	tidb-bin:PATH?pd=HOST:PORT[&nodes=N][&leases=mixed|short|natural]
+//
+// The last starts N servers on a running PD and its storage, and can crash and freeze them. It needs [Disruptive].
 //
 // For TLS on both ports, add tls-ca=FILE, and for a client certificate tls-cert=FILE and
 // tls-key=FILE. With sql- or status- in place of tls-, each is for that port alone.
@@ -72,7 +77,11 @@ func Open(ctx context.Context, spec string, options ...Option) (*target.Target, 
 	var d driver.Driver
 	var err error
 	if path, ok := strings.CutPrefix(spec, programScheme); ok {
-		d, err = openProgram(ctx, path, set)
+		if path, options := program.Split(path); options != "" {
+			d, err = openNodes(ctx, path, options, set)
+		} else {
+			d, err = openProgram(ctx, path, set)
+		}
 	} else if strings.HasPrefix(spec, remote.Scheme) {
 		d, err = openRunning(ctx, spec, set)
 	} else {
@@ -157,7 +166,7 @@ func start(ctx context.Context, path string, config engine.Config) (member pool.
 		}
 	}
 	member, err = connect(ctx, link, config)
-	member.Server, member.Log = s, s.Log
+	member.Servers, member.Logs = []*server.Server{s}, []proc.Log{s.Log}
 	return member, err
 }
 

@@ -75,6 +75,8 @@ func (c Cause) jobs() feature.Set   { return c.Needs.Intersect(jobKinds()) }
 func (c Cause) shapes() feature.Set { return c.traits().Intersect(shapes()) }
 func (c Cause) types() feature.Set  { return c.Needs.Intersect(types()) }
 
+func (c Cause) nodeFaults() feature.Set { return c.Needs.Intersect(feature.NodeFaults()) }
+
 // traits leaves out, on a table with no other shape, what is mostly left for being a
 // short way to make two keys equal or to move one: a prefix, a REPLACE and an upsert.
 func (c Cause) traits() feature.Set {

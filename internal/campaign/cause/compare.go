@@ -13,7 +13,7 @@ func Same(a, b Cause) bool {
 	switch {
 	case a.Symptom.namesSite() && a.Symptom == b.Symptom:
 		return true
-	case a.shapes() != b.shapes():
+	case a.shapes() != b.shapes(), a.nodeFaults() != b.nodeFaults():
 		return false
 	case min(m, b.Mechanism()) <= Queued && m != b.Mechanism():
 		return false
@@ -84,6 +84,7 @@ func (c Cause) Includes(minimized Cause) bool {
 	if !m.anyJob() {
 		needs = minimized.jobs().Union(minimized.traits())
 	}
+	needs = needs.Union(minimized.nodeFaults())
 	switch {
 	case minimized.Symptom.namesSite() && minimized.Symptom == c.Symptom:
 		return true
@@ -116,6 +117,8 @@ func (c Cause) Exceeds(features feature.Set, others []Cause) bool {
 		allowed = allowed.With(feature.PrefixIndex) // a short way to make a job fail
 	}
 	rare := feature.Of(feature.WithoutValidation, feature.RenameTables, feature.DropTables, feature.UpdateIgnore, feature.TimeZone, feature.Pause)
+	// A bug that needs a node to die or stall is not one that shows without.
+	rare = rare.Union(feature.NodeFaults())
 	return !explained || !allowed.Covers(c.jobs().Union(c.shapes()).Union(c.Needs.Intersect(rare)))
 }
 

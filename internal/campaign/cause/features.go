@@ -73,7 +73,7 @@ func types() feature.Set {
 
 // means are what a mechanism is brought about with.
 func means() feature.Set {
-	return feature.Of(feature.Hold, feature.FlipOwner, feature.Lag, feature.Prepared, feature.Transaction)
+	return feature.Of(feature.Hold, feature.FlipOwner, feature.Lag, feature.Crash, feature.Freeze, feature.Prepared, feature.Transaction)
 }
 
 // Trigger returns those of a scenario's features that are kinds of job or traits, under

@@ -1,6 +1,8 @@
 package cause
 
 import (
+	"maps"
+
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -15,7 +17,7 @@ type Mechanism uint8
 const (
 	// LateCommit: the owner changes while a job's commit is held back.
 	LateCommit Mechanism = iota
-	// StaleNode: a job makes two steps past a node that lags.
+	// StaleNode: a job makes two steps past a node that lags or is frozen.
 	StaleNode
 	// StaleTransaction: a job makes two steps past a transaction that has used a table.
 	StaleTransaction
@@ -69,6 +71,7 @@ type reader struct {
 }
 
 type transaction struct {
+	node script.Node
 	// version is that of its first statement once it has used a table, and until then that of its start.
 	version int
 	used    bool
@@ -87,8 +90,10 @@ func (r *reader) note(happened bool, m Mechanism) {
 func (r *reader) read(step *trace.Step) {
 	if op := step.Op; step.Outcome != trace.Skipped {
 		r.needs = r.needs.Union(TellingOf(op))
-		r.note(op.Verb == script.FlipOwner && len(r.held) > 0, LateCommit)
-		r.note(op.Verb == script.FlipOwner, OwnerChange)
+		// The first node is the owner at the start.
+		deposes := op.Verb == script.FlipOwner || op.Verb.IsNodeFault() && op.Node == 0
+		r.note(deposes && len(r.held) > 0, LateCommit)
+		r.note(deposes, OwnerChange)
 		switch op.Verb { //nolint:exhaustive // the others show in the updates
 		case script.Submit:
 			r.note(len(r.jobs) > 0, Queued)
@@ -97,10 +102,13 @@ func (r *reader) read(step *trace.Step) {
 			r.held[op.Job] = true
 		case script.Release:
 			delete(r.held, op.Job)
-		case script.Lag:
+		case script.Lag, script.Freeze:
 			r.lagging[op.Node] = r.versions
-		case script.Sync:
+		case script.Sync, script.Thaw:
 			delete(r.lagging, op.Node)
+		case script.Crash, script.Restart:
+			delete(r.lagging, op.Node)
+			maps.DeleteFunc(r.open, func(_ string, txn *transaction) bool { return txn.node == op.Node })
 		case script.Exec:
 			r.statement(op)
 		}
@@ -116,7 +124,7 @@ func (r *reader) statement(op script.Op) {
 	text := words.Of(op.SQL)
 	switch {
 	case text.Starts("begin", "start transaction"):
-		r.open[op.Client] = &transaction{version: r.versions}
+		r.open[op.Client] = &transaction{node: op.Node, version: r.versions}
 	case text.Starts("commit", "rollback") && !text.Has("to"):
 		delete(r.open, op.Client)
 	case text.Starts("select", "insert", "replace", "update", "delete", "execute"):

@@ -50,7 +50,7 @@ func Borrow(ctx context.Context, db TiDB) (driver.Driver, error) {
 	for _, notice := range c.notices {
 		slog.Warn("ddlfuzz: " + notice)
 	}
-	b := &borrowed{Pool: pool.New(pool.Member{Cluster: connected, Log: proc.Log(db.Log)}, pool.Config{}), cluster: c, log: db.Log}
+	b := &borrowed{Pool: pool.New(pool.Member{Cluster: connected, Logs: []proc.Log{proc.Log(db.Log)}}, pool.Config{}), cluster: c, log: db.Log}
 	b.close = sync.OnceValue(func() error { return errors.Join(b.Pool.Close(), c.disconnect()) })
 	return b, nil
 }

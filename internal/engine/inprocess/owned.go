@@ -53,7 +53,7 @@ func (o Owned) Open(ctx context.Context) (driver.Driver, error) {
 			return pool.Member{}, errors.Join(err, end())
 		}
 		notices = c.notices
-		return pool.Member{Cluster: connected, Log: proc.Log(db.Log), Disconnect: func() { _ = end() }}, nil // it is thrown away
+		return pool.Member{Cluster: connected, Logs: []proc.Log{proc.Log(db.Log)}, Disconnect: func() { _ = end() }}, nil // it is thrown away
 	}
 	first, err := start(ctx)
 	if err != nil {

@@ -15,3 +15,7 @@ func startTied(*exec.Cmd, syscall.Signal) (release func(), err error) {
 func send(int, syscall.Signal) {}
 
 func killGroup(int) {}
+
+func freeze(int) {}
+
+func thaw(int) {}

@@ -77,6 +77,12 @@ func (p *Process) Kill() {
 	<-p.done
 }
 
+// Freeze stops the child until Thaw. It can still be killed, and still ends with this process.
+func (p *Process) Freeze() { freeze(p.pid) }
+
+// Thaw lets a frozen child go on.
+func (p *Process) Thaw() { thaw(p.pid) }
+
 // Stop sends the child a signal, and kills it if it has not ended within grace.
 func (p *Process) Stop(signal syscall.Signal, grace time.Duration) {
 	if signal != syscall.SIGKILL && !p.Exited() {

@@ -51,7 +51,7 @@ func (s *Server) Launch(ctx context.Context, n int, command func(ports []string)
 		if err != nil {
 			return err
 		}
-		if err := s.start(command(ports)); err != nil {
+		if err := s.start(command(ports), os.O_TRUNC); err != nil {
 			return err
 		}
 		err = s.await(ctx, ready)
@@ -62,14 +62,25 @@ func (s *Server) Launch(ctx context.Context, n int, command func(ports []string)
 	return errPortTaken
 }
 
-func (s *Server) start(cmd *exec.Cmd) error {
-	log, err := os.OpenFile(string(s.Log), os.O_CREATE|os.O_TRUNC|os.O_WRONLY|os.O_APPEND, 0o600)
+// Relaunch starts a server that has ended again, and adds to its log.
+func (s *Server) Relaunch(ctx context.Context, cmd *exec.Cmd, ready func() error) error {
+	if err := s.start(cmd, 0); err != nil {
+		return err
+	}
+	return s.await(ctx, ready)
+}
+
+func (s *Server) start(cmd *exec.Cmd, logFlags int) error {
+	log, err := os.OpenFile(string(s.Log), os.O_CREATE|os.O_WRONLY|os.O_APPEND|logFlags, 0o600)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
 	cmd.Stdout, cmd.Stderr = log, log
-	s.Process, err = Start(cmd, s.stop)
+	started, err := Start(cmd, s.stop)
+	if err == nil {
+		s.Process = started
+	}
 	return err
 }
 

@@ -18,3 +18,7 @@ func ownGroup(cmd *exec.Cmd) {
 func send(pid int, signal syscall.Signal) { _ = syscall.Kill(pid, signal) }
 
 func killGroup(pid int) { send(-pid, syscall.SIGKILL) }
+
+func freeze(pid int) { send(pid, syscall.SIGSTOP) }
+
+func thaw(pid int) { send(pid, syscall.SIGCONT) }

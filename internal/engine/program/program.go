@@ -26,6 +26,15 @@ func Path(typed string) string {
 	return typed
 }
 
+// Split parts a path from the options that follow it after a "?". A file that exists may have one in its name.
+func Split(typed string) (path, options string) {
+	at := strings.LastIndexByte(typed, '?')
+	if _, err := os.Lstat(Home(typed)); at < 0 || err == nil {
+		return typed, ""
+	}
+	return typed[:at], typed[at:]
+}
+
 // Home expands a leading "~/".
 func Home(typed string) string {
 	if rest, ok := strings.CutPrefix(typed, "~/"); ok {

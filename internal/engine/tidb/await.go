@@ -138,7 +138,8 @@ func (s *Session) updateJobs(ctx context.Context) (pending bool, err error) {
 // takeOutcome takes the outcome of a job that is not in the queue, if it has one.
 func (s *Session) takeOutcome(ctx context.Context, j *Job) (bool, error) {
 	sub := j.sub
-	told := sub.over || sub.id != 0 && sub.within(ctx, time.Millisecond)
+	unheard := sub.unheard()
+	told := !unheard && (sub.over || sub.id != 0 && sub.within(ctx, time.Millisecond))
 	if told && sub.err != nil {
 		return false, sub.err
 	}
@@ -148,13 +149,13 @@ func (s *Session) takeOutcome(ctx context.Context, j *Job) (bool, error) {
 	// A killed client is not told the truth, nor one whose table has gone, and any client may be told late.
 	// Raw SQL may go on to make another job.
 	killed := j.err != nil && j.err.Code == trace.Interrupted
-	if sub.id != 0 && (killed || sub.errorHidden() || !told && !j.raw()) {
+	if sub.id != 0 && (killed || unheard || sub.errorHidden() || !told && !j.raw()) {
 		past, err := s.cluster.queue.history(ctx, sub.id)
 		if err != nil {
 			return false, err
 		}
 		// A job that failed with no error on record leaves its client's as the only one, so that is waited for.
-		if past != nil && (told || past.Failure != nil || past.Outcome() == nil) {
+		if past != nil && (told || unheard || past.Failure != nil || past.Outcome() == nil) {
 			j.err, told = past.Outcome(), true
 		}
 	}
@@ -222,7 +223,7 @@ func (s *Session) diagnose(ctx context.Context, q *meta.Job, still stopwatch, ro
 	if own := s.cluster.config.StuckAfter; own != 0 {
 		limit = time.Duration(float64(limit) * float64(own) / float64(stuckAfter))
 	}
-	if !still.past(limit) && q.ErrorCount <= s.cluster.errorLimit+maxRetries {
+	if (!still.past(limit) || time.Since(s.locksExpire) < limit) && q.ErrorCount <= s.cluster.errorLimit+maxRetries {
 		return nil
 	}
 	if j == nil {
@@ -315,26 +316,27 @@ func (s *Session) awaitLoaded(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	everywhere := true
-	for i, n := range s.cluster.nodes {
-		if s.lagging(i) {
-			everywhere = false
-			continue
-		}
-		for wait := time.Millisecond; ; wait = min(2*wait, maxPollInterval) {
-			version, err := n.Version(ctx)
-			if err == nil && version >= s.version {
-				break
-			}
-			if err == nil {
-				err = pause(ctx, wait)
-			}
-			if err != nil {
-				return fmt.Errorf("waiting for %s to load schema version %d: %w", script.Node(i), s.version, err)
-			}
+	for i, n := range s.nodes {
+		if s.lagging(i) || !n.up() {
+			everywhere = everywhere && !s.lagging(i) // one that comes up is waited for then
+		} else if err := n.awaitVersion(ctx, s.version); err != nil {
+			return fmt.Errorf("waiting for %s to load schema version %d: %w", script.Node(i), s.version, err)
 		}
 	}
 	if s.schemaStale = true; everywhere {
 		s.loaded = s.version
 	}
 	return nil
+}
+
+func (n *node) awaitVersion(ctx context.Context, want int64) error {
+	for wait := time.Millisecond; ; wait = min(2*wait, maxPollInterval) {
+		version, err := n.Version(ctx)
+		if err != nil || version >= want {
+			return err
+		}
+		if err := pause(ctx, wait); err != nil {
+			return err
+		}
+	}
 }

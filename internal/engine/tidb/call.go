@@ -80,11 +80,16 @@ type submission struct {
 	dirty bool
 	// over: it had returned before the queue was last read.
 	over bool
+	// cutOff: its node crashed before it returned.
+	cutOff bool
 }
+
+// unheard reports whether nobody will be told how the statement ends, or not for now.
+func (sub *submission) unheard() bool { return sub.cutOff || !sub.node.up() && !sub.over }
 
 // dispatch sends a DDL statement on a connection of its own. Only one that may reorganize reads the settings.
 func (s *Session) dispatch(ctx context.Context, on script.Node, tag, statement string, reorganizes bool) (*submission, error) {
-	n := s.cluster.nodes[on]
+	n := s.nodes[on]
 	c, err := n.users.Get(ctx, s.database)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func (s *Session) client(ctx context.Context, name string, on script.Node) (*cli
 			return c, nil
 		}
 	}
-	n := s.cluster.nodes[on]
+	n := s.nodes[on]
 	connection, err := n.users.Get(ctx, s.database)
 	if err != nil {
 		return nil, err
@@ -268,7 +268,11 @@ func (c *client) interrupt(ctx context.Context) error {
 
 // closeClient ends a client's transaction, and gives its connection back as it was found, or closes it.
 func (s *Session) closeClient(ctx context.Context, c *client) {
-	if c.interrupt(ctx) != nil {
+	if !c.node.up() && c.call == nil {
+		c.conn.Close()
+		return
+	}
+	if !c.node.up() || c.interrupt(ctx) != nil {
 		s.cluster.background.Go(func() {
 			<-c.call.done // when the session's life ends
 			c.conn.Close()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/health"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/leftover"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/cohort"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
@@ -38,8 +39,11 @@ type Cluster struct {
 	// variables are the global ones as they were found.
 	variables variables
 
-	queue    *queue
-	globals  *globals
+	queue *queue
+	// globals holds what scenarios have set, and baseline what holds for them all.
+	globals, baseline *globals
+	// cohorts is nil unless there are Processes.
+	cohorts  *cohort.Scheduler
 	settings *settings
 	checks   checkSwitch
 	monitor  *health.Monitor
@@ -62,6 +66,8 @@ type node struct {
 	Node
 	// harness serves ddlfuzz's own queries, users the scenario's statements, and probes the monitor.
 	harness, users, probes *conn.Pool
+	// process holds a script.NodeState.
+	process atomic.Uint32
 }
 
 func newNode(n Node) *node {
@@ -96,13 +102,14 @@ func (n *node) kill(ctx context.Context, c *conn.Conn) error {
 // The nodes' databases stay the caller's to close.
 func Connect(ctx context.Context, config Config) (*Cluster, error) {
 	config.Leftovers = cmp.Or(config.Leftovers, new(leftover.Store))
-	c := &Cluster{config: config, name: "ddlfuzz_" + strings.ToLower(rand.Text()[:8]), made: map[string]bool{}}
+	c := &Cluster{config: config, name: newName(), made: map[string]bool{}}
 	c.life, c.end = context.WithCancel(context.WithoutCancel(ctx))
 	for _, n := range config.Nodes {
 		c.nodes = append(c.nodes, newNode(n))
 	}
 	c.queue = newQueue(c.harness(), config.Poll)
 	c.globals = &globals{nodes: c.nodes, store: config.Leftovers, record: leftover.Record{Name: c.name, Server: config.Server}}
+	c.baseline = &globals{nodes: c.nodes, store: config.Leftovers, record: leftover.Record{Name: newName(), Server: config.Server}}
 	c.monitor = c.watch()
 	ctx, cancel := c.monitor.Bound(ctx)
 	defer cancel()
@@ -111,6 +118,8 @@ func Connect(ctx context.Context, config Config) (*Cluster, error) {
 	}
 	return c, nil
 }
+
+func newName() string { return "ddlfuzz_" + strings.ToLower(rand.Text()[:8]) }
 
 func (c *Cluster) harness() *conn.Pool { return c.nodes[0].harness }
 
@@ -127,12 +136,24 @@ func (c *Cluster) prepare(ctx context.Context) error {
 	if err := c.harness().Do(ctx, "CREATE TABLE "+c.name+".wakeup (a INT NOT NULL, UNIQUE KEY u (a))"); err != nil {
 		return err
 	}
+	if c.config.Processes != nil {
+		var err error
+		if c.traits.Backfills, err = c.setBaseline(ctx); err == nil {
+			err = c.readSettings(ctx)
+		}
+		if err != nil {
+			return fmt.Errorf("learning how the cluster builds an index: %w", err)
+		}
+	}
 	if c.config.Traits != nil {
 		c.traits = *c.config.Traits
 	} else if err := c.learn(ctx); err != nil {
 		return fmt.Errorf("learning what the server can do: %w", err)
 	}
 	c.workers = newWorkers(c.traits)
+	if c.config.Processes != nil {
+		c.cohorts = cohort.New(sharedFaults{c}, cohort.Load{General: c.workers.generals, Reorg: c.traits.ReorgWorkers})
+	}
 	return nil
 }
 
@@ -146,19 +167,17 @@ func (c *Cluster) inspect(ctx context.Context) error {
 		return err
 	}
 	c.recoverLeftovers(ctx)
-	if c.variables, err = readVariables(ctx, c.harness()); err != nil {
+	if err := c.readSettings(ctx); err != nil {
 		return err
 	}
 	switch locks, known := c.variables["tidb_enable_metadata_lock"]; {
-	case c.variables["tidb_ddl_error_count_limit"] == "":
+	case c.variables[errorLimit] == "":
 		return fmt.Errorf("the server (version %s) is not TiDB; give the address of a tidb-server", c.version)
 	case !known:
 		return fmt.Errorf("TiDB %s has no metadata locks, which ddlfuzz needs to hold a job; use TiDB 6.5 or later", c.version)
 	case locks != "ON":
 		return errors.New("the server has metadata locks off, and ddlfuzz needs them to hold a job; run SET GLOBAL tidb_enable_metadata_lock = ON")
 	}
-	c.errorLimit, _ = strconv.ParseInt(c.variables["tidb_ddl_error_count_limit"], 10, 64)
-	c.settings = newSettings(c.globals, c.variables)
 	if rows, err = c.harness().Rows(ctx, "SELECT TIDB_VERSION()"); err != nil {
 		return err
 	}
@@ -166,6 +185,16 @@ func (c *Cluster) inspect(ctx context.Context) error {
 	if _, err := c.queue.read(ctx); err != nil {
 		return fmt.Errorf("ddlfuzz cannot read the DDL queue; its user needs SELECT on the mysql database: %w", err)
 	}
+	return nil
+}
+
+// readSettings takes the global variables as they now are for those that each scenario starts with.
+func (c *Cluster) readSettings(ctx context.Context) (err error) {
+	if c.variables, err = readVariables(ctx, c.harness()); err != nil {
+		return err
+	}
+	c.errorLimit, _ = strconv.ParseInt(c.variables[errorLimit], 10, 64)
+	c.settings = newSettings(c.globals, c.variables)
 	return nil
 }
 
@@ -184,9 +213,12 @@ func (c *Cluster) Broken() bool {
 func (c *Cluster) Info() driver.Info {
 	abilities := feature.All().
 		Without(feature.FlipOwner, feature.Hold, feature.Lag, feature.BeforeImport, feature.Reindex, feature.Vacuum, feature.TwoPhase).
-		Minus(c.traits.Lacks).Union(c.config.Abilities)
+		Minus(feature.NodeFaults()).Minus(c.traits.Lacks).Union(c.config.Abilities)
 	if c.config.Resign != nil {
 		abilities = abilities.With(feature.FlipOwner)
+	}
+	if c.config.Processes != nil {
+		abilities = abilities.Union(feature.NodeFaults())
 	}
 	if len(c.nodes) == 1 {
 		abilities = abilities.Without(feature.SeveralNodes)
@@ -198,7 +230,7 @@ func (c *Cluster) Info() driver.Info {
 	return driver.Info{
 		Engine:    trace.Engine{Name: "tidb", Version: c.version},
 		Abilities: abilities.Minus(withheld), Withheld: withheld, Nodes: len(c.nodes), Lanes: 1,
-		Courses: c.traits.Protocol.Courses,
+		Courses: c.traits.Protocol.Courses, Backfills: c.traits.Backfills,
 	}
 }
 
@@ -262,6 +294,9 @@ func (c *Cluster) drop(ctx context.Context, database string) error {
 func (c *Cluster) Close() (err error) {
 	c.end()
 	c.background.Wait()
+	if c.cohorts != nil {
+		c.cohorts.Wait()
+	}
 	if !c.config.Disposable {
 		ctx, cancel := c.monitor.Cleanup(cleanupLimit)
 		defer cancel()

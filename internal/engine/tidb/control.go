@@ -34,6 +34,8 @@ func (s *Session) Control(ctx context.Context, op script.Op) (driver.Reply, erro
 	switch op.Verb {
 	case script.FlipOwner:
 		return s.flip(ctx)
+	case script.Crash, script.Restart, script.Freeze, script.Thaw:
+		return s.nodeFault(ctx, op)
 	case script.Cancel, script.Pause, script.Resume, script.Kill:
 	default:
 		return driver.Reply{}, fmt.Errorf("this TiDB target cannot %s", op.Verb)
@@ -52,6 +54,9 @@ func (s *Session) Control(ctx context.Context, op script.Op) (driver.Reply, erro
 	}
 	if j.Row == nil {
 		return driver.Reply{Outcome: trace.Skipped, Note: "the job has ended"}, nil
+	}
+	if op.Verb == script.Kill && j.sub.unheard() {
+		return driver.Reply{Outcome: trace.Skipped, Note: "the job's connection is gone, or its node is frozen"}, nil
 	}
 	j.cancelled = j.cancelled || op.Verb == script.Kill || op.Verb == script.Cancel
 	if op.Verb == script.Kill {

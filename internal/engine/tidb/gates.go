@@ -60,7 +60,7 @@ func (g *gates) Submit(ctx context.Context, j *Job, queued bool, send func() err
 	}
 	if queued && !g.hasIdleBlocker(tables[0].ID) {
 		statement := "ALTER TABLE " + conn.Name(tables[0].Name.Lower) + " " + g.idleClause(j, tables[0])
-		blocker, err := s.dispatch(ctx, j.Node, s.tag("blocker"+strconv.Itoa(len(s.sent))), statement, false)
+		blocker, err := s.dispatch(ctx, s.sender(j), s.tag("blocker"+strconv.Itoa(len(s.sent))), statement, false)
 		if err != nil {
 			return err
 		}

@@ -140,7 +140,7 @@ func (g *globals) awaitPropagation(ctx context.Context, from *node, values varia
 	defer cancel()
 	for _, n := range g.nodes {
 		// Nodes in this process share the variables that steer a job, and have no etcd to tell them of the rest.
-		if n == from || n.Address == "" {
+		if n == from || n.Address == "" || !n.up() {
 			continue
 		}
 		for name, value := range values {

@@ -210,7 +210,7 @@ const maxSends = 8
 // enqueue sends j's statement until it is in the queue, or is refused with its own error.
 func (s *Session) enqueue(ctx context.Context, j *Job) error {
 	for sends := 1; ; sends++ {
-		sub, err := s.dispatch(ctx, j.Node, j.Tag, j.SQL.String(), j.expectedRow().Reorg)
+		sub, err := s.dispatch(ctx, s.sender(j), j.Tag, j.SQL.String(), j.expectedRow().Reorg)
 		if err != nil {
 			return err
 		}

@@ -73,8 +73,14 @@ func (c *Cluster) cleanUp(ctx context.Context) error {
 	for _, database := range slices.Sorted(maps.Keys(c.made)) {
 		cause = cmp.Or(cause, c.drop(ctx, database))
 	}
+	if c.config.Processes != nil {
+		_, _, err := c.baseline.restore(ctx)
+		if cause = cmp.Or(cause, err); err == nil {
+			cause = cmp.Or(cause, c.config.Leftovers.Remove(c.baseline.record.Name))
+		}
+	}
 	var left []string
-	for _, g := range c.globals.record.Globals {
+	for _, g := range slices.Concat(c.globals.record.Globals, c.baseline.record.Globals) {
 		left = append(left, fmt.Sprintf("the variable %s, which was %q", g.Name, g.Was))
 	}
 	if len(c.made) > 0 {

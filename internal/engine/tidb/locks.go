@@ -43,7 +43,10 @@ func (s *Session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) 
 	if err != nil {
 		return driver.Reply{}, err
 	}
-	if _, raw := op.SQL.(*ast.Raw); raw && s.cluster.traits.AssertsBeforeDuplicates && feature.OfStatement(op.SQL).Has(feature.LazyUniqueness) {
+	if !c.node.up() {
+		return s.execFrozen(c, op), nil
+	}
+	if s.needsNoAssertions(op.SQL) {
 		c.dirty = true
 		if err := c.conn.Do(ctx, "SET tidb_txn_assertion_level = OFF"); err != nil {
 			return driver.Reply{}, err
@@ -57,6 +60,12 @@ func (s *Session) Exec(ctx context.Context, op script.Op) (driver.Reply, error) 
 	}
 	result, err := s.finish(c)
 	return driver.Reply{Result: &result}, err
+}
+
+// needsNoAssertions reports whether a statement puts off uniqueness checks on a store that then fails an assertion.
+func (s *Session) needsNoAssertions(statement ast.Statement) bool {
+	_, raw := statement.(*ast.Raw)
+	return raw && s.cluster.traits.AssertsBeforeDuplicates && feature.OfStatement(statement).Has(feature.LazyUniqueness)
 }
 
 // await waits until c's statement has returned, or is blocked.
@@ -120,7 +129,7 @@ func (s *Session) settleClients(ctx context.Context) ([]trace.Arrival, error) {
 			arrivals = append(arrivals, trace.Arrival{Client: s.clients[i].name, Result: result})
 			continue
 		}
-		i := slices.IndexFunc(s.clients, func(c *client) bool { return c.call != nil && c.blockedAt != s.releases })
+		i := slices.IndexFunc(s.clients, func(c *client) bool { return c.call != nil && c.node.up() && c.blockedAt != s.releases })
 		if i < 0 {
 			return arrivals, nil
 		}
@@ -139,7 +148,10 @@ func (s *Session) refreshLocks(ctx context.Context) error {
 	if err := s.refreshSchema(ctx); err != nil {
 		return err
 	}
-	for i, n := range s.cluster.nodes {
+	for i, n := range s.nodes {
+		if !n.up() {
+			continue
+		}
 		version := s.version
 		if s.lagging(i) {
 			loaded, err := n.Version(ctx)
@@ -200,7 +212,7 @@ func (c *client) note(rows []trace.Row, schema meta.Schema, version int64) {
 func (s *Session) metadataLockHolder(q *meta.Job) *client {
 	for _, c := range s.clients {
 		for _, id := range q.TableIDs {
-			if taken, ok := c.tables[id]; ok && taken < q.Waits {
+			if taken, ok := c.tables[id]; ok && taken < q.Waits && c.node.up() {
 				return c
 			}
 		}

@@ -14,8 +14,9 @@ func (c *Cluster) Monitor() *health.Monitor { return c.monitor }
 
 func (c *Cluster) watch() *health.Monitor {
 	var servers []health.Server
-	for _, n := range c.nodes {
-		if n.Address != "" {
+	for i, n := range c.nodes {
+		// The others of ddlfuzz's own nodes are silent when it wants them to be.
+		if n.Address != "" && (i == 0 || c.config.Processes == nil) {
 			servers = append(servers, health.Server{Name: "TiDB at " + n.Address, Probe: n.probe})
 		}
 	}

@@ -13,17 +13,21 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
-// Observe reads every table and public index on each node.
+// Observe reads every table and public index on each node that is up.
 func (s *Session) Observe(ctx context.Context) ([]trace.View, error) {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
-	views := make([]trace.View, len(s.cluster.nodes))
-	for i, n := range s.cluster.nodes {
-		var err error
-		if views[i], err = s.observeNode(ctx, n); err != nil {
+	var views []trace.View
+	for i, n := range s.nodes {
+		if !n.up() {
+			continue
+		}
+		view, err := s.observeNode(ctx, n)
+		if err != nil {
 			return nil, err
 		}
-		views[i].Node = script.Node(i)
+		view.Node = script.Node(i)
+		views = append(views, view)
 	}
 	s.workload.Checked()
 	return views, nil

@@ -60,7 +60,7 @@ func (s *Session) guardSubmits(ctx context.Context) error {
 		if op.Verb != script.Submit || len(names) == 0 {
 			continue
 		}
-		n := s.cluster.nodes[op.Node]
+		n := s.nodes[op.Node]
 		before, err := readVariables(ctx, n.harness, names...)
 		if err != nil {
 			return err

@@ -10,9 +10,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/cohort"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/probe"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
@@ -24,7 +26,11 @@ type Session struct {
 	cluster  *Cluster
 	database string
 	script   *script.Script
-	holder   Holder
+	// nodes are the cluster's, as the scenario numbers them.
+	nodes []*node
+	// member is nil unless the cluster has Processes.
+	member *cohort.Member
+	holder Holder
 	// controller is the holder, if it is one.
 	controller Controller
 	quota      *quota
@@ -40,6 +46,10 @@ type Session struct {
 	jobs    []*Job
 	sent    []*submission
 	clients []*client
+	// cutShort holds the results of the statements that a crash has ended, until they are reported.
+	cutShort []trace.Arrival
+	// locksExpire is when the locks of a node that has crashed or is frozen will have gone.
+	locksExpire time.Time
 	// workload decides what a check asks.
 	workload probe.Workload
 	// lost holds the ids of the connections that broke during a check, or were closed early.
@@ -63,10 +73,16 @@ type Session struct {
 
 // Open makes an empty database for one run of s, and waits until the server has workers for it.
 func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) {
-	session, err := c.open(ctx, s)
+	member, err := c.join(ctx, s)
 	if err != nil {
 		return nil, err
 	}
+	session, err := c.open(ctx, s)
+	if err != nil {
+		member.Leave()
+		return nil, err
+	}
+	session.member = member
 	if c.config.Holder != nil {
 		session.holder = c.config.Holder(session)
 		session.controller, _ = session.holder.(Controller)
@@ -98,7 +114,7 @@ func (c *Cluster) open(ctx context.Context, scenario *script.Script) (*Session, 
 		quota.close()
 		return nil, err
 	}
-	s := &Session{cluster: c, database: database, script: scenario, quota: quota, values: c.settings.original}
+	s := &Session{cluster: c, database: database, script: scenario, nodes: c.nodesFor(scenario), quota: quota, values: c.settings.original}
 	s.life, s.end = context.WithCancel(c.life)
 	s.holder = newGates(s)
 	c.queue.watch(s.database)
@@ -206,6 +222,9 @@ func (s *Session) run(ctx context.Context, c *client, statement ast.Statement, w
 
 // set notes a setting. The server gets it when a job needs it, or now if raw SQL might look.
 func (s *Session) set(ctx context.Context, set *ast.SetGlobal) error {
+	if set.Setting == ast.FastReorg && set.Value != 0 && s.cluster.traits.Backfills == driver.WithoutFastReorg {
+		return errors.New("this cluster cannot build an index with fast reorg")
+	}
 	if s.values = s.values.with(set); s.globals == nil {
 		return nil
 	}
@@ -217,6 +236,7 @@ func (s *Session) Settle(ctx context.Context) (update trace.Update, err error) {
 	if update.Arrivals, err = s.settleClients(ctx); err != nil {
 		return update, err
 	}
+	update.Arrivals, s.cutShort = append(s.cutShort, update.Arrivals...), nil
 	if err := s.settleJobs(ctx); err != nil {
 		return update, err
 	}
@@ -266,6 +286,7 @@ func (s *Session) refreshSchema(ctx context.Context) (err error) {
 
 // Close ends the session's statements and jobs, and drops its database.
 func (s *Session) Close() error {
+	defer s.member.Leave()
 	limit := cleanupLimit
 	if slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.stuck != "" }) {
 		limit = time.Second

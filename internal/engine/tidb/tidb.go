@@ -35,6 +35,8 @@ type Config struct {
 	Nodes []Node
 	// Resign makes the DDL owner resign. Nil if it cannot be done.
 	Resign func(ctx context.Context) error
+	// Processes is set if ddlfuzz has started the nodes on somebody's storage, and may crash them.
+	Processes Processes
 	// Disruptive allows what reaches beyond ddlfuzz's own databases.
 	Disruptive bool
 	// Disposable says that the cluster is thrown away, so databases need no dropping.
@@ -56,6 +58,15 @@ type Config struct {
 	// Leftovers, if set, records under Server what is still to be undone. Connect first undoes its earlier records of Server.
 	Leftovers *leftover.Store
 	Server    leftover.Server
+}
+
+// Processes acts on the nodes' processes, by their places in Config.Nodes. The first is never crashed or frozen.
+type Processes interface {
+	State(node int) script.NodeState
+	// Apply performs a node fault, and waits until the cluster has a live owner and knows which nodes are up.
+	Apply(ctx context.Context, fault script.Verb, node int) (note string, err error)
+	// Elect makes a node the DDL owner.
+	Elect(ctx context.Context, node int) error
 }
 
 // Holder keeps the jobs of one session still, and lets them go one change at a time.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
@@ -25,6 +26,8 @@ type Traits struct {
 	// OnlyFastBuildsCount: a held job gives its worker back, and ReorgWorkers limits
 	// only the index builds that use fast reorg.
 	OnlyFastBuildsCount bool
+	// Backfills is learnt only where ddlfuzz has started nodes on somebody's storage.
+	Backfills driver.Backfills
 	// KillCancels: KILL QUERY cancels the statement's job.
 	KillCancels bool
 	// AssertsBeforeDuplicates: the store checks a commit's assertions before its keys, as the built-in one does.

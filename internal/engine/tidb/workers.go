@@ -46,12 +46,16 @@ type quota struct {
 }
 
 func (w *workers) admit(ctx context.Context, s *script.Script) (*quota, error) {
-	a := &quota{
+	a := w.share(s)
+	return a, w.general.Acquire(ctx, int64(a.generalShare))
+}
+
+func (w *workers) share(s *script.Script) *quota {
+	return &quota{
 		workers:      w,
 		generalShare: min(concurrency(s, func(ast.Statement) bool { return true }), w.generals),
 		reorgShare:   min(max(concurrency(s, func(job ast.Statement) bool { return w.usesReorgWorker(meta.Predict(job, true, true)) }), 1), w.traits.ReorgWorkers),
 	}
-	return a, w.general.Acquire(ctx, int64(a.generalShare))
 }
 
 func (a *quota) takeReorg(ctx context.Context) error {

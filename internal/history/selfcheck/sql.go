@@ -79,7 +79,8 @@ func namesVariable(l words.List, variables []string) bool {
 func isTransient(e *trace.Error) bool {
 	const noWait, notRetried trace.Code = 3572, 8022
 	return e != nil && (endsTransaction(e) || e.Environmental() || slices.Contains([]trace.Code{
-		trace.LockTimeout, trace.Interrupted, trace.SchemaExpired, trace.SchemaChanged, trace.ReplanFailed, trace.ResolveTimeout, trace.WriteConflict, noWait, notRetried,
+		trace.LockTimeout, trace.Interrupted, trace.SchemaExpired, trace.SchemaChanged, trace.ReplanFailed, trace.ResolveTimeout, trace.WriteConflict,
+		trace.ConnectionLost, trace.LocksExpired, noWait, notRetried,
 	}, e.Code))
 }
 

@@ -118,6 +118,9 @@ func newTimeline(record *trace.Trace) *timeline {
 		for u := range step.Updates {
 			r.update(i, &step.Updates[u])
 		}
+		if step.Outcome != trace.Skipped && step.Op.Verb.EndsClients() {
+			r.crash(i, step.Op.Node)
+		}
 		for v := range step.Views {
 			r.catalogs, r.views = append(r.catalogs, &step.Views[v].Catalog), append(r.views, &step.Views[v])
 			r.checks = append(r.checks, scan{&step.Views[v], i, r.now})
@@ -158,6 +161,17 @@ func (r *reader) update(step int, u *trace.Update) {
 		r.catalog, r.catalogs = u.Catalog, append(r.catalogs, u.Catalog)
 	}
 	r.scan(step, u.After)
+}
+
+// crash rolls back the transactions of a node's clients.
+func (r *reader) crash(step int, node script.Node) {
+	for _, txn := range r.transactions {
+		if op := txn.statements[0].op; txn.end == never && op.Node == node {
+			op.SQL = &ast.Rollback{}
+			r.now++
+			r.send(step, &trace.Step{Op: op, Result: &trace.Result{}})
+		}
+	}
 }
 
 func (r *reader) send(i int, step *trace.Step) {

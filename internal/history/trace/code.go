@@ -43,6 +43,7 @@ const (
 	UnknownPartition  Code = 1735
 	RowNotInPartition Code = 1737
 	WrongPartition    Code = 1748
+	ConnectionLost    Code = 2013
 	WritesGenerated   Code = 3105
 	SchemaExpired     Code = 8027
 	SchemaChanged     Code = 8028
@@ -55,6 +56,7 @@ const (
 	Cancelled         Code = 8214
 	TooLateToCancel   Code = 8225
 	CannotCancel      Code = 8226
+	LocksExpired      Code = 8229
 	CannotPause       Code = 8260
 	CannotResume      Code = 8261
 	ResolveTimeout    Code = 9004

@@ -27,6 +27,14 @@ type Error struct {
 
 func (e *Error) String() string { return fmt.Sprintf("error %d: %s", e.Code, e.Message) }
 
+// Lost returns the result of a statement whose node was killed before it answered. It may have happened or not.
+func Lost() Result {
+	return Result{Err: &Error{Code: ConnectionLost, Message: "Lost connection to the server during the statement"}}
+}
+
+// Lost reports whether r is that.
+func (r Result) Lost() bool { return r.Err != nil && r.Err.Code == ConnectionLost }
+
 // Row is one row of a result.
 type Row []Cell
 

@@ -56,7 +56,7 @@ type Step struct {
 	Result  *Result  `json:"result,omitempty"`
 	Note    string   `json:"note,omitempty"`
 	Updates []Update `json:"updates,omitempty"`
-	Views   []View   `json:"views,omitempty"` // of a check, one for each node
+	Views   []View   `json:"views,omitempty"` // of a check, one for each node that is up
 	// Before is a scan ahead of a step that may change the schema, if a statement has run since the last one.
 	Before *View `json:"before,omitempty"`
 }
@@ -70,7 +70,7 @@ const (
 	Ran Outcome = iota
 	// Blocked: a statement waits for a lock, or a job could not move and has a reason.
 	Blocked
-	// Skipped: it did nothing, as its client was blocked, its job had ended, or there was nothing to undo.
+	// Skipped: it did nothing, as its client was blocked or cut off, its job had ended, or there was nothing to undo.
 	Skipped
 	// Missed: an advance named a phase that the job lacks or has passed, or the job ended first.
 	Missed

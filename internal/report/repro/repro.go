@@ -76,7 +76,7 @@ type Step struct {
 	Node script.Node
 	// SQL is the statement of a Run, Block, Submit or Return. It may use the scenario format's extensions.
 	SQL ast.Statement
-	// Verb is that of a Control: Cancel, Kill, Pause, Resume, FlipOwner, Hold, Release, Lag or Sync.
+	// Verb is that of a Control: Cancel, Kill, Pause, Resume, FlipOwner, Hold, Release, Lag, Sync or a node fault.
 	Verb script.Verb
 	// State is the job's after a Reach, and before a Move or a Control.
 	State trace.Job

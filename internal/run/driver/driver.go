@@ -34,15 +34,30 @@ type Info struct {
 	Nodes    int
 	// Courses holds the phases of the jobs that go differently here than on the simulator.
 	Courses course.Table
+	// Backfills says in which ways the target can fill an index.
+	Backfills Backfills
 	// Lanes is how many scenarios are worth running at once.
 	Lanes int
 	// Deterministic promises that one scenario always gives one history.
 	Deterministic bool
 }
 
+// Backfills is a set of ways to fill an index.
+type Backfills uint8
+
+// The sets.
+const (
+	// WithFastReorg: fast reorg can be on or off.
+	WithFastReorg Backfills = iota
+	// WithoutFastReorg: it must stay off.
+	WithoutFastReorg
+	// WithDistributedTasks: with fast reorg on, distributed tasks can be on or off too.
+	WithDistributedTasks
+)
+
 // Session is one run of one scenario. The runner calls it from one goroutine,
 // calls Settle after each other call that may change something, and never names
-// a job that has ended or a client that is blocked.
+// a job that has ended, or a client that is blocked or on a node that has crashed.
 type Session interface {
 	// Setup runs a statement to its end.
 	Setup(ctx context.Context, s ast.Statement) (trace.Result, error)
@@ -56,14 +71,15 @@ type Session interface {
 	// Exec runs a client's statement, and answers Blocked if it waits for a lock.
 	// An EXECUTE has literals for arguments, but for variables that raw SQL has set.
 	Exec(ctx context.Context, op script.Op) (Reply, error)
-	// Control performs a cancel, kill, pause, resume, hold, release, flip-owner, lag or sync.
+	// Control performs a cancel, kill, pause, resume, hold, release, flip-owner, lag or sync. It also performs
+	// each of the script's NodeFaults, in their order. The statements that a crash cuts off arrive in the next Settle.
 	Control(ctx context.Context, op script.Op) (Reply, error)
 	// Interrupt ends a client's blocked statement. Its result arrives in the next Settle.
 	Interrupt(ctx context.Context, client string) error
 	// Settle waits until each statement has returned or is blocked and each job has
 	// ended or is held, then reports what changed since the last call.
 	Settle(ctx context.Context) (trace.Update, error)
-	// Observe reads every table and public index on each node.
+	// Observe reads every table and public index on each node that is up.
 	Observe(ctx context.Context) ([]trace.View, error)
 	// Inspector is nil for an engine that is judged by the row model alone.
 	Inspector() Inspector

@@ -9,8 +9,11 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 )
 
-// finish rolls back, lets go of everything, ends every job, and makes the last check.
+// finish brings the nodes up, rolls back, lets go of everything, ends every job, and makes the last check.
 func (r *run) finish(ctx context.Context) error {
+	if err := r.recoverNodes(ctx); err != nil {
+		return err
+	}
 	if err := r.endClients(ctx); err != nil {
 		return err
 	}

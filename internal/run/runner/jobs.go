@@ -112,6 +112,9 @@ func (r *run) control(ctx context.Context, op script.Op) (driver.Reply, error) {
 	case script.Pause:
 		undo.Verb = script.Resume
 	case script.Lag, script.Sync:
+		if state := r.down[op.Node]; state != script.Up {
+			return skipped(op.Node.String() + " is " + state.String()), nil
+		}
 		undo.Verb, undo.Node = script.Sync, op.Node
 	case script.Release, script.Resume:
 	default:

@@ -33,7 +33,7 @@ func RunAndRebuild(ctx context.Context, d driver.Driver, s *script.Script, alone
 	if err != nil {
 		return record, fmt.Errorf("opening a database: %w", err)
 	}
-	r := &run{session: session, record: record, nodes: info.Nodes, scanner: scanner{inspector: session.Inspector(), named: map[string]bool{}}}
+	r := &run{session: session, record: record, nodes: info.Nodes, down: script.NodeStates{}, scanner: scanner{inspector: session.Inspector(), named: map[string]bool{}}}
 	if err = r.all(ctx, s); err == nil {
 		err = r.rebuild(ctx, pick)
 	}
@@ -70,6 +70,9 @@ func checkSupported(info driver.Info, s *script.Script) error {
 			return fmt.Errorf("%s: %s has no node %s", place(i, op), info.Engine.Name, op.Node)
 		}
 	}
+	if _, ok := s.Spared(max(info.Nodes, 1)); !ok {
+		return fmt.Errorf("the scenario crashes or freezes each of the %d nodes, and one must stay up to hold the jobs; add a node", info.Nodes)
+	}
 	return checkSize(s)
 }
 
@@ -104,7 +107,9 @@ type run struct {
 	jobs    []*job
 	clients []*client
 	// undo holds the operations that let go of what is held or lagging.
-	undo  []script.Op
+	undo []script.Op
+	// down holds the nodes that are crashed or frozen.
+	down  script.NodeStates
 	stuck bool
 	// rawSinceCheck is true if raw SQL has run since the last check, which is where the row model reloads.
 	rawSinceCheck bool
@@ -121,6 +126,8 @@ type client struct {
 	open, blocked bool
 	// raw: it has run raw SQL, which may have turned autocommit off.
 	raw bool
+	// cutOff: its node has crashed since it connected.
+	cutOff bool
 }
 
 func (r *run) all(ctx context.Context, s *script.Script) error {
@@ -198,6 +205,8 @@ func (r *run) perform(ctx context.Context, op script.Op) (reply driver.Reply, er
 		err = r.session.Submit(ctx, op)
 	case script.Exec:
 		reply, err = r.exec(ctx, op)
+	case script.Crash, script.Restart, script.Freeze, script.Thaw:
+		reply, err = r.nodeFault(ctx, op)
 	default:
 		reply, err = r.control(ctx, op)
 	}
@@ -210,8 +219,14 @@ func (r *run) perform(ctx context.Context, op script.Op) (reply driver.Reply, er
 func skipped(why string) driver.Reply { return driver.Reply{Outcome: trace.Skipped, Note: why} }
 
 func (r *run) exec(ctx context.Context, op script.Op) (driver.Reply, error) {
+	if r.down[op.Node] == script.Crashed {
+		return skipped(op.Node.String() + " is down"), nil
+	}
 	c := r.client(op.Client)
 	c.node = op.Node
+	if c.cutOff {
+		return skipped("the client's connection ended when " + op.Node.String() + " crashed"), nil
+	}
 	if c.blocked {
 		return skipped("the client is still blocked"), nil
 	}

@@ -32,7 +32,10 @@ func (s Set) Serves(focus Set) bool {
 }
 
 // Faults returns the operations that disturb a job or a node.
-func Faults() Set { return span(Cancel, Lag) }
+func Faults() Set { return span(Cancel, Freeze) }
+
+// NodeFaults returns those that act on a node's process.
+func NodeFaults() Set { return Of(Crash, Freeze) }
 
 // Writes returns the kinds of statement that change rows.
 func Writes() Set { return span(Insert, Delete) }
@@ -47,6 +50,8 @@ var abouts = [count]string{
 	FlipOwner:     "another node becomes the DDL owner",
 	Hold:          "the owner stops between a job's step and its commit",
 	Lag:           "a node stops loading new schemas",
+	Crash:         "a node is killed, and later started again",
+	Freeze:        "a node stops for longer than its leases, and then goes on",
 	SeveralNodes:  "jobs or clients on more than one node",
 	BeforeImport:  "an index build stops between its scan and its import",
 	RawSQL:        "SQL outside the modelled subset",

@@ -22,6 +22,8 @@ const (
 	FlipOwner
 	Hold
 	Lag
+	Crash
+	Freeze
 	SeveralNodes
 	BeforeImport
 	RawSQL
@@ -163,6 +165,8 @@ var names = [count]string{
 	FlipOwner:           "flip-owner",
 	Hold:                "hold",
 	Lag:                 "lag",
+	Crash:               "crash",
+	Freeze:              "freeze",
 	SeveralNodes:        "nodes",
 	BeforeImport:        "before-import",
 	RawSQL:              "raw-sql",

@@ -7,7 +7,7 @@ var prerequisites = [...]struct{ of, is Feature }{
 	{ReorganizePartition, Partitions}, {ExchangePartition, Partitions}, {Repartition, Partitions}, {RemovePartitioning, Partitions},
 	{GlobalIndex, Partitions}, {KeyPartitions, Partitions}, {ExpressionPartitions, Partitions}, {MultiColumnPartitions, Partitions},
 	{ForeignKeyAction, ForeignKey}, {AddPartialIndex, PartialIndex}, {MultiValuedIndex, JSON},
-	{RenameTables, RenameTable}, {DropTables, DropTable}, {Lag, SeveralNodes},
+	{RenameTables, RenameTable}, {DropTables, DropTable}, {Lag, SeveralNodes}, {Crash, SeveralNodes}, {Freeze, SeveralNodes},
 	{Optimistic, Transaction}, {Savepoint, Transaction}, {TwoPhase, Transaction},
 	{BinaryPrepared, Prepared}, {ForUpdate, Select}, {UpdateIgnore, Update},
 }

@@ -10,6 +10,7 @@ import (
 var verbNeeds = map[Verb]feature.Feature{
 	Cancel: feature.Cancel, Kill: feature.Kill, Pause: feature.Pause, Resume: feature.Pause, FlipOwner: feature.FlipOwner,
 	Hold: feature.Hold, Release: feature.Hold, Lag: feature.Lag, Sync: feature.Lag,
+	Crash: feature.Crash, Restart: feature.Crash, Freeze: feature.Freeze, Thaw: feature.Freeze,
 }
 
 // Needs returns the features that a target must have to run op.

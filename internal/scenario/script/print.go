@@ -31,7 +31,7 @@ func (op Op) String() string {
 		return verb + " " + placed(op.Client, op.Node) + " " + op.SQL.String()
 	case Advance:
 		return verb + " " + op.Job + " " + op.Phase.String()
-	case Lag, Sync:
+	case Lag, Sync, Crash, Restart, Freeze, Thaw:
 		return verb + " " + op.Node.String()
 	case Expect:
 		return verb + " " + op.Want.String()

@@ -50,11 +50,18 @@ const (
 	Sync
 	Check
 	Expect
+	Crash
+	Restart
+	Freeze
+	Thaw
+
+	// LastVerb is the one with the highest number. Stored coverage holds the numbers, so a new verb comes last.
+	LastVerb = Thaw
 )
 
 var verbNames = [...]string{
 	"setup", "submit", "advance", "step", "exec", "cancel", "kill", "pause", "resume",
-	"flip-owner", "hold", "release", "lag", "sync", "check", "expect",
+	"flip-owner", "hold", "release", "lag", "sync", "check", "expect", "crash", "restart", "freeze", "thaw",
 }
 
 func (v Verb) String() string { return verbNames[v] }
@@ -73,7 +80,7 @@ type Op struct {
 	Line   int           // in the file; 0 if generated
 	Job    string        // Submit, Advance, Step, Cancel, Kill, Pause, Resume, Hold, Release
 	Client string        // Exec
-	Node   Node          // Submit, Exec, Lag, Sync; the same on every line of one client
+	Node   Node          // Submit, Exec, Lag, Sync and the node faults; the same on every line of one client
 	Phase  Phase         // Advance
 	SQL    ast.Statement // Setup, Submit, Exec
 	Want   *Expectation  // Expect

@@ -57,7 +57,7 @@ type validator struct {
 
 func (v *validator) check(i int, op Op) error {
 	switch {
-	case op.Verb > Expect || op.Phase > Done || op.Node < 0:
+	case op.Verb > LastVerb || op.Phase > Done || op.Node < 0:
 		return errors.New("the operation, its phase or its node does not exist")
 	case op.SQL == nil && (op.Verb == Setup || op.Verb == Submit || op.Verb == Exec):
 		return fmt.Errorf("%s needs SQL", op.Verb)
@@ -79,7 +79,7 @@ func (v *validator) check(i int, op Op) error {
 		}
 	case Advance, Step, Cancel, Kill, Pause, Resume, Hold, Release:
 		return v.submitted(op.Job)
-	case FlipOwner, Lag, Sync, Check:
+	case FlipOwner, Lag, Sync, Check, Crash, Restart, Freeze, Thaw:
 	}
 	return nil
 }

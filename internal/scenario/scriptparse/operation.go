@@ -36,7 +36,7 @@ func operation(text string) (op script.Op, placed bool, err error) {
 	case script.Expect:
 		op.Want, err = expectation(rest)
 		return op, false, err
-	case script.Lag, script.Sync:
+	case script.Lag, script.Sync, script.Crash, script.Restart, script.Freeze, script.Thaw:
 		var written string
 		if written, rest = word(rest); written == "" {
 			return op, false, fmt.Errorf("%s needs a node, such as n2", op.Verb)
@@ -94,7 +94,7 @@ func verb(text string) (v script.Verb, rest string, err error) {
 	if startsSQL(first) || first != "" && startsTableClause(first) || slices.Contains(strings.Fields("values from where add on order and or"), strings.ToLower(first)) {
 		return v, "", fmt.Errorf("unknown operation %q: SQL follows setup, submit JOB or exec CLIENT, and goes on only over lines that are indented further", clip(first))
 	}
-	return v, "", unknown("operation", first, spellings(script.Expect))
+	return v, "", unknown("operation", first, spellings(script.LastVerb))
 }
 
 func phase(text string) (p script.Phase, err error) {

@@ -20,7 +20,7 @@ func (r *reader) fault(step trace.Step) {
 		op.Verb = script.Cancel
 	}
 	verb := uint64(op.Verb)
-	if op.Verb != script.Release && op.Verb != script.Resume && op.Verb != script.Sync {
+	if op.Verb != script.Release && op.Verb != script.Resume && op.Verb != script.Sync && op.Verb != script.Thaw {
 		r.note(faultMix, verb, j.faults&lasting, r.faults)
 		r.note(faultPhase, verb, j.state())
 		if op.Verb == script.Cancel && slices.ContainsFunc(r.clients, func(c *client) bool { return c.touched && !c.stale }) {

@@ -99,11 +99,11 @@ func (g *Guide) noteOutcome(o order, met bool) {
 }
 
 func (g *Guide) writeText(rng *rand.Rand, aim feature.Set) *script.Script {
-	return g.firstToMeet(aim, func(int) *script.Script { return textgen.Aimed(rng, g.config.Info, aim) })
+	return g.firstToMeet(rng, aim, func(int) *script.Script { return textgen.Aimed(rng, g.config.Info, aim) })
 }
 
 func (g *Guide) writeModelled(rng *rand.Rand, aim feature.Set, newScorer func() gen.Scorer) *script.Script {
-	return g.firstToMeet(aim, func(try int) *script.Script {
+	return g.firstToMeet(rng, aim, func(try int) *script.Script {
 		var scorer gen.Scorer
 		if try < draftedTries {
 			scorer = newScorer()
@@ -114,9 +114,9 @@ func (g *Guide) writeModelled(rng *rand.Rand, aim feature.Set, newScorer func() 
 
 // firstToMeet returns the first scenario in which a write is forecast to meet the whole aim.
 // Failing that it takes one where a read does, if that is enough for its job.
-func (g *Guide) firstToMeet(aim feature.Set, write func(try int) *script.Script) (second *script.Script) {
+func (g *Guide) firstToMeet(rng *rand.Rand, aim feature.Set, write func(try int) *script.Script) (second *script.Script) {
 	for try := range aimTries {
-		s := write(try)
+		s := g.fitCluster(rng, aim, write(try))
 		if s == nil || aim.Empty() {
 			return s
 		}

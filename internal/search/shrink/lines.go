@@ -20,6 +20,22 @@ func dropAt(s *script.Script, places ...int) *script.Script {
 	return s.Filter(func(i int, _ script.Op) bool { return !slices.Contains(places, i) })
 }
 
+// withoutNodeFaults is tried first, since a run with one takes many times as long. The clients then need only one node.
+// Failing that, the owner may only have to change.
+func withoutNodeFaults(s *script.Script) []*script.Script {
+	calm := dropIf(s, func(op script.Op) bool { return op.Verb.IsNodeFault() })
+	if len(calm.Ops) == len(s.Ops) {
+		return nil
+	}
+	flipped := mapOps(s, func(op script.Op) script.Op {
+		if op.Verb.IsNodeFault() && op.Verb != script.Thaw && op.Node == 0 {
+			op.Verb = script.FlipOwner
+		}
+		return op
+	})
+	return []*script.Script{onOneNode(calm), calm, dropIf(flipped, func(op script.Op) bool { return op.Verb.IsNodeFault() })}
+}
+
 // dropGroups removes lines that belong together: a job's, a table's, or all of one sort.
 func dropGroups(s *script.Script) []*script.Script {
 	out := []*script.Script{
@@ -58,7 +74,7 @@ func likelyCores(s *script.Script) []*script.Script {
 
 // costly holds the features that slow every later trial down.
 func costly() feature.Set {
-	return feature.Of(feature.FlipOwner, feature.Settings, feature.Pause, feature.Lag, feature.Hold)
+	return feature.Of(feature.FlipOwner, feature.Settings, feature.Pause, feature.Lag, feature.Hold).Union(feature.NodeFaults())
 }
 
 func dropTables(s *script.Script) (out []*script.Script) {
@@ -153,7 +169,9 @@ func undoes(later, op script.Op) bool {
 	}
 	return op.Verb == script.Pause && later.Verb == script.Resume ||
 		op.Verb == script.Hold && later.Verb == script.Release ||
-		op.Verb == script.Lag && later.Verb == script.Sync
+		op.Verb == script.Lag && later.Verb == script.Sync ||
+		op.Verb == script.Crash && later.Verb == script.Restart ||
+		op.Verb == script.Freeze && later.Verb == script.Thaw
 }
 
 // earlierPhases stops a job one phase sooner.

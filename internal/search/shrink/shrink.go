@@ -41,6 +41,7 @@ func Script(ctx context.Context, s *script.Script, config Config) *script.Script
 			k.adoptFirst(ctx, kept(config.Guess(k.best), func(v *script.Script) bool { return len(v.Ops) < len(k.best.Ops) }), 0)
 		}
 	}
+	k.adoptFirst(ctx, withoutNodeFaults(k.best), 0)
 	guess()
 	k.exhaust(ctx, func(s *script.Script) []*script.Script {
 		return []*script.Script{tidied(withoutExpects(s)), withoutExpects(s)}
@@ -59,7 +60,7 @@ func Script(ctx context.Context, s *script.Script, config Config) *script.Script
 	for more := true; more; more = k.exhaust(ctx, cuts...) {
 		// Raw statements come first, since the other passes take over those that fall within the subset.
 		k.exhaust(ctx, eachRaw(plainerRaw), plainRawTypes, plainRawDefinitions)
-		k.exhaust(ctx, foldIntoSetup, plainStatements, plainTypes, plainDefinitions, fewerNodesAndClients, dropPairs, earlierPhases)
+		k.exhaust(ctx, foldIntoSetup, plainStatements, plainTypes, plainDefinitions, fewerNodesAndClients, withoutNodeFaults, dropPairs, earlierPhases)
 		guess()
 	}
 	k.exhaust(ctx, canonicalForms)

@@ -22,6 +22,7 @@ type Conn struct {
 	ID       uint64
 	raw      *sql.Conn
 	pool     *Pool
+	epoch    int64
 	database string
 	dirty    bool
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
@@ -24,6 +25,8 @@ type Pool struct {
 	mu     sync.Mutex
 	idle   []idleConn
 	closed bool
+	// epoch counts the server's restarts.
+	epoch atomic.Int64
 }
 
 type idleConn struct {
@@ -108,6 +111,9 @@ func (p *Pool) Close() {
 	p.idle, p.closed = nil, true
 }
 
+// Invalidate says that the server has ended, so that no connection that it had is used again.
+func (p *Pool) Invalidate() { p.epoch.Add(1) }
+
 // take returns the newest idle connection. One that already uses the database comes first.
 func (p *Pool) take(database string) *Conn {
 	p.mu.Lock()
@@ -119,7 +125,7 @@ func (p *Pool) take(database string) *Conn {
 		}
 		c := p.idle[i]
 		p.idle = slices.Delete(p.idle, i, i+1)
-		if time.Since(c.since) < maxIdle {
+		if time.Since(c.since) < maxIdle && c.epoch == p.epoch.Load() {
 			return c.Conn
 		}
 		c.Close()
@@ -142,7 +148,7 @@ func (p *Pool) dial(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to TiDB: %w", err)
 	}
-	c := &Conn{raw: raw, pool: p}
+	c := &Conn{raw: raw, pool: p, epoch: p.epoch.Load()}
 	if err := c.prepare(ctx); err != nil {
 		c.Close()
 		return nil, err

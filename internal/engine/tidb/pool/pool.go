@@ -18,17 +18,19 @@ import (
 // Member is a cluster, and what stands behind it.
 type Member struct {
 	Cluster *tidb.Cluster
-	// Server is the process, if ddlfuzz started it.
-	Server *server.Server
-	// Log is where TiDB logs its panics, or "".
-	Log proc.Log
-	// Disconnect is called once the cluster is closed. It may be nil.
+	// Servers are the processes, if ddlfuzz started them.
+	Servers []*server.Server
+	// Logs are where TiDB logs its panics. Those of the Servers come first, in their order.
+	Logs []proc.Log
+	// Disconnect is called once the cluster is closed, and stops the servers unless it is disposable. It may be nil.
 	Disconnect func()
 }
 
 func (m Member) close() error {
-	if m.Server != nil {
-		_ = m.Server.Close() // what is left is swept at the next start
+	for _, s := range m.Servers {
+		if m.Cluster.Disposable() {
+			_ = s.Close() // what is left is swept at the next start
+		}
 	}
 	err := m.Cluster.Close()
 	if m.Disconnect != nil {
@@ -145,7 +147,7 @@ func (p *Pool) release(s *slot) {
 
 // expired reports whether a member is to be replaced once its sessions end.
 func (p *Pool) expired(s *slot) bool {
-	return p.config.Start != nil && (s.Cluster.Broken() || s.served >= p.config.Lifetime || s.Server != nil && s.Server.Exited())
+	return p.config.Start != nil && (s.Cluster.Broken() || s.served >= p.config.Lifetime || slices.ContainsFunc(s.Servers, (*server.Server).Died))
 }
 
 // assign serves the requests in order. The first that needs a cluster alone and finds

@@ -18,24 +18,29 @@ type session struct {
 	slot *slot
 	once sync.Once
 	// logFrom, overlaps and joined are as they were when the session began.
-	logFrom  int64
+	logFrom  []int64
 	overlaps int
 	joined   bool
 }
 
 func (p *Pool) watch(slot *slot) *session {
-	logFrom := slot.Log.Size()
+	logFrom := make([]int64, len(slot.Logs))
+	for i, log := range slot.Logs {
+		logFrom[i] = log.Size()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return &session{pool: p, slot: slot, logFrom: logFrom, overlaps: slot.overlaps, joined: slot.active > 1}
 }
 
-// Crash reports the server's death to every session on it, and a panic to the session that caused it.
+// Crash reports a server's death to every session on it, and a panic to the session that caused it.
 // A panic that the server survived outranks a death that nothing explains.
 func (s *session) Crash(ctx context.Context) *trace.Crash {
 	var death *trace.Crash
-	if s.slot.Server != nil {
-		death = s.slot.Server.Death(ctx, s.logFrom)
+	for i, process := range s.slot.Servers {
+		if death == nil || death.Unexplained() {
+			death = cmp.Or(process.Death(ctx, s.logFrom[i]), death)
+		}
 	}
 	if death != nil && !death.Unexplained() {
 		return death
@@ -43,8 +48,12 @@ func (s *session) Crash(ctx context.Context) *trace.Crash {
 	s.pool.mu.Lock()
 	shared := s.joined || s.slot.overlaps != s.overlaps
 	s.pool.mu.Unlock()
-	log, _ := s.slot.Log.Read(s.logFrom)
-	return cmp.Or(ownPanic(server.Panics(log), s.Session, shared), death)
+	var panics []server.Panic
+	for i, log := range s.slot.Logs {
+		text, _ := log.Read(s.logFrom[i])
+		panics = append(panics, server.Panics(text)...)
+	}
+	return cmp.Or(ownPanic(panics, s.Session, shared), death)
 }
 
 // panicOwner is what a session can say about whose a panic is.

@@ -38,7 +38,7 @@ func TestAPanicGoesToItsOwnSession(t *testing.T) {
 func TestOnlyAPanicOfThisSessionIsACrash(t *testing.T) {
 	const entry = `[ERROR] ["panic in the recoverable goroutine"] [stack="util.Recover\n\tmisc.go:1\nruntime.gopanic\n\tpanic.go:1\ngithub.com/pingcap/tidb/pkg/ddl.onDropIndex\n\tindex.go:1"]` + "\n"
 	path := filepath.Join(t.TempDir(), "tidb.log")
-	p, logged := idle(Config{}), &slot{Member: Member{Log: proc.Log(path)}}
+	p, logged := idle(Config{}), &slot{Member: Member{Logs: []proc.Log{proc.Log(path)}}}
 	first := p.watch(logged)
 	require.Nil(t, first.Crash(t.Context()), "TiDB has logged nothing yet")
 

@@ -31,11 +31,12 @@ type Panic struct {
 
 // Death returns the crash if the server has died, or nil.
 func (s *Server) Death(ctx context.Context, from int64) *trace.Crash {
-	if !s.Exited() && s.greets(ctx) || !s.EndsWithin(deathLimit) {
+	p := s.running.Load()
+	if p == nil || !p.Exited() && s.greets(ctx) || !p.EndsWithin(deathLimit) || s.running.Load() != p {
 		return nil
 	}
 	log, _ := s.Log.Read(from)
-	return describeDeath(log, s.Wait())
+	return describeDeath(log, p.Wait())
 }
 
 // greets reports whether the status port answers. A process's connections break a moment before it is seen to end.

@@ -1,4 +1,4 @@
-// Package server runs a tidb-server program on loopback, with its built-in store, and reads its log.
+// Package server runs a tidb-server program on loopback, and reads its log.
 package server
 
 import (
@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -17,7 +18,10 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/program"
 )
 
-const startLimit = 2 * time.Minute
+const (
+	startLimit = 2 * time.Minute
+	host       = "127.0.0.1"
+)
 
 // config turns off what costs time and has no bearing on schema changes.
 const config = `split-table = false
@@ -57,10 +61,25 @@ type Server struct {
 	*proc.Server
 	// SQL and Status are its ports, as HOST:PORT. Its user is root, with no password.
 	SQL, Status string
+
+	file  string
+	store []string
+	// running is the process that is meant to be up. It is nil while the server is crashed or frozen on purpose.
+	running atomic.Pointer[proc.Process]
 }
 
-// Start runs the program at path, and waits until both its ports accept connections.
+// Start runs the program at path on its built-in store, and waits until both its ports accept connections.
 func Start(ctx context.Context, path string) (*Server, error) {
+	// With no path, the store lives in TMPDIR and never syncs.
+	return start(ctx, path, "", "-store", "unistore", "-path", "")
+}
+
+// Join is Start for a node of the cluster that a PD manages. The cluster shows it with a label, as in key = 'value'.
+func Join(ctx context.Context, path, pd, label string, schemaLease time.Duration) (*Server, error) {
+	return start(ctx, path, "[labels]\n"+label+"\n", "-store", "tikv", "-path", pd, "-advertise-address", host, "-lease", schemaLease.String())
+}
+
+func start(ctx context.Context, path, moreConfig string, store ...string) (*Server, error) {
 	file, err := locate(path)
 	if err != nil {
 		return nil, fmt.Errorf("tidb-bin: needs the path of a tidb-server program: %w", err)
@@ -70,8 +89,8 @@ func Start(ctx context.Context, path string) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", path, err)
 	}
-	s := &Server{Server: child}
-	if err := s.launch(ctx, file); err != nil {
+	s := &Server{Server: child, file: file, store: store}
+	if err := s.launch(ctx, moreConfig); err != nil {
 		_ = s.Close() // what is left is swept at the next start
 		return nil, fmt.Errorf("starting %s: %w", path, err)
 	}
@@ -89,30 +108,43 @@ func locate(path string) (string, error) {
 	return filepath.Abs(found)
 }
 
-func (s *Server) launch(ctx context.Context, file string) error {
+func (s *Server) launch(ctx context.Context, moreConfig string) error {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
-	if err := os.WriteFile(s.Join("config.toml"), []byte(config), 0o600); err != nil {
+	if err := os.WriteFile(s.Join("config.toml"), []byte(config+moreConfig), 0o600); err != nil {
 		return err
 	}
-	command := func(ports []string) *exec.Cmd { return s.command(file, ports[0], ports[1]) }
-	err := s.Launch(ctx, 2, command, func() error { return cmp.Or(dial(ctx, s.SQL), dial(ctx, s.Status)) })
+	command := func(ports []string) *exec.Cmd {
+		s.SQL, s.Status = net.JoinHostPort(host, ports[0]), net.JoinHostPort(host, ports[1])
+		return s.command()
+	}
+	return s.started(ctx, s.Launch(ctx, 2, command, func() error { return s.listens(ctx) }))
+}
+
+func (s *Server) listens(ctx context.Context) error {
+	return cmp.Or(dial(ctx, s.SQL), dial(ctx, s.Status))
+}
+
+// started explains the error of a start, if it had one.
+func (s *Server) started(ctx context.Context, err error) error {
 	switch log, _ := s.Log.Read(0); {
 	case errors.Is(err, proc.ErrEnded):
 		return fmt.Errorf("it ended before it opened its ports (%v); is it a tidb-server? Its log ends:\n%s", s.Wait(), tail(log)) //nolint:errorlint // may be nil
 	case err != nil && ctx.Err() != nil:
 		return fmt.Errorf("it has not opened its ports (%w); its log ends:\n%s", ctx.Err(), tail(log))
+	case err == nil:
+		s.running.Store(s.Process)
 	}
 	return err
 }
 
-func (s *Server) command(file, port, status string) *exec.Cmd {
-	const host = "127.0.0.1"
-	s.SQL, s.Status = net.JoinHostPort(host, port), net.JoinHostPort(host, status)
-	// With no path, the store lives in TMPDIR and never syncs.
-	cmd := exec.Command(file, "-config", s.Join("config.toml"), "-store", "unistore", "-path", "", "-socket", "", "-temp-dir", s.Path,
-		"-host", host, "-P", port, "-status-host", host, "-status", status)
-	// TiDB has a worker for index builds for each four of GOMAXPROCS, which this store caps at 16.
+func (s *Server) command() *exec.Cmd {
+	_, port, _ := net.SplitHostPort(s.SQL)
+	_, status, _ := net.SplitHostPort(s.Status)
+	cmd := exec.Command(s.file, append([]string{
+		"-config", s.Join("config.toml"), "-socket", "", "-temp-dir", s.Path, "-host", host, "-P", port, "-status-host", host, "-status", status,
+	}, s.store...)...)
+	// TiDB has a worker for index builds for each four of GOMAXPROCS, which the built-in store caps at 16.
 	cmd.Dir, cmd.Env = s.Path, append(os.Environ(), "TMPDIR="+s.Path, "GOMAXPROCS=16")
 	return cmd
 }

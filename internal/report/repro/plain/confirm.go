@@ -49,6 +49,9 @@ func (p *Plan) Try(ctx context.Context, d driver.Driver, s *script.Script) *Tria
 }
 
 func (p *Plan) playOn(ctx context.Context, d driver.Driver, s *script.Script) (*player.Run, error) {
+	if p.ByHand() {
+		return nil, ErrByHand
+	}
 	session, err := d.Open(ctx, s, true)
 	if err != nil {
 		return nil, err

@@ -61,7 +61,7 @@ type op struct {
 	gates player.Gates
 	// turns is how often the gates move on. It is an estimate until the steps have run.
 	turns int
-	// state is where the job then is, in words.
+	// state is where the job then is, in words. For block it is that of the node.
 	state string
 	// source has the result and the assertion. With none, a run is needed to succeed.
 	source *repro.Step
@@ -77,9 +77,12 @@ func New(r *repro.Reproducer) (*Plan, error) {
 	p := newPlanner(r)
 	p.prepare()
 	for p.at = 0; p.at < len(r.Steps); p.at++ {
-		if s := r.Steps[p.at]; s.Job {
+		switch s := r.Steps[p.at]; {
+		case s.Job:
 			p.jobStep(s)
-		} else {
+		case isNodeFault(s):
+			p.nodeFault(s)
+		default:
 			p.statement(s)
 		}
 	}
@@ -128,6 +131,7 @@ type planner struct {
 	jobs    []*job
 	gates   []*gate
 	clients map[string]*client
+	down    script.NodeStates
 }
 
 // sessionKey tells a scenario's clients and jobs, and the plan's own sessions, apart.
@@ -143,9 +147,9 @@ type client struct {
 }
 
 func newPlanner(r *repro.Reproducer) *planner {
-	p := &planner{Reproducer: r, names: map[sessionKey]string{}, clients: map[string]*client{}}
+	p := &planner{Reproducer: r, names: map[sessionKey]string{}, clients: map[string]*client{}, down: script.NodeStates{}}
 	for _, s := range r.Steps {
-		if s.Session != repro.SetupSession && s.Session != repro.CheckSession {
+		if s.Session != repro.SetupSession && s.Session != repro.CheckSession && !isNodeFault(s) {
 			p.sessionOf(s) // the scenario's names come first
 		}
 	}
@@ -256,7 +260,7 @@ func (p *planner) statement(s *repro.Step) {
 		p.noteClient(session, s)
 	}
 	if sql := p.translate(session, s); s.Action == repro.Block {
-		p.add(op{kind: block, session: session, sql: sql})
+		p.add(op{kind: block, session: session, sql: sql, state: p.down[s.Node].String()})
 	} else {
 		p.plain(session, sql, s)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/report/repro"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 	"github.com/ddlfuzz/ddlfuzz/internal/text/printable"
 )
@@ -37,6 +38,9 @@ func (p *Plan) Steps() string {
 		}
 	}
 	intro := comment("--", "Run each line in the session that it names: "+strings.Join(w.sessions, ", ")+".")
+	for _, line := range p.placement() {
+		intro += comment("--", line)
+	}
 	if len(w.gates) > 0 {
 		intro += "-- A gate is an open transaction, whose metadata lock holds a DDL job after its next change.\n" +
 			"-- Opening a new gate and ending the old one lets the job make one more. Give it a second each time.\n"
@@ -81,7 +85,11 @@ func (w *sqlWriter) op(o *op) {
 		w.line(o.session, o.sql, "")
 		w.result(o, "")
 	case block:
-		w.line(o.session, o.sql, "waits for a lock")
+		if o.state == script.Frozen.String() {
+			w.line(o.session, o.sql, "waits for its frozen node")
+		} else {
+			w.line(o.session, o.sql, "waits for a lock")
+		}
 	case submit:
 		if o.source == nil {
 			w.line(o.session, o.sql, "does not return yet")
@@ -187,7 +195,7 @@ func (p *Plan) Status() string {
 		return "These steps have not been run. They suppose the phases of TiDB 8.5, and that no statement waits for a row lock."
 	case !p.OnTiDB():
 		return "These steps follow a run on ddlfuzz's simulator, and have not been run on TiDB."
-	case p.Trial == nil:
+	case p.Trial == nil || p.ByHand():
 		return "These steps follow a run of the scenario, and have not been run as they stand."
 	case !p.Trial.Confirmed:
 		return "NOT CONFIRMED: ddlfuzz tried these steps, and " + p.Trial.Why + "."

@@ -122,7 +122,7 @@ func obstacle(r *repro.Reproducer) string {
 		if s.Verb == script.Kill {
 			return "it kills a job's connection, and testkit's sessions have none"
 		}
-		return fmt.Sprintf("it has the operation %s, and testkit's store has one server, which is always the owner and never lags", s.Verb)
+		return fmt.Sprintf("it has the operation %s, and testkit's store has one server, which is always the owner and never lags or stops", s.Verb)
 	}
 	if r.Crash != nil && !workerPanicked(r.Crash) && !slices.ContainsFunc(r.Steps, showsPanic) {
 		return "the server crashed outside the DDL worker and failed no statement, so a test has nothing to assert"

@@ -46,7 +46,7 @@ func write(w io.Writer, spec string) error {
 	}
 	// That is an in-process TiDB with two nodes, which can do the most.
 	tidb := driver.Info{
-		Abilities: feature.All().Without(feature.Reindex, feature.Vacuum, feature.TwoPhase),
+		Abilities: feature.All().Without(feature.Reindex, feature.Vacuum, feature.TwoPhase).Minus(feature.NodeFaults()),
 		Nodes:     2, Courses: opaque.Unwrap(t).Info().Courses,
 	}
 	if err := t.Close(); err != nil {

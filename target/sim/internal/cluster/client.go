@@ -20,6 +20,8 @@ type client struct {
 	node      script.Node
 	isolation ast.Isolation
 	prepared  map[string]prepared
+	// unread is the statement that it has sent to a frozen node.
+	unread ast.Statement
 	transaction
 }
 
@@ -28,6 +30,8 @@ type transaction struct {
 	txn           *kv.Txn
 	autocommit    bool
 	readCommitted bool
+	// expired: its node was frozen, and missed a version.
+	expired bool
 	// schema is the node's when the transaction began.
 	schema meta.Schema
 	locks  []metadataLock
@@ -68,6 +72,10 @@ func result(r trace.Result, err error) (trace.Result, error) {
 func (c *Cluster) Exec(_ context.Context, op script.Op) (driver.Reply, error) {
 	cl := c.client(op.Client)
 	cl.node = op.Node
+	if !c.isUp(cl.node) {
+		cl.unread = op.SQL
+		return blocked(cl.node.String() + " is frozen"), nil
+	}
 	return c.attempt(cl, op.SQL)
 }
 
@@ -104,7 +112,7 @@ func (c *Cluster) waitsFor(from, to *kv.Txn) bool {
 func (c *Cluster) wakeClients() error {
 	var waiting []*client
 	for _, cl := range c.clients {
-		if cl.waiting != nil {
+		if cl.waiting != nil && c.isUp(cl.node) {
 			waiting = append(waiting, cl)
 		}
 	}

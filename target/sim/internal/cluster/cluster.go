@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -54,6 +55,9 @@ func New(s *script.Script, defects defect.Set) *Cluster {
 	for i := range s.Ops {
 		nodes = max(nodes, int(s.Ops[i].Node)+1)
 	}
+	if _, spared := s.Spared(nodes); !spared {
+		nodes++
+	}
 	return &Cluster{
 		script: s, defects: defects, nodes: make([]node, nodes), reported: true, lastTableID: 100,
 		settings: ddl.Settings{FastReorg: true, BatchSize: 256},
@@ -64,7 +68,7 @@ func New(s *script.Script, defects defect.Set) *Cluster {
 
 // Settle lets blocked statements and then blocked jobs go on, and reports what changed.
 func (c *Cluster) Settle(context.Context) (trace.Update, error) {
-	if err := c.wakeClients(); err != nil {
+	if err := cmp.Or(c.readQueued(), c.wakeClients()); err != nil {
 		return trace.Update{}, err
 	}
 	for _, j := range c.jobs {
@@ -100,7 +104,7 @@ func describe(s meta.Schema) *trace.Catalog {
 	return catalog
 }
 
-// Observe reads each table as each node knows it.
+// Observe reads each table as each node that is up knows it.
 func (c *Cluster) Observe(context.Context) ([]trace.View, error) {
 	views := make([]trace.View, len(c.nodes))
 	txn := c.store.Begin("a check", false)
@@ -117,7 +121,7 @@ func (c *Cluster) Observe(context.Context) ([]trace.View, error) {
 		}
 		views[i].Node = script.Node(i)
 	}
-	return views, nil
+	return slices.DeleteFunc(views, func(v trace.View) bool { return !c.isUp(v.Node) }), nil
 }
 
 // Crash returns nil: no defect brings a simulated server down.

@@ -34,6 +34,8 @@ func (c *Cluster) Control(_ context.Context, op script.Op) (driver.Reply, error)
 	case script.Lag, script.Sync:
 		c.nodes[op.Node].lagging = op.Verb == script.Lag
 		c.load(&c.nodes[op.Node])
+	case script.Crash, script.Restart, script.Freeze, script.Thaw:
+		c.nodeFault(op)
 	default:
 		return driver.Reply{}, fmt.Errorf("%s is not a fault", op.Verb)
 	}
@@ -85,6 +87,9 @@ func (c *Cluster) release(j *job) driver.Reply {
 		if p == nil || p.job != j {
 			continue
 		}
+		if c.nodes[i].state != script.Up {
+			return blocked(script.Node(i).String() + " is frozen")
+		}
 		c.nodes[i].held = nil
 		if j.record != p.from {
 			return driver.Reply{Note: "the step met a write conflict, and was dropped"}
@@ -104,12 +109,6 @@ func (c *Cluster) flipOwner() driver.Reply {
 	if i := slices.IndexFunc(c.jobs, (*job).stalled); i >= 0 {
 		return blocked("the owner cannot retire while " + c.jobs[i].name + " waits for a row lock")
 	}
-	old := &c.nodes[c.owner]
-	c.owner = 1 - c.owner // only the first two nodes stand for election
-	for _, j := range c.jobs {
-		if record := j.record.Clone(); !j.ended && record.LoseOwner(c.defects) {
-			j.record, old.reorgs = record, append(old.reorgs, j)
-		}
-	}
+	c.elect()
 	return driver.Reply{}
 }

@@ -25,6 +25,7 @@ type node struct {
 	loaded, synced int
 	newest         int // the highest version number loaded
 	lagging        bool
+	state          script.NodeState
 	// held is the step that this node ran as the owner, and has not committed.
 	held *pending
 	// reorgs holds the jobs whose backfill the node was running when it stopped being the owner.
@@ -45,7 +46,7 @@ func (c *Cluster) wouldBeMissed(d ddl.Diff) bool {
 }
 
 func (c *Cluster) load(n *node) {
-	for ; !n.lagging && n.loaded < len(c.log); n.loaded++ {
+	for ; !n.lagging && n.state == script.Up && n.loaded < len(c.log); n.loaded++ {
 		v := c.log[n.loaded]
 		late := v.number < n.newest
 		if !late || !c.defects.Has(defect.VersionHoleSkipped) {
@@ -67,14 +68,14 @@ func (c *Cluster) awaitSync(j *job) driver.Reply {
 	table := c.log[j.published-1].OldID
 	for _, cl := range c.clients {
 		if slices.ContainsFunc(cl.locks, func(l metadataLock) bool { return l.table.ID == table && l.loaded < j.published }) &&
-			!c.defects.Has(defect.MetadataLockIgnored) {
+			c.isUp(cl.node) && !c.defects.Has(defect.MetadataLockIgnored) {
 			return blocked(cl.name + " holds the metadata lock")
 		}
 	}
 	reply := driver.Reply{}
 	for i, n := range c.nodes {
 		switch {
-		case n.synced >= j.published:
+		case n.synced >= j.published, n.state != script.Up && !n.lagging:
 		case !n.lagging:
 			reply = driver.Reply{Outcome: trace.Stuck, Note: "the owner waits for a version that " + script.Node(i).String() + " never reports"}
 		case !c.defects.Has(defect.LaggingNodeIgnored):

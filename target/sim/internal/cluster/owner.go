@@ -85,7 +85,11 @@ func (c *Cluster) submit(op script.Op) (*job, error) {
 	settings.StopBeforeImport = op.Job != "" && slices.ContainsFunc(c.script.Ops, func(o script.Op) bool {
 		return o.Phase == script.BeforeImport && o.Job == op.Job
 	})
-	record, err := ddl.Submit(c.env(c.nodes[op.Node].schema), op.SQL, settings)
+	schema := c.schema // a job for a node that is not up goes to another
+	if c.isUp(op.Node) {
+		schema = c.nodes[op.Node].schema
+	}
+	record, err := ddl.Submit(c.env(schema), op.SQL, settings)
 	if err == nil && record.Status == ddl.Finished {
 		// A lagging node cannot tell that a change is already so.
 		record, err = ddl.Submit(c.env(c.schema), op.SQL, settings)

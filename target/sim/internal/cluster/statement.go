@@ -67,6 +67,10 @@ func (c *Cluster) commitTxn(cl *client) error {
 		return nil
 	}
 	wrote := cl.txn.Mark() > 0
+	if wrote && cl.expired {
+		cl.end()
+		return errExpired()
+	}
 	err := cl.txn.Commit()
 	if err == nil && wrote {
 		c.noteWrites(cl)
@@ -105,6 +109,9 @@ func (c *Cluster) statement(cl *client, s ast.Statement, planned *meta.Table) (t
 }
 
 func (c *Cluster) inTransaction(cl *client, s ast.Statement, planned *meta.Table) (trace.Result, error) {
+	if cl.expired {
+		return trace.Result{}, errExpired()
+	}
 	table, err := c.planOn(cl, s)
 	if err != nil {
 		return trace.Result{}, err

@@ -45,6 +45,7 @@ const (
 	RollbackAbandonsIndex
 	LookupMixesVersions
 	MergeOvertakesDelete
+	ThawedNodeCommits
 
 	// Count is the number of defects.
 	Count
@@ -146,6 +147,8 @@ var catalogue = [Count]Entry{
 		"A lookup by unique key follows its snapshot's entry to a row that the transaction has since rewritten under another key", protocol + "an entry and its row are read at one version"},
 	MergeOvertakesDelete: {"merge-overtakes-delete",
 		"An optimistic delete spares another row's stale entry, and commits after the merge has given that entry to the deleted row", protocol + "a delete conflicts with the merge of its own entry"},
+	ThawedNodeCommits: {"thawed-node-commits",
+		"A node that was frozen past its lease lets its open transactions go on under the old schema", protocol + "a transaction fails if jobs have stopped waiting for it"},
 }
 
 // Entry returns the defect's description.

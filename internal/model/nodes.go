@@ -1,0 +1,71 @@
+package model
+
+import (
+	"maps"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+)
+
+// crash ends the transactions of a node's clients. A statement that was under way ends with its arrival.
+func (m *model) crash(node script.Node) {
+	delete(m.frozen, node)
+	for _, c := range m.clients {
+		if c.node != node {
+			continue
+		}
+		if m.states[0].clients[c.index].txn != nil || c.waiting != nil {
+			c.lastLock = len(m.trace.Steps) // its locks stay until they expire
+		}
+		if c.waiting == nil {
+			m.each(func(w *state) *state { return w.withTxn(c.index, nil) })
+		}
+	}
+}
+
+// abandon ends a statement whose answer was lost. It has taken effect whole, or not at all.
+func (m *model) abandon(c *call) {
+	m.interleave()
+	c.client.waiting = nil
+	m.each(func(w *state) *state { return w.withClient(c.client.index, clientState{}) })
+	m.noteRows()
+}
+
+// thaw lets a node's clients go on. Jobs have not waited for it, so it may have been any number of schemas behind.
+func (m *model) thaw(node script.Node) {
+	old := m.frozen[node]
+	delete(m.frozen, node)
+	for _, c := range m.clients {
+		if c.node != node {
+			continue
+		}
+		c.thawed = m.at
+		switch w := c.waiting; {
+		case w == nil:
+		case w.queued:
+			if w.queued, w.names = false, m.namesOn(node); !maps.Equal(old, w.names) {
+				w.staleNames = old
+			}
+		case !maps.Equal(w.names, m.namesOn(node)):
+			w.unsure = true
+		}
+	}
+}
+
+// readings returns the ways in which a call may have been understood. One that waited for a thaw may run just
+// before its node loads the newest schema. It must then still give the rows that are right for the older one.
+func (c *call) readings() []*call {
+	if c.staleNames == nil {
+		return []*call{c}
+	}
+	stale := *c
+	stale.names = c.staleNames
+	return []*call{c, &stale}
+}
+
+// expect gives c the result with which it will end. One that is lost is followed as if it succeeded.
+func (c *call) expect(result trace.Result) {
+	if c.lost = result.Lost(); !c.lost {
+		c.result = result
+	}
+}
