@@ -12,7 +12,7 @@ import (
 )
 
 func TestAClientHoldsOnlyVersionsMadeAfterItsLock(t *testing.T) {
-	c := &client{conn: &conn.Conn{ID: 5}}
+	c := &client{node: &node{}, conn: &conn.Conn{ID: 5}}
 	s := &Session{clients: []*client{c}}
 	seen := func(txn, tables string) []trace.Row {
 		return []trace.Row{{{Text: "5"}, {Text: txn}, {Text: "Idle"}, {Text: tables}}}

@@ -91,7 +91,7 @@ func TestTheWholeWorkloadIsReached(t *testing.T) {
 			verbs[op.Verb] = true
 		}
 	}
-	assert.Equal(t, feature.Of(feature.RawSQL, feature.UnconfinedSQL, feature.Date).String(), feature.All().Minus(feature.Wide()).Minus(reached).String())
+	assert.Equal(t, feature.Of(feature.Crash, feature.Freeze, feature.RawSQL, feature.UnconfinedSQL, feature.Date).String(), feature.All().Minus(feature.Wide()).Minus(reached).String())
 	assert.Len(t, verbs, int(script.Expect))
 }
 

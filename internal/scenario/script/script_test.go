@@ -83,7 +83,7 @@ func TestValidate(t *testing.T) {
 		"operation 1: exec needs SQL":                 {{Verb: script.Exec, Client: "c"}},
 		"operation 1: exec needs a client":            {{Verb: script.Exec, SQL: &ast.Begin{}}},
 		"operation 1: submit needs a job":             {{Verb: script.Submit, SQL: drop}},
-		"operation 1: the operation, its phase or it": {{Verb: script.Expect + 1}},
+		"operation 1: the operation, its phase or it": {{Verb: script.LastVerb + 1}},
 	} {
 		assert.ErrorContains(t, (&script.Script{Ops: ops}).Validate(), want)
 	}
