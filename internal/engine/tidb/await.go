@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// wakeAfter is how long a job may wait for the scheduler before it is woken again.
-	wakeAfter = 150 * time.Millisecond
+	// wakeAfter is how long a job may wait for the scheduler before that is woken, which costs a job of its own.
+	// It is woken sooner for a job that has just become ready, unless neighbours' jobs are likely to do that.
+	wakeAfter, wakeSoon = 250 * time.Millisecond, 40 * time.Millisecond
 	// A backfill does not show that it waits for a lock. It counts as stalled soon
 	// if a row is known to be locked, and later if only an index key may be.
 	stallOnRow = 200 * time.Millisecond
@@ -73,7 +74,7 @@ func (s *Session) awaitIdle(ctx context.Context) error {
 		if len(moving) == 0 && !pending {
 			break
 		}
-		if slices.ContainsFunc(moving, undispatched) && (s.needsWake || still.past(nextWake)) {
+		if slices.ContainsFunc(moving, undispatched) && (s.needsWake && s.cluster.queue.watchers() == 1 && still.past(wakeSoon) || still.past(nextWake)) {
 			s.needsWake, nextWake = false, 2*time.Since(still.since)+wakeAfter
 			s.wake()
 		}

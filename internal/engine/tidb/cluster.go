@@ -87,6 +87,7 @@ func newNode(n Node) *node {
 		}, common...)...),
 		users: conn.NewPool(n.DB, append([]string{
 			"tidb_txn_assertion_level = STRICT", "tidb_enable_mutation_checker = ON", "tidb_constraint_check_in_place = OFF",
+			"tidb_use_plan_baselines = ON",
 		}, common...)...),
 	}
 }

@@ -20,7 +20,7 @@ import (
 // only costs CPU. Sessions that share a server need throughput more than latency, and read more rarely still.
 const (
 	pollInterval    = 12 * time.Millisecond
-	maxPollInterval = 30 * time.Millisecond
+	maxPollInterval = 40 * time.Millisecond
 )
 
 // queue reads TiDB's job queue. One reading serves every session that waits for it.
@@ -55,6 +55,12 @@ func (q *queue) forget(database string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	delete(q.floors, database)
+}
+
+func (q *queue) watchers() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.floors)
 }
 
 func (q *queue) pace() (floor int64, interval time.Duration) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -53,6 +54,7 @@ func Globals() []string {
 		"tidb_ttl_job_enable = OFF",
 		"tidb_executor_concurrency = 1",
 		"tidb_projection_concurrency = 0",
+		"tidb_use_plan_baselines = OFF",
 	}
 }
 
@@ -146,6 +148,8 @@ func (s *Server) command() *exec.Cmd {
 	}, s.store...)...)
 	// TiDB has a worker for index builds for each four of GOMAXPROCS, which the built-in store caps at 16.
 	cmd.Dir, cmd.Env = s.Path, append(os.Environ(), "TMPDIR="+s.Path, "GOMAXPROCS=16")
+	// Memory that the collector gives back is soon needed again, and would have to be cleared and mapped anew.
+	cmd.Env = append(cmd.Env, "GODEBUG="+strings.TrimSuffix("madvdontneed=0,"+os.Getenv("GODEBUG"), ","))
 	return cmd
 }
 
