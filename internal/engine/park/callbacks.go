@@ -135,10 +135,15 @@ func (h *Hooks) onCommit(args arguments) {
 func (h *Hooks) onCommitted(args arguments) {
 	info, ok := args.job()
 	version, _ := argument[int64](args)
-	if version != 0 {
-		h.unlocked(h.notify)
-	}
 	w := h.worker(args)
+	if version != 0 {
+		// The owner is about to tell itself. Telling it twice would have it load its schema twice.
+		told := undecided
+		if w != nil && w.term == h.owner {
+			told = w.term.node
+		}
+		h.unlocked(func() { h.notifyAllBut(told) })
+	}
 	if !ok || w == nil || w.job == nil {
 		return
 	}
@@ -153,9 +158,11 @@ func (h *Hooks) onCommitted(args arguments) {
 	}
 }
 
-func (h *Hooks) notify() {
-	for _, node := range h.nodes {
-		if node.Notify != nil {
+func (h *Hooks) notify() { h.notifyAllBut(undecided) }
+
+func (h *Hooks) notifyAllBut(told int) {
+	for i, node := range h.nodes {
+		if node.Notify != nil && i != told {
 			node.Notify()
 		}
 	}

@@ -99,7 +99,7 @@ func (p *Program) open(ctx context.Context, spec string, owned inprocess.Owned) 
 		debug.SetGCPercent(400)
 	}
 	self, _ := os.Executable() // without it, the build has no name
-	owned.Lanes = cmp.Or(owned.Lanes, min(2*runtime.GOMAXPROCS(0), maxLanes))
+	owned.Lanes = cmp.Or(owned.Lanes, min(4*runtime.GOMAXPROCS(0), maxLanes))
 	owned.Program = server.Build(self) + ", in-process"
 	if !shape.Ingest {
 		owned.Program += " without ingest"

@@ -1,0 +1,89 @@
+package oracle_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
+	"github.com/ddlfuzz/ddlfuzz/oracle"
+)
+
+// In these stories each client is on n1, which is the node that the fault strikes, unless it is said to be on n2.
+
+func (s *story) onSecondNode() *story {
+	s.last().Op.Node = 1
+	return s
+}
+
+func (s *story) givesKind(kind oracle.Kind) {
+	s.t.Helper()
+	findings := s.judge()
+	require.NotEmpty(s.t, findings)
+	require.Equal(s.t, kind, findings[0].Kind)
+}
+
+func TestALostWriteHasHappenedWholeOrNotAtAll(t *testing.T) {
+	lost := func() *story {
+		return given(t, plain, twoRows).blocks("c1", "UPDATE t SET k = k + 1").do(script.Crash, "").arrives("c1", trace.Lost())
+	}
+	lost().scans(rows("1,10", "2,20")).passes()
+	lost().scans(rows("1,11", "2,21")).passes()
+	lost().scans(rows("1,11", "2,20")).givesKind(oracle.WrongRows)
+	lost().scans(rows("1,12", "2,22")).givesKind(oracle.WrongRows)
+	lost().scans(rows("1,10", "2,20")).scans(rows("1,11", "2,21")).givesKind(oracle.WrongRows)
+}
+
+func TestALostCommitHasHappenedWholeOrNotAtAll(t *testing.T) {
+	lost := func() *story {
+		return given(t, plain).exec("c1", "BEGIN OPTIMISTIC", ok).exec("c1", "INSERT INTO t VALUES (1, 1)", affected(1)).
+			exec("c1", "INSERT INTO t VALUES (2, 2)", affected(1)).blocks("c1", "COMMIT").do(script.Restart, "").arrives("c1", trace.Lost())
+	}
+	lost().scans(rows()).passes()
+	lost().scans(rows("1,1", "2,2")).passes()
+	lost().scans(rows("1,1")).givesKind(oracle.WrongRows)
+}
+
+func TestACrashKeepsWhatWasAcknowledgedAndNoMore(t *testing.T) {
+	crashed := func() *story {
+		return given(t, plain).exec("c1", "INSERT INTO t VALUES (1, 1)", affected(1)).
+			exec("c2", "BEGIN", ok).exec("c2", "INSERT INTO t VALUES (2, 2)", affected(1)).
+			blocks("c2", "INSERT INTO t VALUES (3, 3)").do(script.Crash, "").arrives("c2", trace.Lost())
+	}
+	crashed().scans(rows("1,1")).passes()
+	crashed().scans(rows()).givesKind(oracle.WrongRows)
+	crashed().scans(rows("1,1", "2,2")).givesKind(oracle.WrongRows)
+	crashed().scans(rows("1,1", "3,3")).givesKind(oracle.WrongRows)
+}
+
+func TestAStatementThatAFrozenNodeNeverReadHasNotHappened(t *testing.T) {
+	unread := func() *story {
+		return given(t, plain).do(script.Freeze, "").blocks("c1", "INSERT INTO t VALUES (1, 1)").do(script.Crash, "").arrives("c1", trace.Lost())
+	}
+	unread().scans(rows()).passes()
+	unread().scans(rows("1,1")).givesKind(oracle.WrongRows)
+}
+
+func TestAThawedNodeServesNoWrongRow(t *testing.T) {
+	// While n1 is frozen, the index is dropped and a row is added.
+	read := func(result trace.Result) *story {
+		return given(t, indexed, twoRows).do(script.Freeze, "").submit("j", "DROP INDEX i ON t").shows(plain).reaches("j", script.Done).
+			exec("c2", "INSERT INTO t VALUES (3, 30)", affected(1)).onSecondNode().
+			blocks("c1", "SELECT id, k FROM t FORCE INDEX (i)").do(script.Thaw, "").arrives("c1", result)
+	}
+	read(refused(trace.NoSuchIndex)).passes()
+	read(refused(trace.SchemaExpired)).passes()
+	read(rows("1,10", "2,20", "3,30")).passes()
+	require.NotEmpty(t, read(rows("1,10", "2,20")).judge())
+}
+
+func TestOnlyATransactionThatSpansAFreezeMayFailOverIt(t *testing.T) {
+	written := func(s *story) *story {
+		return s.exec("c1", "BEGIN", ok).exec("c1", "INSERT INTO t VALUES (1, 1)", affected(1))
+	}
+	pause := func(s *story) *story { return s.do(script.Freeze, "").do(script.Thaw, "") }
+	pause(written(given(t, plain))).exec("c1", "COMMIT", refused(trace.SchemaChanged)).scans(rows()).passes()
+	pause(written(given(t, plain))).exec("c1", "COMMIT", ok).scans(rows()).givesKind(oracle.WrongRows)
+	written(pause(given(t, plain))).exec("c1", "COMMIT", refused(trace.SchemaChanged)).givesKind(oracle.UnexpectedError)
+}
