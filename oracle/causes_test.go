@@ -179,3 +179,9 @@ func TestTheOldTypeMayRefuseAWriteUntilItIsGone(t *testing.T) {
 	public().exec("c1", write, refused(trace.BadValue)).gives(during)
 	public("column old").reaches("j1", script.Done).exec("c1", write, refused(trace.BadValue)).gives("unexpected-error: write gives error 1292")
 }
+
+func TestOnlyAnAbsentIndexIsAWrongNameInUpdateIndexes(t *testing.T) {
+	const wrongIndexName, job = 1280, "ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 2 UPDATE INDEXES (i GLOBAL)"
+	given(t, plain).submit("j", job).fails("j", wrongIndexName).passes()
+	given(t, unique).submit("j", job).fails("j", wrongIndexName).gives("unexpected-error: repartition gives error 1280")
+}

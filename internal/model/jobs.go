@@ -333,7 +333,7 @@ func (m *model) followJobs(jobs []trace.Job, catalog *trace.Catalog) {
 		case !justEnded || j.Err == nil:
 		case !j.explains():
 			m.deviate(&Deviation{Kind: UnexpectedError, Step: m.at, SQL: j.written, Table: ast.Table(j.sql), Job: JobType(j.written), Err: j.Err})
-		case isLimit(j.Err):
+		case isLimit(j.Err) && !j.updatesAbsentIndex():
 			m.noteRefusal(j.step, j.Err, j.limit)
 		}
 	}

@@ -46,12 +46,18 @@ func (j *job) explains() bool {
 	switch {
 	case serverFault(j.Err) || j.Err.Unparsed():
 		return j.unparsed
-	case j.unfollowed:
+	case j.unfollowed, j.updatesAbsentIndex():
 		return true
 	case causeOf(j.Err) == 0 && j.refused: // servers have more words for a faulty statement than the model knows
 		return true
 	}
 	return j.risks.admit(j.Err)
+}
+
+// updatesAbsentIndex reports whether j has failed over a name in UPDATE INDEXES, for which TiDB has the code of a name that is not allowed.
+func (j *job) updatesAbsentIndex() bool {
+	c, ok := firstChange(j.sql).(ast.Repartition)
+	return ok && len(c.Indexes) > 0 && j.Err.Code == wrongIndexName && j.risks&badName != 0
 }
 
 // findLimit looks for the limit that j will fail over, under each definition that the server may check it against.

@@ -68,13 +68,28 @@ advance j1 done
 	return all
 }
 
-func TestNodeFaultsOnACluster(t *testing.T) {
+func clusterSpec(t *testing.T) string {
 	spec := os.Getenv("DDLFUZZ_TEST_CLUSTER")
 	if spec == "" {
 		t.Skip("set DDLFUZZ_TEST_CLUSTER to tidb-bin:PATH?pd=HOST:PORT")
 	}
+	return spec
+}
+
+func TestALateCommitFailsOnACluster(t *testing.T) {
+	const file = "testdata/cluster/late-commit.scenario"
+	text, err := os.ReadFile(file)
+	require.NoError(t, err)
+	s, err := scenario.Parse(file, text)
+	require.NoError(t, err)
+	r := replay.Run(t.Context(), open(t, clusterSpec(t), tidb.Disruptive()), s, replay.Strict())
+	require.Equal(t, replay.Pass, r.Verdict, "%s%v\n%s", r.Reason, r.Findings, r.History)
+	require.Contains(t, r.History.String(), "waiting for a row lock")
+}
+
+func TestNodeFaultsOnACluster(t *testing.T) {
 	all := faultScenarios(t)
-	db, histories := open(t, spec, tidb.Disruptive(), tidb.Lanes(len(all))), make([]*history.History, len(all))
+	db, histories := open(t, clusterSpec(t), tidb.Disruptive(), tidb.Lanes(len(all))), make([]*history.History, len(all))
 	var runs sync.WaitGroup
 	for i, s := range all {
 		runs.Go(func() {

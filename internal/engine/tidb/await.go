@@ -203,7 +203,8 @@ func (s *Session) diagnose(ctx context.Context, q *meta.Job, still stopwatch, ro
 		return err
 	}
 	j := s.jobOf(q)
-	if j != nil && !j.importing() && q.Started() && q.Waits == 0 && len(s.lockersOf(q)) > 0 && still.past(stallOnRow) {
+	// In this process an ingest ends in a transaction, which does wait for locks.
+	if j != nil && (!j.importing() || s.controller != nil) && q.Started() && q.Waits == 0 && len(s.lockersOf(q)) > 0 && still.past(stallOnRow) {
 		if _, asked := rowLocked[q.ID]; !asked {
 			locked, err := s.anyRowLocked(ctx, q.TableID)
 			if err != nil {
