@@ -16,7 +16,7 @@ import (
 )
 
 // nodeLanes is more than run at once, so that each fault finds several scenarios waiting for it.
-const nodeLanes = 12
+const nodeLanes = 24
 
 // openNodes starts several servers on the user's PD and storage. All are replaced when one dies, or a job will not end.
 func openNodes(ctx context.Context, path, text string, set settings) (driver.Driver, error) {

@@ -205,6 +205,9 @@ func (c *Cluster) Traits() Traits { return c.traits }
 // Disposable reports whether the cluster is thrown away after use.
 func (c *Cluster) Disposable() bool { return c.config.Disposable }
 
+// Private reports whether ddlfuzz has started every node, so that nobody else uses the cluster.
+func (c *Cluster) Private() bool { return c.config.Disposable || c.config.Processes != nil }
+
 // Broken reports whether a session left a job that would not end, or a node is lost.
 func (c *Cluster) Broken() bool {
 	return c.broken.Load() || c.monitor != nil && c.monitor.Lost() != nil

@@ -103,12 +103,12 @@ func (c *Cluster) awaitNewest(ctx context.Context, n *node) error {
 }
 
 // join waits for the scenario's turn on a cluster whose nodes may be crashed. On any other it returns nil.
-func (c *Cluster) join(ctx context.Context, s *script.Script) (*cohort.Member, error) {
+func (c *Cluster) join(ctx context.Context, s *script.Script, alone bool) (*cohort.Member, error) {
 	if c.cohorts == nil {
 		return nil, nil
 	}
 	share := c.workers.share(s)
-	return c.cohorts.Join(ctx, singleFaults(s), cohort.Load{General: share.generalShare, Reorg: share.reorgShare})
+	return c.cohorts.Join(ctx, singleFaults(s), cohort.Load{General: share.generalShare, Reorg: share.reorgShare, Alone: alone})
 }
 
 // nodesFor returns the cluster's nodes as a scenario numbers them.

@@ -72,8 +72,9 @@ type Session struct {
 }
 
 // Open makes an empty database for one run of s, and waits until the server has workers for it.
-func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) {
-	member, err := c.join(ctx, s)
+// Only a cluster with Processes sees to it that a scenario is alone. On any other, the caller does.
+func (c *Cluster) Open(ctx context.Context, s *script.Script, alone bool) (*Session, error) {
+	member, err := c.join(ctx, s, alone)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func (c *Cluster) Open(ctx context.Context, s *script.Script) (*Session, error) 
 		session.controller, _ = session.holder.(Controller)
 	}
 	session.hasRaw = s.Needs().Has(feature.RawSQL)
-	if usesGlobals(s, c.config.Disposable) {
+	if usesGlobals(s, c.Private()) {
 		session.globals = c.globals
 		if err = c.restoreGlobals(ctx); err == nil {
 			err = session.guardSubmits(ctx)

@@ -13,22 +13,22 @@ import (
 )
 
 // RunsAlone reports whether a scenario would disturb others on its cluster, or be disturbed by them.
-func RunsAlone(s *script.Script, disposable bool) bool {
-	return !s.Needs().Intersect(feature.Of(feature.FlipOwner, feature.Hold, feature.Lag)).Empty() || usesGlobals(s, disposable)
+func RunsAlone(s *script.Script, private bool) bool {
+	return !s.Needs().Intersect(feature.Of(feature.FlipOwner, feature.Hold, feature.Lag)).Empty() || usesGlobals(s, private)
 }
 
 // usesGlobals reports whether a scenario's raw SQL may set global variables, or needs them as they were found.
-// On a disposable cluster CHECK constraints stay on once a setup has asked for them, as only a CHECK clause can tell.
-func usesGlobals(s *script.Script, disposable bool) bool {
+// On a private cluster CHECK constraints stay on once a setup has asked for them, as only a CHECK clause can tell.
+func usesGlobals(s *script.Script, private bool) bool {
 	checks := false
 	for _, op := range s.Ops {
 		if _, raw := op.SQL.(*ast.Raw); !raw {
 			continue
 		}
 		switch l := words.Of(op.SQL); {
-		case l.EnablesChecks() && disposable && op.Verb == script.Setup:
+		case l.EnablesChecks() && private && op.Verb == script.Setup:
 			checks = true
-		case !words.Confined(op.SQL), disposable && !checks && l.NeedsChecks():
+		case !words.Confined(op.SQL), private && !checks && l.NeedsChecks():
 			return true
 		}
 	}

@@ -37,7 +37,7 @@ func connectTo(t *testing.T, n *mock.Node, config tidb.Config) *tidb.Cluster {
 // setUp runs a scenario's setups in a session of its own.
 func setUp(t *testing.T, cluster *tidb.Cluster, text string) {
 	s := parse(t, text)
-	session, err := cluster.Open(t.Context(), s)
+	session, err := cluster.Open(t.Context(), s, false)
 	require.NoError(t, err)
 	for _, op := range s.Ops {
 		_, err := session.Setup(t.Context(), op.SQL)
@@ -87,7 +87,7 @@ func TestAJobsVariablesEndWithItsConnection(t *testing.T) {
 	node := mock.New().Start(t, nil, nil)
 	cluster := connectTo(t, node, tidb.Config{})
 	s := parse(t, "submit j SET STATEMENT time_zone = '+08:00' FOR DROP TABLE t\nsubmit k DROP TABLE u")
-	session, err := cluster.Open(t.Context(), s)
+	session, err := cluster.Open(t.Context(), s, false)
 	require.NoError(t, err)
 	for _, op := range s.Ops {
 		require.NoError(t, session.Submit(t.Context(), op))

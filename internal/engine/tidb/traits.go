@@ -39,9 +39,10 @@ type Traits struct {
 }
 
 const (
-	triedBuilds   = 4
-	triedGenerals = 10
-	unlimited     = 1 << 10
+	// Nodes that ddlfuzz starts on a PD have more workers for builds, so that more scenarios share a fault.
+	fewBuilds, manyBuilds = 4, 8
+	triedGenerals         = 10
+	unlimited             = 1 << 10
 	// killTick is a little over the time after which a statement that waits for its job first looks for a kill.
 	killTick = 650 * time.Millisecond
 )
@@ -137,6 +138,10 @@ func (c *Cluster) learnLazyDuplicates(ctx context.Context, s *Session) error {
 func (c *Cluster) learnJobs(ctx context.Context, s *Session) error {
 	const victim, rewriter, firstBuild = 0, 1, 2
 	clauses := []string{"ADD COLUMN b INT", "MODIFY a VARCHAR(12)"}
+	triedBuilds := fewBuilds
+	if c.config.Processes != nil {
+		triedBuilds = manyBuilds
+	}
 	for range triedBuilds {
 		clauses = append(clauses, "ADD INDEX k (a)")
 	}

@@ -20,7 +20,11 @@ import (
 const linger = 200 * time.Millisecond
 
 // Load is the DDL workers that a scenario may hold. One that waits for a fault keeps them, so all of a cohort's must be there at once.
-type Load struct{ General, Reorg int }
+type Load struct {
+	General, Reorg int
+	// Alone: it takes the whole cluster.
+	Alone bool
+}
 
 // Cluster is what a scheduler acts on. It is called from one goroutine at a time.
 type Cluster interface {
@@ -153,6 +157,9 @@ func (s *Scheduler) over() bool {
 		return true
 	}
 	wait := min(time.Until(c.closes), linger-time.Since(c.emptied))
+	if time.Now().Before(c.closes) && slices.ContainsFunc(s.waiting, func(m *Member) bool { return m.faults == nil }) {
+		return false
+	}
 	if wait > 0 && s.faultsWait() {
 		time.AfterFunc(wait, func() { s.update(func() {}) })
 	}
@@ -180,8 +187,13 @@ func (s *Scheduler) admit(c *cohort) {
 	if len(c.acts) > 1 || c.failed() || c.faults == nil && c.acts != nil && time.Now().After(c.closes) && s.faultsWait() {
 		return
 	}
+	draining := false // for one with no faults that must be alone, which later ones may not pass
 	s.waiting = slices.DeleteFunc(s.waiting, func(m *Member) bool {
-		if m.wants == 0 || !slices.Equal(m.faults, c.faults) || c.faults != nil && !c.hasRoom(m.load, s.capacity) {
+		if draining || m.wants == 0 || !slices.Equal(m.faults, c.faults) {
+			return false
+		}
+		if !c.hasRoom(m.load, s.capacity) {
+			draining = c.faults == nil
 			return false
 		}
 		m.cohort, c.members = c, append(c.members, m)
@@ -192,11 +204,12 @@ func (s *Scheduler) admit(c *cohort) {
 	})
 }
 
+// hasRoom lets scenarios with no faults take turns at the workers, since those wait for nothing else.
 func (c *cohort) hasRoom(load, capacity Load) bool {
 	for _, m := range c.members {
-		load.General, load.Reorg = load.General+m.load.General, load.Reorg+m.load.Reorg
+		load = Load{load.General + m.load.General, load.Reorg + m.load.Reorg, load.Alone || m.load.Alone}
 	}
-	return len(c.members) == 0 || load.General <= capacity.General && load.Reorg <= capacity.Reorg
+	return len(c.members) == 0 || !load.Alone && (c.faults == nil || load.General <= capacity.General && load.Reorg <= capacity.Reorg)
 }
 
 // advance begins the act that every member waits for, or cuts short one that nobody does.

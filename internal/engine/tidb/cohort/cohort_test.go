@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -143,4 +144,27 @@ func TestAFailedFaultEndsOnlyItsCohort(t *testing.T) {
 		c.failure = nil
 		require.NoError(t, c.run(t.Context(), s, "second", crash(), time.Second))
 	})
+}
+
+func TestAScenarioThatMustBeAloneSharesNothing(t *testing.T) {
+	for want, faults := range map[string][]script.Op{"0 alone 1": nil, "crash restart 0 1 crash restart alone": crash()} {
+		events := inBubble(t, 4, func(t *testing.T, c *cluster, s *cohort.Scheduler) {
+			var loner sync.WaitGroup
+			loner.Go(func() {
+				time.Sleep(time.Microsecond)
+				m, err := s.Join(t.Context(), faults, cohort.Load{Alone: true})
+				assert.NoError(t, err)
+				defer m.Leave()
+				for range faults {
+					_, err := m.Next(t.Context())
+					assert.NoError(t, err)
+				}
+				time.Sleep(time.Hour)
+				c.note("alone")
+			})
+			inTurn(t, c, s, faults, faults)
+			loner.Wait()
+		})
+		require.Equal(t, strings.Fields(want), events)
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 )
 
@@ -53,10 +54,10 @@ type Config struct {
 type Pool struct {
 	config Config
 	info   driver.Info
-	// disposable: its clusters are thrown away after use.
-	disposable bool
-	life       context.Context
-	end        context.CancelFunc
+	// private: nobody else uses its clusters.
+	private bool
+	life    context.Context
+	end     context.CancelFunc
 	// tasks are the open sessions, and the members that are starting or stopping.
 	tasks sync.WaitGroup
 
@@ -87,7 +88,7 @@ type request struct {
 // New returns a driver that begins with one member.
 func New(first Member, config Config) *Pool {
 	config.Servers, config.Lanes = max(config.Servers, 1), max(config.Lanes, 1)
-	p := &Pool{config: config, info: first.Cluster.Info(), disposable: first.Cluster.Disposable(), slots: []*slot{{Member: first}}}
+	p := &Pool{config: config, info: first.Cluster.Info(), private: first.Cluster.Private(), slots: []*slot{{Member: first}}}
 	p.info.Lanes = config.Lanes
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
@@ -98,16 +99,20 @@ func (p *Pool) Info() driver.Info { return p.info }
 
 // Open waits for room on a cluster, and opens a session there.
 func (p *Pool) Open(ctx context.Context, s *script.Script, alone bool) (driver.Session, error) {
-	slot, err := p.acquire(ctx, alone || tidb.RunsAlone(s, p.disposable))
+	alone = alone || tidb.RunsAlone(s, p.private)
+	// Where nodes crash, most sessions wait for their fault. Emptying the cluster of those would take minutes, and it can let one run alone between them.
+	slot, err := p.acquire(ctx, alone && !p.info.Abilities.Has(feature.Crash))
 	if err != nil {
 		return nil, err
 	}
 	session := p.watch(slot)
-	session.Session, err = bounded(ctx, session, func(ctx context.Context) (*tidb.Session, error) { return slot.Cluster.Open(ctx, s) })
+	session.alone = alone
+	session.Session, err = bounded(ctx, session, func(ctx context.Context) (*tidb.Session, error) { return slot.Cluster.Open(ctx, s, alone) })
 	if err != nil {
 		p.release(slot)
 		return nil, err
 	}
+	session.logFrom = slot.logSizes() // others may have run while it waited for its turn
 	return session, nil
 }
 

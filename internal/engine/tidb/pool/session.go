@@ -21,13 +21,20 @@ type session struct {
 	logFrom  []int64
 	overlaps int
 	joined   bool
+	// alone: it has asked to be.
+	alone bool
+}
+
+func (m Member) logSizes() []int64 {
+	sizes := make([]int64, len(m.Logs))
+	for i, log := range m.Logs {
+		sizes[i] = log.Size()
+	}
+	return sizes
 }
 
 func (p *Pool) watch(slot *slot) *session {
-	logFrom := make([]int64, len(slot.Logs))
-	for i, log := range slot.Logs {
-		logFrom[i] = log.Size()
-	}
+	logFrom := slot.logSizes()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return &session{pool: p, slot: slot, logFrom: logFrom, overlaps: slot.overlaps, joined: slot.active > 1}
@@ -46,7 +53,7 @@ func (s *session) Crash(ctx context.Context) *trace.Crash {
 		return death
 	}
 	s.pool.mu.Lock()
-	shared := s.joined || s.slot.overlaps != s.overlaps
+	shared := !s.alone && (s.joined || s.slot.overlaps != s.overlaps)
 	s.pool.mu.Unlock()
 	var panics []server.Panic
 	for i, log := range s.slot.Logs {

@@ -64,8 +64,9 @@ type Server struct {
 	// SQL and Status are its ports, as HOST:PORT. Its user is root, with no password.
 	SQL, Status string
 
-	file  string
-	store []string
+	file       string
+	store      []string
+	processors string
 	// running is the process that is meant to be up. It is nil while the server is crashed or frozen on purpose.
 	running atomic.Pointer[proc.Process]
 }
@@ -73,15 +74,15 @@ type Server struct {
 // Start runs the program at path on its built-in store, and waits until both its ports accept connections.
 func Start(ctx context.Context, path string) (*Server, error) {
 	// With no path, the store lives in TMPDIR and never syncs.
-	return start(ctx, path, "", "-store", "unistore", "-path", "")
+	return start(ctx, path, "16", "", "-store", "unistore", "-path", "")
 }
 
 // Join is Start for a node of the cluster that a PD manages. The cluster shows it with a label, as in key = 'value'.
 func Join(ctx context.Context, path, pd, label string, schemaLease time.Duration) (*Server, error) {
-	return start(ctx, path, "[labels]\n"+label+"\n", "-store", "tikv", "-path", pd, "-advertise-address", host, "-lease", schemaLease.String())
+	return start(ctx, path, "32", "[labels]\n"+label+"\n", "-store", "tikv", "-path", pd, "-advertise-address", host, "-lease", schemaLease.String())
 }
 
-func start(ctx context.Context, path, moreConfig string, store ...string) (*Server, error) {
+func start(ctx context.Context, path, processors, moreConfig string, store ...string) (*Server, error) {
 	file, err := locate(path)
 	if err != nil {
 		return nil, fmt.Errorf("tidb-bin: needs the path of a tidb-server program: %w", err)
@@ -91,7 +92,7 @@ func start(ctx context.Context, path, moreConfig string, store ...string) (*Serv
 	if err != nil {
 		return nil, fmt.Errorf("starting %s: %w", path, err)
 	}
-	s := &Server{Server: child, file: file, store: store}
+	s := &Server{Server: child, file: file, store: store, processors: processors}
 	if err := s.launch(ctx, moreConfig); err != nil {
 		_ = s.Close() // what is left is swept at the next start
 		return nil, fmt.Errorf("starting %s: %w", path, err)
@@ -146,8 +147,8 @@ func (s *Server) command() *exec.Cmd {
 	cmd := exec.Command(s.file, append([]string{
 		"-config", s.Join("config.toml"), "-socket", "", "-temp-dir", s.Path, "-host", host, "-P", port, "-status-host", host, "-status", status,
 	}, s.store...)...)
-	// TiDB has a worker for index builds for each four of GOMAXPROCS, which the built-in store caps at 16.
-	cmd.Dir, cmd.Env = s.Path, append(os.Environ(), "TMPDIR="+s.Path, "GOMAXPROCS=16")
+	// TiDB has a worker for index builds for each four of GOMAXPROCS. The built-in store caps that at 16.
+	cmd.Dir, cmd.Env = s.Path, append(os.Environ(), "TMPDIR="+s.Path, "GOMAXPROCS="+s.processors)
 	// Memory that the collector gives back is soon needed again, and would have to be cleared and mapped anew.
 	cmd.Env = append(cmd.Env, "GODEBUG="+strings.TrimSuffix("madvdontneed=0,"+os.Getenv("GODEBUG"), ","))
 	return cmd
