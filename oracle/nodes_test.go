@@ -84,6 +84,9 @@ func TestOnlyATransactionThatSpansAFreezeMayFailOverIt(t *testing.T) {
 	}
 	pause := func(s *story) *story { return s.do(script.Freeze, "").do(script.Thaw, "") }
 	pause(written(given(t, plain))).exec("c1", "COMMIT", refused(trace.SchemaChanged)).scans(rows()).passes()
+	cleared := trace.Result{Err: &trace.Error{Code: trace.Internal, Message: "tikv aborts txn: pessimistic lock not found"}}
+	pause(written(given(t, plain))).exec("c1", "COMMIT", cleared).passes()
+	written(given(t, plain)).exec("c1", "COMMIT", cleared).givesKind(oracle.UnexpectedError)
 	pause(written(given(t, plain))).exec("c1", "COMMIT", ok).scans(rows()).givesKind(oracle.WrongRows)
 	written(pause(given(t, plain))).exec("c1", "COMMIT", refused(trace.SchemaChanged)).givesKind(oracle.UnexpectedError)
 }

@@ -25,6 +25,7 @@ const (
 	counter    // an automatic column is used up, or takes no values but its own
 	otherRule  // any error with a code that the model has no cause for, or that of a limit
 	uncoded    // an error that has no code of its own, and is no fault of the server
+	lostLocks  // they expired while the node was frozen
 )
 
 // unforeseen is what a value may be refused for, if the model cannot work it out.
@@ -51,7 +52,7 @@ func (c causes) String() string {
 	var words []string
 	for i, word := range [...]string{
 		"duplicate key", "null value", "bad value", "no partition", "bad name",
-		"lock wait", "write conflict", "schema change", "cancel", "not supported", "constraint", "counter", "other rule", "no code",
+		"lock wait", "write conflict", "schema change", "cancel", "not supported", "constraint", "counter", "other rule", "no code", "lost locks",
 	} {
 		if c&(1<<i) != 0 {
 			words = append(words, word)
@@ -67,6 +68,9 @@ var uncodedBadValue = regexp.MustCompile(`data truncation error during modify co
 
 // causeOf returns the causes that an error may stand for.
 func causeOf(err *trace.Error) causes {
+	if err.LostLocks() {
+		return lostLocks
+	}
 	switch err.Code {
 	case trace.Internal:
 		if uncodedBadValue.MatchString(err.Message) {
@@ -92,7 +96,7 @@ func causeOf(err *trace.Error) causes {
 		return lockWait
 	case trace.Interrupted:
 		return lockWait | cancelled
-	case trace.WriteConflict, trace.LocksExpired, 8002, 8022: // the last two: a commit that cannot be retried, and one that may
+	case trace.WriteConflict, 8002, 8022: // the last two: a commit that cannot be retried, and one that may
 		return conflict
 	case trace.SchemaChanged, trace.SchemaExpired:
 		return schemaChange

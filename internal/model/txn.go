@@ -281,7 +281,7 @@ func (m *model) externalRisks(x *txn, c *call) causes {
 		risks |= schemaChange
 	}
 	if c.client.thawed >= x.began { // its node has lost its leases, and its locks may have expired
-		risks |= schemaChange | conflict
+		risks |= schemaChange | conflict | lostLocks
 	}
 	if m.rules.SnapshotWrites && !x.readCommitted && m.lockedByOtherSince(x.began, c.client) {
 		risks |= conflict | duplicate

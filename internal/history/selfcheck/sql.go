@@ -78,9 +78,9 @@ func namesVariable(l words.List, variables []string) bool {
 // isTransient reports whether an error comes from timing, so that the same statement may succeed if it is sent again.
 func isTransient(e *trace.Error) bool {
 	const noWait, notRetried trace.Code = 3572, 8022
-	return e != nil && (endsTransaction(e) || e.Environmental() || slices.Contains([]trace.Code{
+	return e != nil && (endsTransaction(e) || e.Environmental() || e.LostLocks() || slices.Contains([]trace.Code{
 		trace.LockTimeout, trace.Interrupted, trace.SchemaExpired, trace.SchemaChanged, trace.ReplanFailed, trace.ResolveTimeout, trace.WriteConflict,
-		trace.ConnectionLost, trace.LocksExpired, noWait, notRetried,
+		trace.ConnectionLost, noWait, notRetried,
 	}, e.Code))
 }
 

@@ -1,5 +1,7 @@
 package trace
 
+import "regexp"
+
 // Code is an error number of MySQL or TiDB. Other engines translate theirs to the nearest.
 type Code uint16
 
@@ -66,4 +68,12 @@ const (
 // Unparsed reports whether e, which may be nil, says that the server could not read a statement.
 func (e *Error) Unparsed() bool {
 	return e != nil && (e.Code == SyntaxError || e.Code == BadSyntax || e.Code == EmptyQuery || e.Code == SecondStatement)
+}
+
+// lockNotFound matches what the stores say, with no code, of a lock that somebody else has cleared.
+var lockNotFound = regexp.MustCompile(`(?i)(pessimistic|txn) ?lock ?not ?found`)
+
+// LostLocks reports whether e says that a transaction's locks expired before it could commit.
+func (e *Error) LostLocks() bool {
+	return e.Code == LocksExpired || e.Code == Internal && lockNotFound.MatchString(e.Message)
 }
