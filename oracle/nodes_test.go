@@ -78,6 +78,33 @@ func TestAThawedNodeServesNoWrongRow(t *testing.T) {
 	require.NotEmpty(t, read(rows("1,10", "2,20")).judge())
 }
 
+func TestAThawedNodeIsJudgedHoweverFarBehindItIs(t *testing.T) {
+	const wider = "CREATE TABLE t (id INT PRIMARY KEY, k INT, v INT)"
+	read := func(change, after, insert string, result trace.Result) *story {
+		return given(t, indexed, twoRows).do(script.Freeze, "").submit("j", "DROP INDEX i ON t").shows(plain).reaches("j", script.Done).
+			submit("k", "ALTER TABLE t "+change).shows(after).reaches("k", script.Done).exec("c2", insert, affected(1)).onSecondNode().
+			blocks("c1", "SELECT * FROM t").do(script.Thaw, "").arrives("c1", result)
+	}
+	added := func(result trace.Result) *story {
+		return read("ADD v INT", wider, "INSERT INTO t VALUES (3, 30, 3)", result)
+	}
+	added(rows("1,10,NULL", "2,20,NULL", "3,30,3")).passes()
+	added(rows("1,10", "2,20", "3,30")).passes()
+	added(rows("1,10", "2,20")).givesKind(oracle.WrongRows)
+
+	// A write that waits beside the read does not make the rows unknown.
+	given(t, indexed, twoRows).do(script.Freeze, "").submit("j", "DROP INDEX i ON t").shows(plain).reaches("j", script.Done).
+		submit("k", "CREATE UNIQUE INDEX i ON t (k)").shows(unique).reaches("k", script.Done).
+		blocks("c1", "SELECT * FROM t").blocks("c3", "INSERT INTO t VALUES (4, 40)").do(script.Thaw, "").
+		arrives("c1", rows("1,10")).arrives("c3", affected(1)).givesKind(oracle.WrongRows)
+
+	dropped := func(result trace.Result) *story {
+		return read("DROP k", "CREATE TABLE t (id INT PRIMARY KEY)", "INSERT INTO t VALUES (3)", result)
+	}
+	dropped(rows("1", "2", "3")).passes()
+	dropped(rows("1,10", "2,20", "3,NULL")).givesKind(oracle.WrongRows)
+}
+
 func TestOnlyATransactionThatSpansAFreezeMayFailOverIt(t *testing.T) {
 	written := func(s *story) *story {
 		return s.exec("c1", "BEGIN", ok).exec("c1", "INSERT INTO t VALUES (1, 1)", affected(1))

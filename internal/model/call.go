@@ -45,6 +45,8 @@ type call struct {
 	// queued: it was sent to a frozen node, which has not read it yet. staleNames is the schema that the node then woke with, if that was old.
 	queued     bool
 	staleNames names
+	// stale: names is that old schema.
+	stale bool
 	// lost: its node crashed before it answered, so result says nothing.
 	lost bool
 	// unsure: the schema may have changed while it ran.

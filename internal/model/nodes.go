@@ -59,8 +59,28 @@ func (c *call) readings() []*call {
 		return []*call{c}
 	}
 	stale := *c
-	stale.names = c.staleNames
+	stale.names, stale.stale = c.staleNames, true
 	return []*call{c, &stale}
+}
+
+// readStale returns the rows that a read may give under g, which is any number of schemas old. It reports false if
+// those are not known. There are none that are right if a column of g has since gone or changed, or rows have moved.
+func (t *table) readStale(g *generation) (rows []*row, right, known bool) {
+	if !t.known || g.def == nil || t.gen.def == nil {
+		return nil, false, false
+	}
+	for newer := t.gen; newer != g; newer = newer.prev {
+		if newer == nil || newer.moved {
+			return nil, false, true
+		}
+	}
+	for _, c := range g.def.Columns {
+		if now := t.gen.def.ColumnWithID(c.ID); now < 0 || !t.gen.def.Columns[now].SameType(&c) {
+			return nil, false, true
+		}
+	}
+	rows, problem := convertRows(t.rows, t.gen.def, g.def)
+	return rows, true, problem.must == 0 && !problem.unsure
 }
 
 // expect gives c the result with which it will end. One that is lost is followed as if it succeeded.

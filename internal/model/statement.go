@@ -90,6 +90,13 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 		var seen bool
 		e.def = p.gen.def
 		e.rows, seen = m.visible(w, x, p, c.locking())
+		if !seen && c.stale && c.autocommit && c.result.Err == nil {
+			// No write may commit from that far behind, so only the newest schema can explain one.
+			var right bool
+			if e.rows, right, seen = w.tables[p.gen.slot].readStale(p.gen); seen && (!right || ast.IsWrite(c.sql)) {
+				return x, c.missing(schemaChange)
+			}
+		}
 		if seen && m.rules.SnapshotWrites && !x.readCommitted && ast.IsWrite(c.sql) {
 			e.outdated, seen = outdated(x.snapshot[p.gen.slot], w.tables[p.gen.slot])
 		}
