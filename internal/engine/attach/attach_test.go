@@ -156,3 +156,11 @@ func TestACheckoutThatCannotServeIsLeftAlone(t *testing.T) {
 	require.ErrorContains(t, err, "was not written by ddlfuzz attach")
 	assert.FileExists(t, filepath.Join(dir, "_ddlfuzz/source/mine.go"))
 }
+
+func TestAnIngestNeverAsksTheMockForItsSpeedLimit(t *testing.T) {
+	const question = "speed != backend.GetLocalBackend().GetWriteSpeedLimit()"
+	dir := standIn(t, "-- pkg/ddl/ingest/ingest.go --", "func adjust() {\n\tif "+question+" {\n\t}\n}\n-- pkg/ddl/ingest/ingest.go --")
+	_, err := attach.Attach(dir, ddlfuzz.Source())
+	require.NoError(t, err)
+	assert.Contains(t, read(t, dir, attach.Folder, "overlay/pkg/ddl/backfill.go.txt"), "if false && "+question)
+}

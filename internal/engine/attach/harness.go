@@ -5,6 +5,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"go/ast"
 	"go/format"
 	"go/token"
 	"go/types"
@@ -43,6 +44,7 @@ const ingestPackage = "pkg/ddl/ingest"
 
 func (c *checkout) addIngest() (style ingestStyle, warnings []string) {
 	const hook = "mockNewBackendContext"
+	c.skipWriteLimit()
 	if c.switchOn(ingestPackage, path.Join(tidbModule, ingestPackage, hook), []string{hook}) {
 		return ingestByHook, nil
 	}
@@ -51,6 +53,17 @@ func (c *checkout) addIngest() (style ingestStyle, warnings []string) {
 		return ingestByManager, nil
 	}
 	return noIngest, []string{"no ingest path: " + ingestPackage + " has neither the failpoint " + hook + " nor LitBackCtxMgr with a checkpoint's timestamp"}
+}
+
+// skipWriteLimit keeps an ingest that has run for two seconds from asking its backend for the limit on its speed. TiDB's mock has none, and would panic.
+func (c *checkout) skipWriteLimit() {
+	for _, f := range c.functions(ddlPackage) {
+		for node := range ast.Preorder(f.Body) {
+			if test, ok := node.(*ast.IfStmt); ok && strings.HasSuffix(types.ExprString(test.Cond), ".GetLocalBackend().GetWriteSpeedLimit()") {
+				f.file.insert(test.Cond.Pos(), "false && ")
+			}
+		}
+	}
 }
 
 // Home returns the import path of the first of the packages that declares a function.
