@@ -34,7 +34,7 @@ const targetsHelp = `Targets, for --target or DDLFUZZ_TARGET:
   tidb-bin:PATH                a tidb-server program, which ddlfuzz starts and stops
   tidb-bin:PATH?pd=HOST:PORT&nodes=N
                                N of them on your PD and storage, to crash and freeze
-  attached[:nodes=N,ingest=off]
+  attached[:nodes=N,ingest=off,dist=on]
                                the linked TiDB, in the program that "attach" prepares
   postgres://...               a running PostgreSQL
   postgres-bin:DIR             a folder of PostgreSQL's programs, for a temporary cluster`

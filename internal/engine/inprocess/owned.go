@@ -22,14 +22,15 @@ type Owned struct {
 	Start func() (db TiDB, stop func(), err error)
 	// Lanes is the most scenarios at once.
 	Lanes int
-	// StuckAfter and Program are those of tidb.Config.
+	// StuckAfter, Program and Backfills are those of tidb.Config.
 	StuckAfter time.Duration
 	Program    string
+	Backfills  driver.Backfills
 }
 
 // Open starts the first TiDB.
 func (o Owned) Open(ctx context.Context) (driver.Driver, error) {
-	config := tidb.Config{Disposable: true, StuckAfter: o.StuckAfter, Program: o.Program}
+	config := tidb.Config{Disposable: true, StuckAfter: o.StuckAfter, Program: o.Program, Backfills: o.Backfills}
 	// Hooks and much of TiDB's state belong to the process, so one TiDB stops before the next starts.
 	process := semaphore.NewWeighted(1)
 	var notices []string

@@ -137,7 +137,7 @@ func (c *Cluster) prepare(ctx context.Context) error {
 	if err := c.harness().Do(ctx, "CREATE TABLE "+c.name+".wakeup (a INT NOT NULL, UNIQUE KEY u (a))"); err != nil {
 		return err
 	}
-	if c.config.Processes != nil {
+	if c.traits.Backfills = c.config.Backfills; c.config.Processes != nil {
 		var err error
 		if c.traits.Backfills, err = c.setBaseline(ctx); err == nil {
 			err = c.readSettings(ctx)

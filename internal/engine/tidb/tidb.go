@@ -49,6 +49,8 @@ type Config struct {
 	Poll time.Duration
 	// Traits are those of another cluster of the same build. If nil, they are learnt by trying.
 	Traits *Traits
+	// Backfills are those that the cluster is set up for. With Processes, they are learnt by trying.
+	Backfills driver.Backfills
 	// StuckAfter is how long a job may stand still with nothing holding it. Zero suits a server in another process.
 	StuckAfter time.Duration
 	// Program names the build, for a server that does not know its commit. Optional.

@@ -26,8 +26,7 @@ type Traits struct {
 	// OnlyFastBuildsCount: a held job gives its worker back, and ReorgWorkers limits
 	// only the index builds that use fast reorg.
 	OnlyFastBuildsCount bool
-	// Backfills is learnt only where ddlfuzz has started nodes on somebody's storage.
-	Backfills driver.Backfills
+	Backfills           driver.Backfills
 	// KillCancels: KILL QUERY cancels the statement's job.
 	KillCancels bool
 	// AssertsBeforeDuplicates: the store checks a commit's assertions before its keys, as the built-in one does.

@@ -14,7 +14,7 @@ import (
 
 func TestShapes(t *testing.T) {
 	for spec, want := range map[string]Shape{
-		"attached": {1, true}, " Attached:Nodes=2 ": {2, true}, "attached:ingest=off, nodes=3": {3, false},
+		"attached": {1, true, false}, " Attached:Nodes=2 ": {2, true, false}, "attached:ingest=off, nodes=3": {3, false, false}, "attached:dist=on": {1, true, true},
 	} {
 		got, err := parseShape(spec)
 		require.NoError(t, err, spec)
@@ -22,6 +22,7 @@ func TestShapes(t *testing.T) {
 	}
 	for spec, want := range map[string]string{
 		"sim": "names another", "attached:nodes=0": "from 1 to 3", "attached:nodes": "from 1 to 3", "attached:ingest=no": "ingest=off", "attached:2": "nodes=N",
+		"attached:dist=on,nodes=2": "one node",
 	} {
 		_, err := parseShape(spec)
 		require.ErrorContains(t, err, want, spec)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/inprocess"
 	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/server"
+	"github.com/ddlfuzz/ddlfuzz/internal/run/driver"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
 	"github.com/ddlfuzz/ddlfuzz/target"
 )
@@ -33,6 +34,8 @@ type Shape struct {
 	Nodes int
 	// Ingest builds indexes through the ingest pipeline while fast reorg is on.
 	Ingest bool
+	// Distributed runs that pipeline in distributed tasks.
+	Distributed bool
 }
 
 func parseShape(spec string) (Shape, error) {
@@ -50,9 +53,14 @@ func parseShape(spec string) (Shape, error) {
 			}
 		case key == "ingest" && (value == "on" || value == "off"):
 			shape.Ingest = value == "on"
+		case key == "dist" && (value == "on" || value == "off"):
+			shape.Distributed = value == "on"
 		default:
-			return shape, errors.New("write attached, or add nodes=N and ingest=off as in attached:nodes=2,ingest=off")
+			return shape, errors.New("write attached, or add nodes=N, ingest=off or dist=on, as in attached:nodes=2,ingest=off")
 		}
+	}
+	if shape.Distributed && (!shape.Ingest || shape.Nodes > 1) {
+		return shape, errors.New("dist=on needs the ingest path and one node, since nodes with no ports have one name in a task")
 	}
 	return shape, nil
 }
@@ -104,6 +112,11 @@ func (p *Program) open(ctx context.Context, spec string, owned inprocess.Owned) 
 	if !shape.Ingest {
 		owned.Program += " without ingest"
 	}
+	globals := server.Globals()
+	if shape.Distributed {
+		owned.Program += " with distributed tasks"
+		owned.Backfills, globals = driver.WithDistributedTasks, append(globals, "tidb_enable_dist_task = ON")
+	}
 	owned.Start = func() (inprocess.TiDB, func(), error) {
 		dir, err := os.MkdirTemp(p.temp, "")
 		if err != nil {
@@ -114,7 +127,7 @@ func (p *Program) open(ctx context.Context, spec string, owned inprocess.Owned) 
 		if err != nil {
 			r.stop()
 		}
-		return inprocess.TiDB{Nodes: nodes, Log: r.Log, Globals: server.Globals()}, r.stop, err
+		return inprocess.TiDB{Nodes: nodes, Log: r.Log, Globals: globals}, r.stop, err
 	}
 	d, err := owned.Open(ctx)
 	if err != nil {
