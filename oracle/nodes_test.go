@@ -117,3 +117,16 @@ func TestOnlyATransactionThatSpansAFreezeMayFailOverIt(t *testing.T) {
 	pause(written(given(t, plain))).exec("c1", "COMMIT", ok).scans(rows()).givesKind(oracle.WrongRows)
 	written(pause(given(t, plain))).exec("c1", "COMMIT", refused(trace.SchemaChanged)).givesKind(oracle.UnexpectedError)
 }
+
+func TestAThawedNodeMayKeepTheRulesOfAJobThatHasEnded(t *testing.T) {
+	// The job fails over the first row while n1 is frozen.
+	ended := func() *story {
+		return given(t, plain, "INSERT INTO t VALUES (1, -1)").submit("j", "ALTER TABLE t MODIFY k INT UNSIGNED").reaches("j", script.WriteOnly).
+			exec("c2", "BEGIN", ok).do(script.Freeze, "").do(script.Advance, "j").fails("j", trace.Overflow)
+	}
+	const negative, positive = "INSERT INTO t VALUES (2, -2)", "INSERT INTO t VALUES (2, 2)"
+	ended().blocks("c1", negative).do(script.Thaw, "").arrives("c1", refused(trace.Overflow)).passes()
+	ended().do(script.Thaw, "").exec("c2", negative, refused(trace.Overflow)).passes()
+	ended().blocks("c1", positive).do(script.Thaw, "").arrives("c1", refused(trace.Overflow)).givesKind(oracle.UnexpectedError)
+	ended().do(script.Thaw, "").exec("c1", negative, refused(trace.Overflow)).givesKind(oracle.UnexpectedError)
+}

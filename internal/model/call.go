@@ -24,6 +24,8 @@ type client struct {
 	lastLock int
 	// thawed is the last step at which its node was thawed.
 	thawed int
+	// frozenJobs were running when its node was frozen, which may hold a write to their rules until it has caught up.
+	frozenJobs []*job
 	// untracked: it has run raw SQL that may have changed how its statements behave.
 	untracked bool
 	// changesSchema: it is blocked in a raw schema change.

@@ -105,7 +105,7 @@ func (m *model) perform(step *trace.Step) {
 	case script.Crash, script.Restart:
 		m.crash(op.Node)
 	case script.Freeze:
-		m.frozen[op.Node] = m.namesOn(op.Node)
+		m.freeze(op.Node)
 	case script.Thaw:
 		m.thaw(op.Node)
 	case script.Check:

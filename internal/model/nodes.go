@@ -2,6 +2,7 @@ package model
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
@@ -29,6 +30,24 @@ func (m *model) abandon(c *call) {
 	c.client.waiting = nil
 	m.each(func(w *state) *state { return w.withClient(c.client.index, clientState{}) })
 	m.noteRows()
+}
+
+// freeze notes the schema that a node will wake with.
+func (m *model) freeze(node script.Node) {
+	m.frozen[node] = m.namesOn(node)
+	for _, c := range m.clients {
+		if c.node == node {
+			c.frozenJobs = append(c.frozenJobs, slices.DeleteFunc(slices.Clone(m.jobs), func(j *job) bool { return !j.running() })...)
+		}
+	}
+}
+
+// jobsRemembered returns the jobs that may have ended, and that a statement of x may still take to be running.
+func (c *call) jobsRemembered(x *txn) []*job {
+	if c.client.thawed < x.began {
+		return nil
+	}
+	return c.client.frozenJobs
 }
 
 // thaw lets a node's clients go on. Jobs have not waited for it, so it may have been any number of schemas behind.

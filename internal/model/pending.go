@@ -29,10 +29,10 @@ type pendingDef struct {
 }
 
 // pending returns what may constrain a write to generation g, besides g itself.
-func (m *model) pending(w *state, g *generation) []pendingDef {
+func (m *model) pending(w *state, g *generation, remembered []*job) []pendingDef {
 	var pending []pendingDef
 	for _, j := range m.jobs {
-		if !j.running() && !m.leftRemains(j) || !slices.Contains(j.slots, g.slot) || j.before == nil {
+		if !j.running() && !m.leftRemains(j) && !slices.Contains(remembered, j) || !slices.Contains(j.slots, g.slot) || j.before == nil {
 			continue
 		}
 		next := pendingDef{def: j.after, partition: -1, closed: emptiedBy(j.sql)}

@@ -102,7 +102,7 @@ func (m *model) within(w *state, x *txn, c *call, choose *chooser) (*txn, *Devia
 		}
 		if e.unsure = !seen || forcesNewer(p.gen, w.tables[p.gen.slot].gen, c.sql) || x.untracked || c.unsure || m.midChange[p.gen.slot]; !e.unsure {
 			if ast.IsWrite(c.sql) {
-				e.pending, e.countsAfresh = m.pending(w, p.gen), m.countsAfresh(e.def)
+				e.pending, e.countsAfresh = m.pending(w, p.gen, c.jobsRemembered(x)), m.countsAfresh(e.def)
 				e.blamedKey = e.keyBlamedBy(c.result.Err, c.sql)
 			}
 			e.run(c.sql)

@@ -76,15 +76,17 @@ func clusterSpec(t *testing.T) string {
 	return spec
 }
 
-func TestALateCommitFailsOnACluster(t *testing.T) {
-	const file = "testdata/cluster/late-commit.scenario"
-	text, err := os.ReadFile(file)
-	require.NoError(t, err)
-	s, err := scenario.Parse(file, text)
-	require.NoError(t, err)
-	r := replay.Run(t.Context(), open(t, clusterSpec(t), tidb.Disruptive()), s, replay.Strict())
-	require.Equal(t, replay.Pass, r.Verdict, "%s%v\n%s", r.Reason, r.Findings, r.History)
-	require.Contains(t, r.History.String(), "waiting for a row lock")
+func TestAJobWaitsForARowLockAcrossOwnersOnACluster(t *testing.T) {
+	db := open(t, clusterSpec(t), tidb.Disruptive())
+	for _, file := range []string{"testdata/cluster/late-commit.scenario", "testdata/cluster/lock-after-a-new-owner.scenario"} {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		s, err := scenario.Parse(file, text)
+		require.NoError(t, err)
+		r := replay.Run(t.Context(), db, s, replay.Strict())
+		require.Equal(t, replay.Pass, r.Verdict, "%s%v\n%s", r.Reason, r.Findings, r.History)
+		require.Contains(t, r.History.String(), "waiting for a row lock")
+	}
 }
 
 func TestNodeFaultsOnACluster(t *testing.T) {

@@ -158,8 +158,6 @@ func (h *Hooks) onCommitted(args arguments) {
 	}
 }
 
-func (h *Hooks) notify() { h.notifyAllBut(undecided) }
-
 func (h *Hooks) notifyAllBut(told int) {
 	for i, node := range h.nodes {
 		if node.Notify != nil && i != told {

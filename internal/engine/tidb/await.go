@@ -204,7 +204,7 @@ func (s *Session) diagnose(ctx context.Context, q *meta.Job, still stopwatch, ro
 	}
 	j := s.jobOf(q)
 	// In this process an ingest ends in a transaction, which does wait for locks.
-	if j != nil && (!j.importing() || s.controller != nil) && q.Started() && q.Waits == 0 && len(s.lockersOf(q)) > 0 && still.past(stallOnRow) {
+	if j != nil && (!j.importing() || s.controller != nil) && q.Started() && q.Waits <= s.inherited && len(s.lockersOf(q)) > 0 && still.past(stallOnRow) {
 		if _, asked := rowLocked[q.ID]; !asked {
 			locked, err := s.anyRowLocked(ctx, q.TableID)
 			if err != nil {

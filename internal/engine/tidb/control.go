@@ -124,5 +124,8 @@ func (s *Session) flip(ctx context.Context) (driver.Reply, error) {
 	if err := s.cluster.runNoOpJob(ctx); err != nil {
 		return driver.Reply{}, fmt.Errorf("waiting for a new DDL owner: %w", err)
 	}
+	if len(s.nodes) > 1 {
+		s.inherited = s.version
+	}
 	return driver.Reply{}, nil
 }

@@ -35,6 +35,7 @@ func (s *Session) nodeFault(ctx context.Context, op script.Op) (reply driver.Rep
 		}
 	}
 	s.releases++
+	s.inherited = s.version
 	s.locksStale, s.schemaStale, s.needsWake = true, true, true
 	if op.Verb != script.Restart || s.locksExpire.IsZero() {
 		s.locksExpire = time.Now().Add(lockTTL)

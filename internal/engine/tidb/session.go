@@ -59,7 +59,9 @@ type Session struct {
 	rows []*meta.Job
 	// version is the newest schema version that they have made, and loaded the newest that every node has.
 	version, loaded int64
-	schema          meta.Schema
+	// inherited is the newest version when the owner last changed. A new owner never clears an old one's note that a job waits for it.
+	inherited int64
+	schema    meta.Schema
 	// The flags say what must be read again before it is relied on.
 	jobsStale, schemaStale, locksStale bool
 	// needsWake says that the scheduler has something new to start.
