@@ -32,6 +32,8 @@ type client struct {
 
 	// open: it may be in a transaction. locking: that may hold row locks.
 	open, optimistic, locking bool
+	// inTxn: it is sure to be in one.
+	inTxn bool
 	// txn is its transaction as the server knows it. tables holds its metadata locks:
 	// for each table's id, the session's newest schema version when it was taken.
 	txn    string
@@ -76,6 +78,7 @@ func (s *Session) start(c *client, statement ast.Statement) {
 // finish takes the result of a statement that has returned, and notes what it did to the client's locks.
 func (s *Session) finish(c *client) (trace.Result, error) {
 	result, err := c.call.result, c.call.err
+	s.noteCommit(c, result)
 	hadLocks := c.locking || c.waiting
 	c.call, c.waiting, c.committing, s.locksStale = nil, false, false, true
 	switch statement := c.statement.(type) {

@@ -25,6 +25,7 @@ func (s *Session) Control(ctx context.Context, op script.Op) (driver.Reply, erro
 	}
 	j := s.job(op.Job)
 	s.jobsStale = true
+	s.moves++
 	if s.controller != nil {
 		if reply, handled, err := s.controller.Control(ctx, op, j); handled || err != nil {
 			s.schemaStale = true

@@ -141,7 +141,7 @@ func (g *gates) lock(ctx context.Context, t *meta.Table) (*conn.Conn, error) {
 	if t == nil {
 		return nil, nil
 	}
-	read := "SELECT 1 FROM " + g.session.database + "." + conn.Name(t.Name.Lower) + " LIMIT 0"
+	read := "SELECT 1 FROM " + g.session.qualified(t.Name.Lower) + " LIMIT 0"
 	c, err := g.session.cluster.harness().Begin(ctx, "", "BEGIN OPTIMISTIC", read)
 	if conn.Refused(err, trace.NoSuchTable) {
 		return nil, nil

@@ -14,11 +14,11 @@ import (
 
 // Scan reads the catalog, and the rows and definitions of some tables.
 func (s *Session) Scan(ctx context.Context, what driver.Scan) (view trace.View, err error) {
-	err = s.inspect(ctx, func(ctx context.Context, c *conn.Conn) error {
+	err = s.inspect(ctx, "", func(ctx context.Context, c *conn.Conn) error {
 		view.Catalog = s.schema.Catalog()
 		for i := range view.Catalog.Tables {
 			if t := &view.Catalog.Tables[i]; what.Table == nil || what.Table(t.Name) {
-				seen, err := scanTable(ctx, c, t, what.ByPartition)
+				seen, err := s.scanTable(ctx, c, s.schema.WithID(t.ID), t, what.ByPartition)
 				if err != nil {
 					return err
 				}
@@ -34,9 +34,9 @@ func (s *Session) Scan(ctx context.Context, what driver.Scan) (view trace.View, 
 func (s *Session) Rebuild(ctx context.Context, what driver.Rebuild) (rebuilt *trace.Rebuild, err error) {
 	// The blocker of a job that was refused at once is still held, and a copy that refers to its table would wait for it.
 	s.holder.Release(ctx)
-	err = s.inspect(ctx, func(ctx context.Context, c *conn.Conn) error {
+	err = s.inspect(ctx, s.database, func(ctx context.Context, c *conn.Conn) error {
 		c.MarkDirty()
-		s.lost = append(s.lost, c.ID)
+		s.lost, s.commits = append(s.lost, c.ID), s.commits+1
 		schema := slices.Clone(s.schema)
 		for i := range schema {
 			// A parent in another database is not the scenario's to read or to empty.
@@ -49,13 +49,13 @@ func (s *Session) Rebuild(ctx context.Context, what driver.Rebuild) (rebuilt *tr
 }
 
 // inspect lends a connection to the first node, once s.schema is current.
-func (s *Session) inspect(ctx context.Context, read func(context.Context, *conn.Conn) error) error {
+func (s *Session) inspect(ctx context.Context, database string, read func(context.Context, *conn.Conn) error) error {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	if err := s.refreshSchema(ctx); err != nil {
 		return err
 	}
-	c, err := s.cluster.harness().Get(ctx, s.database)
+	c, err := s.cluster.harness().Get(ctx, database)
 	if err != nil {
 		return err
 	}
@@ -67,33 +67,32 @@ func (s *Session) inspect(ctx context.Context, read func(context.Context, *conn.
 	return err
 }
 
-func scanTable(ctx context.Context, c *conn.Conn, t *trace.Table, byPartition bool) (view trace.TableView, err error) {
+func (s *Session) scanTable(ctx context.Context, c *conn.Conn, info *meta.Table, t *trace.Table, byPartition bool) (view trace.TableView, err error) {
 	names := make([]string, len(t.Columns))
 	for i, column := range t.Columns {
 		names[i] = conn.Name(column.Name)
 	}
 	read := func(partition string) (trace.Result, error) {
-		return c.Query(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+conn.Name(t.Name)+partition+" USE INDEX ()")
+		return c.Query(ctx, "SELECT "+strings.Join(names, ", ")+" FROM "+s.qualified(t.Name)+partition+" USE INDEX ()")
 	}
-	view.Name = t.Name
-	if view.Scan, err = read(""); err != nil {
-		return view, err
+	recent := s.recent()
+	view, known := recent.tables[t.ID]
+	if !known {
+		view.Name = t.Name
+		if view.Scan, err = read(""); err != nil {
+			return view, err
+		}
 	}
-	for i := 0; byPartition && i < len(t.Partitions); i++ {
+	for i := len(view.Partitions); byPartition && i < len(t.Partitions); i++ {
 		rows, err := read(" PARTITION (" + conn.Name(t.Partitions[i].Name) + ")")
 		if err != nil {
 			return view, err
 		}
 		view.Partitions = append(view.Partitions, rows)
 	}
-	view.Create, err = showCreate(ctx, c, t.Name)
-	return view, err
-}
-
-func showCreate(ctx context.Context, c *conn.Conn, table string) (string, error) {
-	result, err := c.Query(ctx, "SHOW CREATE TABLE "+conn.Name(table))
-	if len(result.Rows) != 1 {
-		return "", err
+	if recent.tables[t.ID] = view; !byPartition {
+		view.Partitions = nil
 	}
-	return result.Rows[0][1].Text, err
+	view.Create, err = s.definition(ctx, c, info)
+	return view, err
 }

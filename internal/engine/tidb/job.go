@@ -120,6 +120,7 @@ func (s *Session) Submit(ctx context.Context, op script.Op) error {
 	j.progress.Ahead = s.cluster.traits.Protocol.Plan(j.expectedRow())
 	s.jobs = append(s.jobs, j)
 	s.workload.NoteJob(op.SQL)
+	s.reads.views = nil // a check asks more of a table that a job has named
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
@@ -339,6 +340,7 @@ func (s *Session) move(ctx context.Context, j *Job) (driver.Reply, error) {
 	if free, err := s.reserveWorker(ctx, j); err != nil || !free {
 		return blocked("the server has no free worker for the job"), err
 	}
+	s.moves++
 	if j.sub == nil {
 		if err := s.send(ctx, j, false); err != nil {
 			return driver.Reply{}, err

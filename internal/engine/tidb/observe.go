@@ -17,6 +17,10 @@ import (
 func (s *Session) Observe(ctx context.Context) ([]trace.View, error) {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
+	recent := s.recent()
+	if recent.views != nil && !s.workload.Unchecked() {
+		return recent.views, nil
+	}
 	var views []trace.View
 	for i, n := range s.nodes {
 		if !n.up() {
@@ -30,6 +34,11 @@ func (s *Session) Observe(ctx context.Context) ([]trace.View, error) {
 		views = append(views, view)
 	}
 	s.workload.Checked()
+	if recent.views = views; len(s.nodes) == 1 {
+		for i, t := range views[0].Tables {
+			recent.tables[views[0].Catalog.Tables[i].ID] = trace.TableView{Name: t.Name, Scan: t.Scan}
+		}
+	}
 	return views, nil
 }
 
@@ -90,7 +99,7 @@ func (s *Session) readTables(ctx context.Context, c *conn.Conn, schema meta.Sche
 				return nil, err
 			}
 		}
-		if views[i].Create, err = showCreate(ctx, c, views[i].Name); err != nil {
+		if views[i].Create, err = s.definition(ctx, c, &schema[i]); err != nil {
 			return nil, err
 		}
 	}

@@ -71,6 +71,12 @@ type Session struct {
 	// reportCatalog puts the catalog in the next update.
 	reportCatalog bool
 	panicEvidence panicEvidence
+
+	// commits counts the statements that may have committed something, and moves the faults and the times that a job was let go.
+	commits, moves int64
+	reads          lastReads
+	// definitions holds each SHOW CREATE TABLE so far, by the table's Digest.
+	definitions map[uint64]string
 }
 
 // Open makes an empty database for one run of s, and waits until the server has workers for it.
@@ -117,7 +123,7 @@ func (c *Cluster) open(ctx context.Context, scenario *script.Script) (*Session, 
 		quota.close()
 		return nil, err
 	}
-	s := &Session{cluster: c, database: database, script: scenario, nodes: c.nodesFor(scenario), quota: quota, values: c.settings.original}
+	s := &Session{cluster: c, database: database, script: scenario, nodes: c.nodesFor(scenario), quota: quota, values: c.settings.original, definitions: map[uint64]string{}}
 	s.life, s.end = context.WithCancel(c.life)
 	s.holder = newGates(s)
 	c.queue.watch(s.database)
@@ -129,6 +135,7 @@ func (s *Session) Database() string { return s.database }
 
 // Lend lets other code use the session's database. The session must run alone.
 func (s *Session) Lend(ctx context.Context) (*sql.DB, string, error) {
+	s.commits++
 	return s.cluster.nodes[0].DB, s.database, s.cluster.settings.restore(ctx)
 }
 

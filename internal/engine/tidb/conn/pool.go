@@ -114,15 +114,12 @@ func (p *Pool) Close() {
 // Invalidate says that the server has ended, so that no connection that it had is used again.
 func (p *Pool) Invalidate() { p.epoch.Add(1) }
 
-// take returns the newest idle connection. One that already uses the database comes first.
+// take returns an idle connection that already uses the database, or else the one that has been idle longest.
 func (p *Pool) take(database string) *Conn {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.idle) > 0 {
-		i := len(p.idle) - 1
-		if at := slices.IndexFunc(p.idle, func(c idleConn) bool { return c.database == database }); at >= 0 {
-			i = at
-		}
+		i := max(slices.IndexFunc(p.idle, func(c idleConn) bool { return c.database == database }), 0)
 		c := p.idle[i]
 		p.idle = slices.Delete(p.idle, i, i+1)
 		if time.Since(c.since) < maxIdle && c.epoch == p.epoch.Load() {

@@ -24,11 +24,8 @@ func Audit(ctx context.Context, q Querier, t *meta.Table) (*trace.Error, error) 
 	}
 	complaint, err := check(ctx, q, t)
 	if err == nil {
-		_, err = q.Query(ctx, fast+"OFF")
-	}
-	if err == nil {
-		// The default checker switches this off as it ends, which would hide invisible indexes from later checks.
-		_, err = q.Query(ctx, "SET SESSION tidb_opt_use_invisible_indexes = ON")
+		// As it ends, the default checker also hides invisible indexes from the session.
+		_, err = q.Query(ctx, fast+"OFF, SESSION tidb_opt_use_invisible_indexes = ON")
 	}
 	return complaint, err
 }

@@ -21,7 +21,7 @@ func (c *checkers) Query(_ context.Context, statement string) (trace.Result, err
 	code := c.byRow
 	switch {
 	case strings.HasSuffix(statement, "invisible_indexes = ON"):
-		c.blind, code = false, 0
+		c.fast, c.blind, code = !strings.Contains(statement, "check = OFF"), false, 0
 	case strings.HasPrefix(statement, "SET"):
 		c.fast, code = strings.HasSuffix(statement, "ON"), 0
 	case c.fast:

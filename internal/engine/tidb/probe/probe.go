@@ -40,35 +40,51 @@ func readIndexes(ctx context.Context, q Querier, s *scan) (trace.TableView, erro
 				return view, err
 			}
 		}
+		trusted := false
 		for _, read := range s.reads(x) {
-			probe, used, err := runProbe(ctx, q, s, x, read)
+			probe, used, err := runProbe(ctx, q, s, x, read, trusted)
 			if err != nil {
 				return view, err
 			}
 			if used {
-				view.Probes = append(view.Probes, probe)
+				// A planner that has obeyed the hint once does so again, unless the index can serve only some conditions.
+				view.Probes, trusted = append(view.Probes, probe), x.Where == "" && !x.MultiValued
 			}
 		}
 	}
 	return view, nil
 }
 
-func runProbe(ctx context.Context, q Querier, s *scan, x meta.Index, read read) (probe trace.Probe, used bool, err error) {
+// runProbe reads through x. If trusted, the plan is asked for only when the answer is wrong.
+func runProbe(ctx context.Context, q Querier, s *scan, x meta.Index, read read, trusted bool) (probe trace.Probe, used bool, err error) {
 	probe = trace.Probe{Index: x.Name.Lower, Kind: read.kind, Query: s.through(&x, read)}
-	plan, err := explain(ctx, q, probe.Query)
-	if err != nil || !uses(plan.Rows, x, s.table.Clustered(x)) {
-		return probe, false, err
+	planned := func() (bool, error) {
+		plan, err := explain(ctx, q, probe.Query)
+		return uses(plan.Rows, x, s.table.Clustered(x)), err
+	}
+	if !trusted {
+		if used, err = planned(); !used || err != nil {
+			return probe, false, err
+		}
 	}
 	if probe.ViaIndex, err = q.Query(ctx, probe.Query); err != nil {
 		return probe, false, err
 	}
 	if read.where == "" {
 		probe.Reference, probe.ViaTable = s.query(read.terms), s.project(s.rows, read.terms)
-		return probe, true, nil
+	} else if probe.Reference, probe.ViaTable = s.filter(read.terms, read.where), s.project(read.matches, read.terms); read.matches == nil || !agrees(probe) {
+		if probe.ViaTable, err = q.Query(ctx, probe.Reference); err != nil || probe.ViaTable.Err != nil {
+			return probe, false, err
+		}
 	}
-	probe.Reference = s.filter(read.terms, read.where)
-	probe.ViaTable, err = q.Query(ctx, probe.Reference)
-	return probe, probe.ViaTable.Err == nil, err
+	if used = true; trusted && !agrees(probe) {
+		used, err = planned()
+	}
+	return probe, used, err
+}
+
+func agrees(p trace.Probe) bool {
+	return p.ViaIndex.Err == nil && slices.Equal(trace.SortedRows(p.ViaIndex.Rows), trace.SortedRows(p.ViaTable.Rows))
 }
 
 func explain(ctx context.Context, q Querier, query string) (trace.Result, error) {

@@ -103,7 +103,10 @@ func (s *scan) ranges(x meta.Index, parts []part, turn int) (reads []read) {
 	}
 	order := strings.Join(key, ", ")
 	if halves := s.halves(parts, turn); halves != nil {
-		reads = []read{{s.visible, halves[0], order, trace.RangeRead}, {s.covered(parts), halves[1], "", trace.RangeRead}}
+		reads = []read{
+			{terms: s.visible, where: halves[0], order: order, kind: trace.RangeRead},
+			{terms: s.covered(parts), where: halves[1], kind: trace.RangeRead},
+		}
 	}
 	if x.Where == "" {
 		return reads
@@ -113,7 +116,7 @@ func (s *scan) ranges(x meta.Index, parts []part, turn int) (reads []read) {
 	}
 	// Without an order to keep, a planner has no reason to take an index whose key is not tested.
 	for _, where := range s.around(x.Where, turn) {
-		reads = append(reads, read{s.visible, where, order, trace.RangeRead})
+		reads = append(reads, read{terms: s.visible, where: where, order: order, kind: trace.RangeRead})
 	}
 	return reads
 }

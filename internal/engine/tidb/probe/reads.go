@@ -31,6 +31,8 @@ type read struct {
 	terms        []string
 	where, order string
 	kind         trace.ProbeKind
+	// matches are the scan's rows that meet where, if that is sure with no query. Otherwise it is nil.
+	matches []trace.Row
 }
 
 func name(n meta.Name) string { return conn.Name(n.Lower) }
@@ -185,10 +187,10 @@ func (s *scan) reads(x meta.Index) []read {
 	}
 	keys, point := s.keys(parts)
 	if len(keys) > 1 || len(keys) == 1 && point == "" {
-		reads = append(reads, read{covered, strings.Join(keys, " OR "), "", trace.Lookup})
+		reads = append(reads, s.lookup(parts, covered, keys...))
 	}
 	if point != "" {
-		reads = append(reads, read{s.visible, point, "", trace.Lookup})
+		reads = append(reads, s.lookup(parts, s.visible, point))
 	}
 	if x.Where == "" {
 		return reads
@@ -199,6 +201,22 @@ func (s *scan) reads(x meta.Index) []read {
 	}
 	return reads
 }
+
+// lookup seeks some of the keys that the table holds.
+func (s *scan) lookup(parts []part, terms []string, keys ...string) read {
+	matches := slices.DeleteFunc(slices.Clone(s.rows), func(row trace.Row) bool {
+		conditions, _ := s.conditions(parts, row)
+		return !slices.ContainsFunc(conditions, func(c string) bool { return slices.Contains(keys, c) })
+	})
+	// Only the server knows which other rows have a key that is spelt differently, and yet equal.
+	if len(matches) < len(s.rows) && slices.ContainsFunc(parts, part.hasSpellings) {
+		matches = nil
+	}
+	return read{terms: terms, where: strings.Join(keys, " OR "), kind: trace.Lookup, matches: matches}
+}
+
+// hasSpellings reports whether two values of p may be equal and still read differently, as 'a' and 'A' or 0 and -0.
+func (p part) hasSpellings() bool { return !p.stored || !p.field.Integer() }
 
 // covered returns the terms that an index with this key holds itself.
 func (s *scan) covered(parts []part) (terms []string) {
@@ -214,7 +232,7 @@ func (q read) under(condition string) read {
 	if q.where != "" {
 		condition = "(" + condition + ") AND (" + q.where + ")"
 	}
-	q.where = condition
+	q.where, q.matches = condition, nil
 	return q
 }
 
@@ -227,18 +245,7 @@ func (s *scan) filter(terms []string, where string) string {
 func (s *scan) keys(parts []part) (keys []string, point string) {
 	seen := map[string]bool{}
 	for _, row := range s.rows {
-		conditions, whole := []string{""}, true
-		for _, p := range parts {
-			cell := s.cell(row, p)
-			whole = whole && !cell.Null
-			var longer []string
-			for _, test := range p.tests(cell) {
-				for _, c := range conditions {
-					longer = append(longer, strings.TrimPrefix(c+" AND "+test, " AND "))
-				}
-			}
-			conditions = longer
-		}
+		conditions, whole := s.conditions(parts, row)
 		for _, c := range conditions {
 			if !seen[c] {
 				seen[c], keys = true, append(keys, c)
@@ -249,6 +256,23 @@ func (s *scan) keys(parts []part) (keys []string, point string) {
 		}
 	}
 	return spread(keys, maxKeys), point
+}
+
+// conditions returns one for each key that a row has, and whether those are free of NULL.
+func (s *scan) conditions(parts []part, row trace.Row) (conditions []string, whole bool) {
+	conditions, whole = []string{""}, true
+	for _, p := range parts {
+		cell := s.cell(row, p)
+		whole = whole && !cell.Null
+		var longer []string
+		for _, test := range p.tests(cell) {
+			for _, c := range conditions {
+				longer = append(longer, strings.TrimPrefix(c+" AND "+test, " AND "))
+			}
+		}
+		conditions = longer
+	}
+	return conditions, whole
 }
 
 // spread picks at most n of all, from the first to the last.

@@ -1,0 +1,74 @@
+package tidb
+
+import (
+	"context"
+	"slices"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
+	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
+)
+
+// The checks' reads are about half of what a scenario costs the server. So none is repeated while its answer cannot have changed.
+
+// progress counts what may change the committed rows or the schema. Each count only grows.
+type progress struct {
+	commits, moves int64
+}
+
+// lastReads holds what the checks have read since the progress was as in at.
+type lastReads struct {
+	at progress
+	// tables holds scans by the table's id, and views the last whole check.
+	tables map[int64]trace.TableView
+	views  []trace.View
+}
+
+// recent returns the reads that still hold. New ones are added to it.
+func (s *Session) recent() *lastReads {
+	now := progress{commits: s.commits, moves: s.moves}
+	for _, j := range s.jobs {
+		now.moves += j.version + int64(j.stops+j.followUps)
+		if j.Ended() {
+			now.moves++
+		}
+	}
+	underWay := slices.ContainsFunc(s.clients, func(c *client) bool { return c.call != nil }) ||
+		slices.ContainsFunc(s.jobs, func(j *Job) bool { return j.stalled || j.stuck != "" })
+	if underWay {
+		return &lastReads{tables: map[int64]trace.TableView{}}
+	}
+	if s.reads.tables == nil || s.reads.at != now {
+		s.reads = lastReads{at: now, tables: map[int64]trace.TableView{}}
+	}
+	return &s.reads
+}
+
+// noteCommit counts a statement that has returned, unless it is sure to have committed nothing.
+func (s *Session) noteCommit(c *client, result trace.Result) {
+	list, wasInTxn := words.Of(c.statement), c.inTxn
+	_, begins := c.statement.(*ast.Begin)
+	dml := list.Starts("select", "insert", "replace", "update", "delete") && words.Confined(c.statement)
+	c.inTxn = result.Err == nil && (begins || wasInTxn && dml)
+	if !(dml && (wasInTxn || list.Starts("select")) || begins && !c.open) {
+		s.commits++
+	}
+}
+
+// definition returns SHOW CREATE TABLE, which follows from the table's metadata apart from its id counters.
+func (s *Session) definition(ctx context.Context, c *conn.Conn, t *meta.Table) (string, error) {
+	if create := s.definitions[t.Digest]; create != "" {
+		return create, nil
+	}
+	result, err := c.Query(ctx, "SHOW CREATE TABLE "+s.qualified(t.Name.Lower))
+	if len(result.Rows) != 1 {
+		return "", err
+	}
+	s.definitions[t.Digest] = result.Rows[0][1].Text
+	return result.Rows[0][1].Text, err
+}
+
+// qualified names a table for a connection that has any default database.
+func (s *Session) qualified(table string) string { return s.database + "." + conn.Name(table) }
