@@ -25,13 +25,13 @@ import (
 
 const (
 	programScheme = "tidb-bin:"
-	// lanesPerServer is about as many scenarios as one server has index workers for, and as keep one core busy.
-	lanesPerServer = 4
-	maxServers     = 12
+	// lanesPerServer is about as many scenarios as keep one core busy. A server of somebody else's gets lanesIfRunning.
+	lanesPerServer, lanesIfRunning = 6, 4
+	maxServers                     = 12
 	// serverMemory is about the most that a started server takes.
-	serverMemory = 1500 << 20
+	serverMemory = 1700 << 20
 	// lifetime is how many scenarios a started server runs before it is replaced.
-	lifetime = 400
+	lifetime = 800
 	// A build with the older scheduler walks its whole queue, deleted rows too, at
 	// each step. So both its history and its neighbours cost a scenario more.
 	olderLanes, olderLifetime = 2, 150
@@ -113,7 +113,7 @@ func openRunning(ctx context.Context, spec string, set settings) (driver.Driver,
 	}
 	traits := first.Cluster.Traits()
 	config.Traits = &traits
-	return pool.Reconnect(first, positive(set.lanes, lanesPerServer), reach), nil
+	return pool.Reconnect(first, positive(set.lanes, lanesIfRunning), reach), nil
 }
 
 func openProgram(ctx context.Context, path string, set settings) (driver.Driver, error) {
@@ -130,9 +130,10 @@ func openProgram(ctx context.Context, path string, set settings) (driver.Driver,
 	return pool.New(first, config), nil
 }
 
-// size gives a server to each core, and one more for the scenarios that run alone, as far as the memory goes. That is 0 if unknown.
+// size gives a server to each core, as far as the memory goes, which is 0 if unknown. Each costs CPU of its own,
+// but with fewer than two, a scenario that runs alone would stop all others.
 func size(set settings, cores int, memory int64, traits engine.Traits) pool.Config {
-	servers := min(cores+1, maxServers)
+	servers := min(max(cores, 2), maxServers)
 	if memory > 0 {
 		servers = max(min(servers, int(memory/serverMemory)), 1)
 	}
