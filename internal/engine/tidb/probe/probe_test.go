@@ -90,3 +90,47 @@ func TestThePointLookupDoesNotDependOnWhichPartitionAnswersFirst(t *testing.T) {
 		require.Equal(t, "SELECT `a` FROM `t` FORCE INDEX (`i`) WHERE `a` = 4", view.Probes[len(view.Probes)-1].Query)
 	}
 }
+
+// oneIndex is a table of integers with an index, whose lookups give what the test says.
+type oneIndex struct {
+	rows, lookedUp    []trace.Row
+	plans, references int
+}
+
+func (s *oneIndex) Query(ctx context.Context, statement string) (trace.Result, error) {
+	switch {
+	case strings.HasPrefix(statement, "EXPLAIN"):
+		s.plans++
+		return stage{index: "i"}.Query(ctx, statement)
+	case strings.HasSuffix(statement, "+ 0"):
+		s.references++
+	case strings.Contains(statement, " OR "):
+		return trace.Result{Rows: s.lookedUp}, nil
+	case strings.Contains(statement, "WHERE"):
+		return trace.Result{Rows: []trace.Row{s.rows[len(s.rows)-1][:1]}}, nil
+	}
+	return trace.Result{Rows: s.rows}, nil
+}
+
+func TestALookupIsExplainedAndComparedOnlyIfItsAnswerIsInDoubt(t *testing.T) {
+	rows := []trace.Row{row("7", "1"), row("4", "2")}
+	for name, c := range map[string]struct {
+		field             string
+		lookedUp          []trace.Row
+		plans, references int
+	}{
+		"all agrees":               {`{"Tp": 3}`, rows, 1, 0},
+		"a lookup lacks a row":     {`{"Tp": 3}`, rows[:1], 2, 1},
+		"another key may be equal": {`{"Tp": 15, "Collate": "utf8mb4_general_ci"}`, rows, 2, 1},
+	} {
+		schema, err := meta.DecodeSchema([]byte(`[{"name": {"L": "t"}, "state": 5, "cols": [{"name": {"L": "a"}, "state": 5, "type": ` + c.field + `}],
+			"index_info": [{"idx_name": {"L": "i"}, "state": 5, "idx_cols": [{"name": {"L": "a"}}]}]}]`))
+		require.NoError(t, err)
+		server := &oneIndex{rows: rows, lookedUp: c.lookedUp}
+		view, err := new(Workload).Table(t.Context(), server, &schema[0])
+		require.NoError(t, err)
+		require.Equal(t, [2]int{c.plans, c.references}, [2]int{server.plans, server.references}, name)
+		require.Len(t, view.Probes, 3, name)
+		require.Equal(t, [2][]trace.Row{rows, c.lookedUp}, [2][]trace.Row{view.Probes[1].ViaTable.Rows, view.Probes[1].ViaIndex.Rows}, name)
+	}
+}

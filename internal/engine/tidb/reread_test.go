@@ -1,0 +1,41 @@
+package tidb
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
+	"github.com/ddlfuzz/ddlfuzz/internal/sql/sqlparse"
+)
+
+func TestAScanIsKeptOnlyOverAStatementThatCannotCommit(t *testing.T) {
+	const write = "INSERT INTO t VALUES (1)"
+	for statements, kept := range map[string]bool{
+		"SELECT * FROM t": true,
+		"BEGIN":           true,
+		"BEGIN; " + write: true,
+		"BEGIN; " + write + "; UPDATE IGNORE t SET a = 2": true,
+		write:                                      false,
+		"BEGIN; " + write + "; COMMIT":             false,
+		"BEGIN; " + write + "; BEGIN":              false,
+		"BEGIN; CREATE TABLE u (a INT)":            false,
+		"BEGIN; COMMIT; " + write:                  false,
+		"BEGIN; SET autocommit = 1; " + write:      false,
+		"BEGIN; DELETE FROM deadlocks; " + write:   false,
+		"SET autocommit = 0; " + write + "; BEGIN": false,
+		"EXECUTE unknown":                          false,
+	} {
+		s, c := &Session{}, &client{}
+		for statement := range strings.SplitSeq(statements, "; ") {
+			s.recent().tables[1] = trace.TableView{}
+			c.statement, c.call = sqlparse.Statement(statement), &call{}
+			if strings.Contains(statement, "deadlocks") {
+				c.call.result.Err = &trace.Error{Code: trace.Deadlock}
+			}
+			_, _ = s.finish(c)
+		}
+		assert.Equal(t, kept, len(s.recent().tables) > 0, statements)
+	}
+}
