@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,7 +69,7 @@ func (s Statement) SQL() ast.Statement {
 }
 
 // Brief returns the start of s, for a message.
-func (s Statement) Brief() string { return printable.Clip(s.Text, 60) }
+func (s Statement) Brief() string { return printable.Clip(strings.ReplaceAll(s.Text, "\n", " "), 60) }
 
 // Read reads the files or folders of a schema, and a migration unless that is "". It tells of several faults at once.
 func Read(schemas []string, migration string) (*Files, error) {
@@ -79,7 +80,9 @@ func Read(schemas []string, migration string) (*Files, error) {
 			return nil, err
 		}
 		for _, file := range files {
-			if err := r.file(file, r.define); err != nil {
+			if file != path && undoName.MatchString(filepath.Base(file)) {
+				r.Notes = append(r.Notes, file+": not read, as it undoes a migration")
+			} else if err := r.file(file, r.define); err != nil {
 				return nil, err
 			}
 		}
@@ -119,16 +122,30 @@ func schemaFiles(path string) ([]string, error) {
 		return files
 	}
 	if tables := ending(dumpedTable); len(tables) > 0 {
-		return append(ending(dumpedDatabase), tables...), nil
+		// A view's file drops the table that stood in for it.
+		return slices.Concat(ending(dumpedDatabase), tables, ending(dumpedView)), nil
 	}
 	if files := ending(".sql"); len(files) > 0 {
+		slices.SortStableFunc(files, func(a, b string) int { return strings.Compare(versionKey(a), versionKey(b)) })
 		return files, nil
 	}
 	return nil, fmt.Errorf("%s holds no .sql file", path)
 }
 
-// Dumpling names its files DATABASE.TABLE-schema.sql and DATABASE-schema-create.sql.
-const dumpedTable, dumpedDatabase = "-schema.sql", "-schema-create.sql"
+// Dumpling names its files DATABASE.TABLE-schema.sql, DATABASE.VIEW-schema-view.sql and DATABASE-schema-create.sql.
+const dumpedTable, dumpedView, dumpedDatabase = "-schema.sql", "-schema-view.sql", "-schema-create.sql"
+
+var (
+	dumpedName = regexp.MustCompile(`^([^.]+)\..*-schema(-view)?\.sql$`)
+	// undoName matches a file that undoes a migration, as golang-migrate and Flyway name it.
+	undoName = regexp.MustCompile(`(?i:\.down\.sql)$|^U\d[\d._]*__`)
+	number   = regexp.MustCompile(`\d+`)
+)
+
+// versionKey sorts V2__a.sql before V2_1__a.sql, and both before V10__a.sql.
+func versionKey(path string) string {
+	return number.ReplaceAllStringFunc(strings.Replace(filepath.Base(path), "__", " ", 1), func(n string) string { return fmt.Sprintf("%020s", n) })
+}
 
 func (r *reader) file(path string, use func(Statement) error) error {
 	text, err := load(path)
@@ -136,8 +153,8 @@ func (r *reader) file(path string, use func(Statement) error) error {
 		return err
 	}
 	r.names.current = ""
-	if stem, dumped := strings.CutSuffix(strings.ToLower(filepath.Base(path)), dumpedTable); dumped && strings.Contains(stem, ".") {
-		r.names.current, _, _ = strings.Cut(stem, ".")
+	if match := dumpedName.FindStringSubmatch(strings.ToLower(filepath.Base(path))); match != nil {
+		r.names.current = match[1]
 	}
 	return r.text(path, text, use)
 }
