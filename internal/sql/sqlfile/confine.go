@@ -17,10 +17,11 @@ var errReachesOut = errors.New("it may reach beyond ddlfuzz's own database, as w
 // Definition returns what a server's SHOW CREATE TABLE gave, as one confined statement.
 func Definition(create string) (string, error) {
 	statements, err := split("SHOW CREATE TABLE", create)
+	statements = slices.DeleteFunc(statements, func(p part) bool { return p.unused != "" })
 	if err != nil || len(statements) != 1 {
 		return "", errors.Join(errors.New("the server's definition is not one statement"), err)
 	}
-	s, err := newReader().confine(statements[0])
+	s, err := newReader().confine(statements[0].Statement)
 	return s.Text, err
 }
 
@@ -32,9 +33,19 @@ func (r *reader) confine(s Statement) (Statement, error) {
 	case !utf8.ValidString(s.Text):
 		return s, errors.New("it is not in UTF-8; save the file in that encoding")
 	}
-	for _, w := range s.Words() {
+	all := s.Words()
+	for i, w := range all {
+		if w.Kind == sqlparse.Word && strings.HasSuffix(w.Text, "$") && all[i+1:].Starts("{") {
+			return s, errors.New("it has a placeholder, ${…}; write the value in its place")
+		}
+		if w.Kind == sqlparse.Text && w.Text[0] == '"' && i > 0 && all[i-1].Is("table", "exists", "references") {
+			return s, errors.New("it has a name in double quotes; use backquotes, or dump it without ANSI_QUOTES")
+		}
 		if w.Kind == sqlparse.Symbol && w.Text[0] >= utf8.RuneSelf {
 			return s, fmt.Errorf("it has the character %s outside quotes; a word processor may have put that in", w.Text)
+		}
+		if w.Kind == sqlparse.Symbol && w.Text[0] < ' ' {
+			return s, fmt.Errorf("it has the control character %q outside quotes; a terminal may have put that in", w.Text)
 		}
 		if w.Kind == sqlparse.Backquoted && strings.Contains(w.Text, "\n") {
 			return s, errors.New("a name in backquotes goes on past the end of its line")

@@ -38,7 +38,11 @@ func (r *reader) text(file, text string, use func(Statement) error) error {
 		return err
 	}
 	for _, s := range statements {
-		switch err := use(s); {
+		if s.unused != "" {
+			r.leaveOut(s.Statement, s.unused)
+			continue
+		}
+		switch err := use(asAlterTable(s.Statement)); {
 		case errors.As(err, new(limitError)):
 			return fmt.Errorf("%s: %w", s.Place(), err)
 		case err != nil:
@@ -63,30 +67,71 @@ func changesTable(l words.List) bool {
 	return l.Starts("create table", "alter table", "create index", "create unique index", "drop index", "drop table", "drop tables", "rename table", "truncate")
 }
 
-// isRoutine reports whether l makes something that has statements of its own. A DEFINER may stand before the keyword.
+// asAlterTable returns CREATE FULLTEXT INDEX and CREATE SPATIAL INDEX as the ALTER TABLE that means the same.
+func asAlterTable(s Statement) Statement {
+	l := s.Words()
+	on, columns := l.Index("on"), l.Index("(")
+	if l.Starts("create fulltext index", "create spatial index") && on > 0 && columns > on {
+		s.Text = "ALTER TABLE" + s.Text[l[on].End:l[columns-1].End] + " ADD " + s.Text[l[1].Start:l[on].Start] + s.Text[l[columns].Start:]
+	}
+	return s
+}
+
+// created returns the kind of thing that l creates, or "". A DEFINER and other options may stand before the keyword.
+func created(l words.List) string {
+	for i := 1; i < len(l) && l[0].Is("create"); i++ {
+		if !l[i-1].Is("=") && l[i].Is("procedure", "function", "trigger", "event", "table", "index", "view", "sequence", "database", "schema", "user", "role") {
+			return l[i].Text
+		}
+	}
+	return ""
+}
+
+// isRoutine reports whether l makes something that has statements of its own.
 func isRoutine(l words.List) bool {
-	head, _, _ := l.Around()
-	return l.Starts("create") && !changesTable(l) && head.Has("procedure", "function", "trigger", "event")
+	return slices.Contains([]string{"procedure", "function", "trigger", "event"}, created(l))
 }
 
 // runsOn reports whether another statement begins within l, where it could be passed over unseen.
 func runsOn(l words.List) bool {
 	rest := l.Skip(1)
-	if l.Starts("show") {
+	switch {
+	case l.Starts("show"):
 		rest = l.Skip(2)
+	case l.Starts("explain", "desc", "describe", "with"): // a write may be part of it
+		return rest.Has(definitions...)
+	case l.Starts("grant", "revoke"): // the names of privileges come first
+		rest = l.Skip(max(l.Index("to"), l.Index("from"), 1))
+	case isRoutine(l): // a trigger's body may write, and another's may do anything
+		return created(l) == "trigger" && rest.Has(definitions...)
 	}
-	return !l.Starts("grant", "revoke") && rest.Has("create table", "alter table", "create index", "create unique index", "drop table", "rename table", "truncate table") ||
-		l.Starts("set", "begin", "start", "commit", "lock", "unlock", "show", "create database", "drop view") && rest.Has("drop index", "insert into", "update", "delete from")
+	return rest.Has(definitions...) || hasWrite(rest) || !l.Starts("alter table") && rest.Has("drop index") ||
+		l.Starts("set", "begin", "start", "commit", "lock", "unlock", "show", "create database", "drop view") && rest.Has("update")
+}
+
+// definitions are phrases that can only begin a statement.
+var definitions = []string{"create table", "alter table", "create index", "create unique index", "drop table", "rename table", "truncate table"}
+
+// hasWrite reports whether an INSERT, a REPLACE, an UPDATE or a DELETE begins in l.
+func hasWrite(l words.List) bool {
+	for i, w := range l {
+		if w.Is("update") && (i == 0 || !l[i-1].Is("on", "key")) && l[i:].Has("set") {
+			return true
+		}
+	}
+	return l.Has("insert into", "insert ignore into", "replace into", "delete from")
 }
 
 // common deals with the statements that mean the same in both files, and reports whether s was one.
 func (r *reader) common(s Statement, l words.List) (done bool, err error) {
 	outer, clauses := outerClauses(l)
 	switch {
-	case isRoutine(l):
-		return false, nil
 	case runsOn(l):
 		return true, errors.New("it runs into another statement; a ; is missing, or a line that is not SQL needs -- before it")
+	case isRoutine(l):
+		return false, nil
+	case l.Starts("end"):
+		return true, errors.New("it ends a routine that was cut at its semicolons; put DELIMITER lines around the routine")
 	case l.Starts("use") && len(l) == 2 && l[1].MayBeName():
 		r.names.current = l[1].Text
 	case l.Starts("create database", "create schema"):
@@ -103,7 +148,7 @@ func (r *reader) common(s Statement, l words.List) (done bool, err error) {
 		r.leaveOut(s, outside)
 	case l.Starts("select", "analyze", "optimize", "admin", "explain", "desc", "describe"):
 		r.leaveOut(s, "it changes no table")
-	case l.Starts("create", "alter") && !changesTable(l) && l[:min(len(l), 24)].Has("view", "sequence"):
+	case l.Starts("do setval"), l.Starts("create", "alter") && !changesTable(l) && l[:min(len(l), 24)].Has("view", "sequence"):
 		r.leaveOut(s, "only tables are tested")
 	case l.Starts("drop view", "drop sequence", "drop procedure", "drop function", "drop trigger", "drop event"):
 	default:

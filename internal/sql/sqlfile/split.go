@@ -10,20 +10,43 @@ import (
 )
 
 var (
-	// executed matches the opening of a comment whose inside TiDB runs. MariaDB's dumps begin with one for version 999999.
+	// executed matches the opening of a comment whose inside TiDB runs.
 	executed = regexp.MustCompile(`^/\*(!(\d{5})?|T!\s|T!\[(,?(auto_rand|auto_rand_base|auto_id_cache|clustered_index|force_inc|global_index|placement|pre_split|ttl|affinity))+\])`)
-	never    = regexp.MustCompile(`^/\*!9{6}`)
+	// foreign matches the opening of one that is for MariaDB, whose versions have six digits, or for an unknown feature of TiDB.
+	foreign = regexp.MustCompile(`^/\*(M!|!\d{6}|T!\[)`)
+	mariaDB = regexp.MustCompile(`^/\*!\d{6}`)
+	// everyDump matches those that MariaDB's dumps begin and end with.
+	everyDump = regexp.MustCompile(`^/\*M?!(9{6}|\d+ SET )`)
 
 	delimiterLine = regexp.MustCompile(`^(?i:delimiter)[ \t]+(\S+)`)
-	createTable   = regexp.MustCompile(`^(?i)create\s+table\s`)
+	// useLine is a whole statement to the mysql client, with no delimiter.
+	useLine     = regexp.MustCompile("^(?i)use (`[^`]+`|[^ `]+)$")
+	createTable = regexp.MustCompile(`^(?i)create\s+table\s`)
 )
 
-// splitter parts a text as the mysql client does.
+// routineHead is enough of a statement, in bytes, to tell what it creates.
+const routineHead = 512
+
+// part is a statement, or a comment that another server would run.
+type part struct {
+	Statement
+	// unused says why it is not run, or is "".
+	unused string
+}
+
+// splitter parts a text as the mysql client does, or the migration tool for which it was written.
 type splitter struct {
-	file       string
-	line       int
-	delimiter  string
-	statements []Statement
+	file      string
+	line      int
+	delimiter string
+	parts     []part
+
+	// liquibase is set in a file of that tool.
+	liquibase bool
+	// unused says why the statements of this section are not run, or is "".
+	unused string
+	// wholeRoutines is set where a routine goes on past its semicolons, to the next annotation.
+	wholeRoutines bool
 
 	// The statement so far, and the line of its first word.
 	text  strings.Builder
@@ -35,9 +58,9 @@ type splitter struct {
 }
 
 // split returns the statements of a text, each with its executable comments opened and its other comments gone.
-func split(file, text string) ([]Statement, error) {
+func split(file, text string) ([]part, error) {
 	text = withoutClientOutput(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimSuffix(text, "\x1a")))
-	s := &splitter{file: file, line: 1, delimiter: ";"}
+	s := &splitter{file: file, line: 1, delimiter: ";", fresh: true, liquibase: liquibase.MatchString(text)}
 	for text != "" {
 		piece, closed := s.next(text)
 		if !closed {
@@ -49,7 +72,7 @@ func split(file, text string) ([]Statement, error) {
 		return nil, fmt.Errorf("%s:%d: a comment begins here and never ends", file, s.opened)
 	}
 	s.end()
-	return s.statements, nil
+	return s.parts, nil
 }
 
 // next takes in the first piece of a text, and returns it.
@@ -59,17 +82,19 @@ func (s *splitter) next(text string) (piece string, closed bool) {
 	case kind == sqlparse.Unclosed:
 		return "", false
 	case kind == sqlparse.Newline:
-		s.gap, s.fresh = true, true
-	case kind == sqlparse.Space, kind == sqlparse.Comment:
-		s.gap = true
-	case kind == sqlparse.Directive:
-		s.gap = true
-		if opening := executed.FindString(text); opening != "" && !never.MatchString(text) {
-			s.opened = s.line
-			return opening, true
+		if !s.fresh && useLine.MatchString(s.text.String()) {
+			s.end()
 		}
-		inside, _, closed := strings.Cut(text[2:], "*/")
-		return "/*" + inside + "*/", closed
+		s.gap, s.fresh = true, true
+	case kind == sqlparse.Space:
+		s.gap = true
+	case strings.HasPrefix(text, "/*"):
+		return s.blockComment(text)
+	case kind == sqlparse.Comment, s.isDashLine(text):
+		piece, _, _ = strings.Cut(text, "\n")
+		if s.gap = true; s.fresh {
+			s.annotation(piece)
+		}
 	case s.opened > 0 && strings.HasPrefix(text, "*/"):
 		s.opened, s.gap = 0, true
 		return "*/", true
@@ -77,6 +102,8 @@ func (s *splitter) next(text string) (piece string, closed bool) {
 		match := delimiterLine.FindStringSubmatch(text)
 		s.delimiter = match[1]
 		return match[0], true
+	case s.wholeRoutines && piece == ";" && isRoutine(words.Split(s.text.String()[:min(s.text.Len(), routineHead)])):
+		s.add(piece)
 	case strings.HasPrefix(text, s.delimiter):
 		s.end()
 		return s.delimiter, true
@@ -96,6 +123,22 @@ func (s *splitter) next(text string) (piece string, closed bool) {
 	return piece, true
 }
 
+// blockComment takes in the opening of a comment that TiDB runs, or the whole of any other.
+func (s *splitter) blockComment(text string) (piece string, closed bool) {
+	s.gap = true
+	if opening := executed.FindString(text); opening != "" && !mariaDB.MatchString(text) {
+		s.opened = s.line
+		return opening, true
+	}
+	inside, _, closed := strings.Cut(text[2:], "*/")
+	piece = "/*" + inside + "*/"
+	if foreign.MatchString(piece) && !everyDump.MatchString(piece) {
+		comment := Statement{File: s.file, Line: s.line, Text: strings.Join(strings.Fields(piece), " ")}
+		s.parts = append(s.parts, part{comment, "it is a comment for MariaDB or for an unknown feature"})
+	}
+	return piece, closed
+}
+
 func (s *splitter) add(piece string) {
 	switch {
 	case s.text.Len() == 0:
@@ -111,7 +154,7 @@ func (s *splitter) add(piece string) {
 
 func (s *splitter) end() {
 	if s.text.Len() > 0 {
-		s.statements = append(s.statements, Statement{File: s.file, Line: s.start, Text: s.text.String()})
+		s.parts = append(s.parts, part{Statement{File: s.file, Line: s.start, Text: s.text.String()}, s.unused})
 	}
 	s.text.Reset()
 }
