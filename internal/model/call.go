@@ -154,6 +154,9 @@ func (m *model) onConnection(c *call) bool {
 		m.unparsed(c)
 		return true
 	}
+	if err != nil && err.Code == trace.TableExists && words.Of(c.sql).IsDML() {
+		m.deviate(c.unexpected()) // whatever its names now mean, it makes no table
+	}
 	if c.client.untracked {
 		return m.raw(c)
 	}

@@ -36,9 +36,13 @@ func (m *model) abandon(c *call) {
 func (m *model) freeze(node script.Node) {
 	m.frozen[node] = m.namesOn(node)
 	for _, c := range m.clients {
-		if c.node == node {
-			c.frozenJobs = append(c.frozenJobs, slices.DeleteFunc(slices.Clone(m.jobs), func(j *job) bool { return !j.running() })...)
+		if c.node != node {
+			continue
 		}
+		if m.states[0].clients[c.index].txn == nil {
+			c.frozenJobs = nil
+		}
+		c.frozenJobs = append(c.frozenJobs, slices.DeleteFunc(slices.Clone(m.jobs), func(j *job) bool { return !j.running() })...)
 	}
 }
 

@@ -62,7 +62,10 @@ func (m *model) meetsOpaque(j *job) bool {
 	return slices.ContainsFunc(m.versions(j, ast.Table(j.sql)), func(def *schema.Table) bool {
 		return def.HasOpaqueRule() || def.Collation == ast.OtherCollation || slices.ContainsFunc(def.Columns, func(c schema.Column) bool {
 			return c.Opaque() && (whole || slices.Contains(columns, c.Name) ||
-				slices.ContainsFunc(def.Indexes, func(x schema.Index) bool { return x.Uses(c.Name) && slices.Contains(indexes, x.Name) }))
+				slices.ContainsFunc(def.Indexes, func(x schema.Index) bool {
+					// A server may take what a counter needs of its column to hold for the whole key.
+					return x.Uses(c.Name) && (slices.Contains(indexes, x.Name) || c.Filling&ast.Counted != 0 && slices.ContainsFunc(columns, x.Uses))
+				}))
 		})
 	})
 }

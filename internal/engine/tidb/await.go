@@ -203,8 +203,9 @@ func (s *Session) diagnose(ctx context.Context, q *meta.Job, still stopwatch, ro
 		return err
 	}
 	j := s.jobOf(q)
+	working := q.Waits == 0 || q.Waits <= s.inherited && q.Reorg && j != nil && j.progress.Phase >= script.Backfill
 	// In this process an ingest ends in a transaction, which does wait for locks.
-	if j != nil && (!j.importing() || s.controller != nil) && q.Started() && q.Waits <= s.inherited && len(s.lockersOf(q)) > 0 && still.past(stallOnRow) {
+	if j != nil && (!j.importing() || s.controller != nil) && q.Started() && working && len(s.lockersOf(q)) > 0 && still.past(stallOnRow) {
 		if _, asked := rowLocked[q.ID]; !asked {
 			locked, err := s.anyRowLocked(ctx, q.TableID)
 			if err != nil {

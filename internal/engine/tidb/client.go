@@ -117,6 +117,11 @@ func (c *client) noteRaw(statement *ast.Raw) bool {
 	// A variable, a temporary table or a prepared statement would outlive the scenario.
 	c.dirty = c.dirty || !confined || l.Starts("set", "prepare") || l.Has("temporary") ||
 		slices.ContainsFunc(l, func(w words.Word) bool { return w.Kind == sqlparse.Variable })
+	for name, p := range c.prepared {
+		if p.binary == nil && l.Has("prepare") && l.Mentions(name) {
+			c.prepared[name] = preparation{} // the name now stands for something else
+		}
+	}
 	switch {
 	case !confined || l.Starts("set") && (strings.Contains(strings.ToLower(statement.Text), "autocommit") || l.Has("tidb_txn_mode")):
 		c.open, c.optimistic, c.locking, c.manual = true, false, true, true

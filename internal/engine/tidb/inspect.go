@@ -90,7 +90,7 @@ func (s *Session) scanTable(ctx context.Context, c *conn.Conn, info *meta.Table,
 		}
 		view.Partitions = append(view.Partitions, rows)
 	}
-	if recent.tables[t.ID] = view; !byPartition {
+	if recent.keep(t.ID, view); !byPartition {
 		view.Partitions = nil
 	}
 	view.Create, err = s.definition(ctx, c, info)

@@ -120,7 +120,6 @@ func (s *Session) Submit(ctx context.Context, op script.Op) error {
 	j.progress.Ahead = s.cluster.traits.Protocol.Plan(j.expectedRow())
 	s.jobs = append(s.jobs, j)
 	s.workload.NoteJob(op.SQL)
-	s.reads.views = nil // a check asks more of a table that a job has named
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}

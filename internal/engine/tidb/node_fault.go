@@ -22,7 +22,8 @@ func (s *Session) nodeFault(ctx context.Context, op script.Op) (reply driver.Rep
 			return reply, err
 		}
 	}
-	if op.Verb == script.Crash || op.Verb == script.Restart && n.state() != script.Crashed {
+	kills := op.Verb == script.Crash || op.Verb == script.Restart && n.state() != script.Crashed
+	if kills {
 		if reply.Note, err = s.member.Next(ctx); err != nil {
 			return reply, err
 		}
@@ -37,7 +38,7 @@ func (s *Session) nodeFault(ctx context.Context, op script.Op) (reply driver.Rep
 	s.releases++
 	s.inherited = s.version
 	s.locksStale, s.schemaStale, s.needsWake = true, true, true
-	if op.Verb != script.Restart || s.locksExpire.IsZero() {
+	if kills || op.Verb != script.Restart {
 		s.locksExpire = time.Now().Add(lockTTL)
 	}
 	return reply, nil

@@ -18,9 +18,6 @@ func (s *Session) Observe(ctx context.Context) ([]trace.View, error) {
 	ctx, cancel := context.WithTimeout(ctx, statementLimit)
 	defer cancel()
 	recent := s.recent()
-	if recent.views != nil && !s.workload.Unchecked() {
-		return recent.views, nil
-	}
 	var views []trace.View
 	for i, n := range s.nodes {
 		if !n.up() {
@@ -34,9 +31,9 @@ func (s *Session) Observe(ctx context.Context) ([]trace.View, error) {
 		views = append(views, view)
 	}
 	s.workload.Checked()
-	if recent.views = views; len(s.nodes) == 1 {
+	if len(s.nodes) == 1 {
 		for i, t := range views[0].Tables {
-			recent.tables[views[0].Catalog.Tables[i].ID] = trace.TableView{Name: t.Name, Scan: t.Scan}
+			recent.keep(views[0].Catalog.Tables[i].ID, trace.TableView{Name: t.Name, Scan: t.Scan})
 		}
 	}
 	return views, nil

@@ -11,19 +11,26 @@ import (
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
 )
 
-// The checks' reads are about half of what a scenario costs the server. So none is repeated while its answer cannot have changed.
+// The checks' reads are about half of what a scenario costs the server. So the scans around
+// jobs and raw writes are not repeated while their answers cannot have changed. A full check always reads.
 
 // progress counts what may change the committed rows or the schema. Each count only grows.
 type progress struct {
 	commits, moves int64
 }
 
-// lastReads holds what the checks have read since the progress was as in at.
+// lastReads holds the scans that have been made since the progress was as in at.
 type lastReads struct {
 	at progress
-	// tables holds scans by the table's id, and views the last whole check.
+	// tables is by the table's id.
 	tables map[int64]trace.TableView
-	views  []trace.View
+}
+
+// keep adds a scan, unless it met an error, which may pass.
+func (r *lastReads) keep(table int64, view trace.TableView) {
+	if view.Scan.Err == nil && !slices.ContainsFunc(view.Partitions, func(p trace.Result) bool { return p.Err != nil }) {
+		r.tables[table] = view
+	}
 }
 
 // recent returns the reads that still hold. New ones are added to it.

@@ -39,3 +39,17 @@ func TestAScanIsKeptOnlyOverAStatementThatCannotCommit(t *testing.T) {
 		assert.Equal(t, kept, len(s.recent().tables) > 0, statements)
 	}
 }
+
+func TestAPreparedReadMayBeReplacedByAWrite(t *testing.T) {
+	s, c := &Session{}, &client{prepared: map[string]preparation{"p": {body: sqlparse.Statement("SELECT * FROM t")}}}
+	c.statement, c.call = sqlparse.Statement("PREPARE p FROM 'INSERT INTO t SELECT * FROM u'"), &call{}
+	_, _ = s.finish(c)
+	assert.Nil(t, c.prepared["p"].body)
+}
+
+func TestAScanThatFailedIsMadeAgain(t *testing.T) {
+	s, failed := &Session{}, trace.Result{Err: &trace.Error{Code: trace.SchemaExpired}}
+	s.recent().keep(1, trace.TableView{Scan: failed})
+	s.recent().keep(2, trace.TableView{Partitions: []trace.Result{{}, failed}})
+	assert.Empty(t, s.recent().tables)
+}

@@ -199,7 +199,7 @@ func (r *reader) finish(c *connection, result trace.Result) {
 	s := c.blocked
 	c.blocked, s.result, s.at = nil, result, r.now
 	r.statements = append(r.statements, s)
-	begins := s.words.Starts("begin", "start transaction")
+	begins := s.words.Starts("begin", "start transaction") && !s.ends()
 	if begins || IsDDL(s.words) || s.words.Starts("analyze") || sets(s.words, "autocommit") && !turnsOff(s.words) {
 		r.endTransaction(c)
 	}
@@ -232,9 +232,9 @@ func turnsOff(l words.List) bool {
 	})
 }
 
-// ends reports whether s is a COMMIT or a whole ROLLBACK.
+// ends reports whether s is a COMMIT, a whole ROLLBACK, or a BEGIN that failed to commit what was open.
 func (s *statement) ends() bool {
-	return s.words.Starts("commit") || s.words.Starts("rollback") && !s.words.Has("to")
+	return s.words.Starts("commit") || s.words.Starts("rollback") && !s.words.Has("to") || s.words.Starts("begin", "start transaction") && s.result.Err != nil
 }
 
 // visible is when others could first see what s wrote.

@@ -39,9 +39,6 @@ func (w *Workload) NoteStatement(s ast.Statement) {
 	}
 }
 
-// Unchecked reports whether a client has made a query that the next check would ask again.
-func (w *Workload) Unchecked() bool { return w.reads != nil }
-
 // Checked forgets the clients' queries, once each node has been asked.
 func (w *Workload) Checked() { w.reads = nil }
 
