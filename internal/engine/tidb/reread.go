@@ -59,7 +59,7 @@ func (s *Session) noteCommit(c *client, result trace.Result) {
 	_, begins := c.statement.(*ast.Begin)
 	dml := list.Starts("select", "insert", "replace", "update", "delete") && words.Confined(c.statement)
 	c.inTxn = result.Err == nil && (begins || wasInTxn && dml)
-	if !(dml && (wasInTxn || list.Starts("select")) || begins && !c.open) {
+	if committedNothing := dml && (wasInTxn || list.Starts("select")) || begins && !c.open; !committedNothing {
 		s.commits++
 	}
 }
