@@ -96,3 +96,15 @@ func (s *Session) scanTable(ctx context.Context, c *conn.Conn, info *meta.Table,
 	view.Create, err = s.definition(ctx, c, info)
 	return view, err
 }
+
+// definition returns SHOW CREATE TABLE. It is never reused: a node's copy of a table can go wrong while the stored metadata stays the same.
+func (s *Session) definition(ctx context.Context, c *conn.Conn, t *meta.Table) (string, error) {
+	result, err := c.Query(ctx, "SHOW CREATE TABLE "+s.qualified(t.Name.Lower))
+	if len(result.Rows) != 1 {
+		return "", err
+	}
+	return result.Rows[0][1].Text, err
+}
+
+// qualified names a table for a connection that has any default database.
+func (s *Session) qualified(table string) string { return s.database + "." + conn.Name(table) }

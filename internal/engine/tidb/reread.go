@@ -1,11 +1,8 @@
 package tidb
 
 import (
-	"context"
 	"slices"
 
-	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/conn"
-	"github.com/ddlfuzz/ddlfuzz/internal/engine/tidb/meta"
 	"github.com/ddlfuzz/ddlfuzz/internal/history/trace"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/ast"
 	"github.com/ddlfuzz/ddlfuzz/internal/sql/words"
@@ -63,19 +60,3 @@ func (s *Session) noteCommit(c *client, result trace.Result) {
 		s.commits++
 	}
 }
-
-// definition returns SHOW CREATE TABLE, which follows from the table's metadata apart from its id counters.
-func (s *Session) definition(ctx context.Context, c *conn.Conn, t *meta.Table) (string, error) {
-	if create := s.definitions[t.Digest]; create != "" {
-		return create, nil
-	}
-	result, err := c.Query(ctx, "SHOW CREATE TABLE "+s.qualified(t.Name.Lower))
-	if len(result.Rows) != 1 {
-		return "", err
-	}
-	s.definitions[t.Digest] = result.Rows[0][1].Text
-	return result.Rows[0][1].Text, err
-}
-
-// qualified names a table for a connection that has any default database.
-func (s *Session) qualified(table string) string { return s.database + "." + conn.Name(table) }

@@ -75,8 +75,6 @@ type Session struct {
 	// commits counts the statements that may have committed something, and moves the faults and the times that a job was let go.
 	commits, moves int64
 	reads          lastReads
-	// definitions holds each SHOW CREATE TABLE so far, by the table's Digest.
-	definitions map[uint64]string
 }
 
 // Open makes an empty database for one run of s, and waits until the server has workers for it.
@@ -123,7 +121,7 @@ func (c *Cluster) open(ctx context.Context, scenario *script.Script) (*Session, 
 		quota.close()
 		return nil, err
 	}
-	s := &Session{cluster: c, database: database, script: scenario, nodes: c.nodesFor(scenario), quota: quota, values: c.settings.original, definitions: map[uint64]string{}}
+	s := &Session{cluster: c, database: database, script: scenario, nodes: c.nodesFor(scenario), quota: quota, values: c.settings.original}
 	s.life, s.end = context.WithCancel(c.life)
 	s.holder = newGates(s)
 	c.queue.watch(s.database)

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"hash/maphash"
 	"slices"
 	"strings"
 
@@ -57,11 +56,7 @@ type Table struct {
 	AutoRandom   int           `json:"auto_random_bits"`
 	View         *struct{}     `json:"view"`
 	Sequence     *struct{}     `json:"sequence"`
-	// Digest covers all of the TableInfo, and so changes whenever the definition does.
-	Digest uint64 `json:"-"`
 }
-
-var digestSeed = maphash.MakeSeed()
 
 // Column is a column, or the hidden one behind an index's expression.
 type Column struct {
@@ -162,13 +157,8 @@ type Schema []Table
 
 // DecodeSchema reads a JSON array of TableInfo.
 func DecodeSchema(data []byte) (Schema, error) {
-	var infos []json.RawMessage
-	err := json.Unmarshal(data, &infos)
-	tables := make(Schema, len(infos))
-	for i, info := range infos {
-		tables[i].Digest, err = maphash.Bytes(digestSeed, info), cmp.Or(err, json.Unmarshal(info, &tables[i]))
-	}
-	if err != nil {
+	var tables Schema
+	if err := json.Unmarshal(data, &tables); err != nil {
 		return nil, fmt.Errorf("reading TiDB's table metadata: %w", err)
 	}
 	tables = slices.DeleteFunc(tables, func(t Table) bool { return t.State != Public || t.View != nil || t.Sequence != nil })
