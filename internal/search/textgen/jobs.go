@@ -21,6 +21,8 @@ type change struct {
 	jobs int
 	// variable is an assignment that its session needs.
 	variable string
+	// doubtful is set if the server is likely to refuse it at once.
+	doubtful bool
 
 	// What it is about, besides its table.
 	columns []*column
@@ -151,6 +153,9 @@ func (g *generator) submit() bool {
 		if len(g.jobs) == 0 && g.exchange.table != nil && g.chance(85) {
 			// Most other jobs would leave the two tables unlike.
 			t, first = g.tables[0], g.exchangePartition(g.tables[0])
+		}
+		if first != nil && first.doubtful && g.aimsAtJob() && try < attempts-1 && g.chance(85) {
+			continue
 		}
 		if first != nil {
 			g.send(t, g.accompanied(t, first))

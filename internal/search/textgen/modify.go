@@ -61,9 +61,13 @@ func (g *generator) modifyColumn(t *table) *change {
 		verb, to.name = "CHANGE COLUMN "+c.name+" ", g.newName("r")
 	}
 	to.quoted = false
-	before := c.values
+	before, kind := c.values, kindOfModify(t, c, &to)
+	holdsNull := slices.ContainsFunc(t.rows, func(r row) bool { return r.get(c) == null })
+	rewritesBound := (bound || t.filtersBy(c)) && kind != course.Instant && kind != course.ForbidNull
+	changesCharset := c.family.stringy() && to.family.stringy() && c.family.is(chars, texts) != to.family.is(chars, texts)
 	return &change{
-		sql: verb + to.definition() + g.somePlace(t, c), kind: kindOfModify(t, c, &to), columns: []*column{c},
+		sql: verb + to.definition() + g.somePlace(t, c), kind: kind, columns: []*column{c},
+		doubtful: rewritesBound || changesCharset || holdsNull && to.notNull && !c.notNull,
 		// While it runs, clients also write values that only one of the two types may hold.
 		begin: func() {
 			c.values = append(slices.Clip(c.values), g.unusualValues(to.dataType, to.plainValues()[:1], min(g.edges, 1))...)
@@ -177,6 +181,7 @@ func (g *generator) modifyCounter(t *table) *change {
 	if c.attributes == autoIncrement && to.attributes != autoIncrement {
 		modify.variable = "tidb_allow_remove_auto_inc = ON"
 	}
+	modify.doubtful = to.attributes != c.attributes && to.attributes != "" && (t.primaryKey() == nil || !t.primaryKey().clustered)
 	return modify
 }
 
