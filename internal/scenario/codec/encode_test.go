@@ -10,6 +10,7 @@ import (
 
 	"github.com/ddlfuzz/ddlfuzz/corpus"
 	"github.com/ddlfuzz/ddlfuzz/internal/run/opaque"
+	"github.com/ddlfuzz/ddlfuzz/internal/scenario/feature"
 	"github.com/ddlfuzz/ddlfuzz/internal/scenario/script"
 	"github.com/ddlfuzz/ddlfuzz/oracle"
 	"github.com/ddlfuzz/ddlfuzz/replay"
@@ -38,6 +39,9 @@ func TestEncodedSeedsKeepTheirFindings(t *testing.T) {
 			decoded := Decode(Encode(opaque.Unwrap(seed)))
 			require.NoError(t, decoded.Validate())
 			assert.Empty(t, runFitted(t, simulator(t), decoded).Findings, decoded.String())
+			if !opaque.Unwrap(seed).Needs().Intersect(feature.NodeFaults()).Empty() {
+				return // a fuzz input has no way to crash or freeze a node
+			}
 			for _, build := range strings.Split(seed.Header("fails-on"), ",") {
 				if defect, ok := strings.CutPrefix(strings.TrimSpace(build), "sim:"); ok {
 					kept := slices.ContainsFunc(runFitted(t, simulator(t, defect), decoded).Findings, func(f oracle.Finding) bool {

@@ -77,7 +77,7 @@ func TestEveryFeatureIsUsedAndNoneAlways(t *testing.T) {
 		needs := gen.Scenario(seeded(seed), everything()).Needs()
 		used, always = used.Union(needs), always.Intersect(needs)
 	}
-	require.Empty(t, everything().Abilities.Minus(used).List())
+	require.Equal(t, feature.NodeFaults().List(), everything().Abilities.Minus(used).List(), "package nodefault adds these to a finished scenario")
 	require.Empty(t, always.List())
 }
 
