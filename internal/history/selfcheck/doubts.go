@@ -168,7 +168,7 @@ func (c *comparison) doubtOfPair(s *statement, j *job, due moment, sameCount boo
 		return "a client used the new schema while a transaction still had the old one"
 	case holds && j.tookEffect() && j.effect() < s.at && (j.words.Has("exchange") || renamesTable(j.words)):
 		return "a transaction knew one table by its old name and another by its new one"
-	case j.tookEffect() && s.txn != nil && s.txn.begin < j.effect() && j.effect() < s.at && !holds:
+	case j.tookEffect() && s.txn != nil && s.txn.begin < j.effect() && j.effect() < s.at && !c.surelyUses(s.txn, j, j.effect()):
 		return "a transaction's snapshot is older than its schema"
 	case len(j.changes) > 0 && (len(j.changes) > 1 || j.err != nil) && j.changes[0] < s.at && s.sent < j.changes[len(j.changes)-1]:
 		return "a client saw one part of a job's change and not another"

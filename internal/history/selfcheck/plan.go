@@ -141,9 +141,16 @@ func (j *job) tookEffect() bool {
 	return j.end != never && (j.err == nil || len(j.changes) > 0 && j.words.Starts("drop table", "drop tables"))
 }
 
-// uses reports whether a transaction, by some moment, holds a lock that a job must wait for.
+// uses reports whether a transaction, by some moment, may hold a lock that a job must wait for.
 func (t *timeline) uses(txn *transaction, j *job, by moment) bool {
 	return t.Engine.Rules.SnapshotWrites || slices.ContainsFunc(txn.statements, func(s *statement) bool { return s.at <= by && t.meet(s.words, j.words) })
+}
+
+// surelyUses is uses less the tables that a statement may reach without naming them.
+func (t *timeline) surelyUses(txn *transaction, j *job, by moment) bool {
+	return t.Engine.Rules.SnapshotWrites || slices.ContainsFunc(txn.statements, func(s *statement) bool {
+		return s.at <= by && t.meet(s.words, j.words) && t.nameOneTable(s.words, j.words)
+	})
 }
 
 // meet reports whether two statements may reach the same table.
@@ -158,8 +165,11 @@ func (t *timeline) meet(statement, job words.List) bool {
 			return false
 		})
 	}
-	return t.linked || statement.Starts("execute") ||
-		slices.ContainsFunc(statement, func(w words.Word) bool { return w.MayBeName() && t.names[w.Text] && job.Mentions(w.Text) })
+	return t.linked || statement.Starts("execute") || t.nameOneTable(statement, job)
+}
+
+func (t *timeline) nameOneTable(statement, job words.List) bool {
+	return slices.ContainsFunc(statement, func(w words.Word) bool { return w.MayBeName() && t.names[w.Text] && job.Mentions(w.Text) })
 }
 
 // runUntil adds the statements and jobs that come before a moment.
