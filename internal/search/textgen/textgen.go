@@ -76,8 +76,8 @@ func (g *generator) scenario() *script.Script {
 		return nil
 	}
 	g.prepare()
-	// A server may refuse a job that is aimed at, so two more follow it.
-	least := 1 + weightIf(g.aimsAtJob(), 2)
+	// A server may refuse a job that is aimed at, so another follows it.
+	least := 1 + weightIf(g.aimsAtJob(), 1)
 	// What a short job leaves behind often shows only under the next.
 	for round := 0; round < least || round < maxJobs && g.chance(90+weightIf(g.aimsAtJob(), 40)-4*(len(g.ops)-setups)); round++ {
 		if g.submit() {
