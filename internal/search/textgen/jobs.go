@@ -149,7 +149,8 @@ func (g *generator) submit() bool {
 		if g.chance(12 + weightIf(len(g.related(t)) > 0, 25)) {
 			t = oneOf(g.random, g.tables...)
 		}
-		first := g.someChange(t, try >= attempts || len(g.jobs) > 0 && g.chance(55-weightIf(g.aimsAtJob(), 40)))
+		anyKind := try >= attempts || len(g.jobs) > 0 && g.chance(55-weightIf(g.aimsAtJob(), 40))
+		first := g.someChange(t, anyKind)
 		if len(g.jobs) == 0 && g.exchange.table != nil && g.chance(85) {
 			// Most other jobs would leave the two tables unlike.
 			t, first = g.tables[0], g.exchangePartition(g.tables[0])
@@ -158,7 +159,9 @@ func (g *generator) submit() bool {
 			continue
 		}
 		if first != nil {
-			g.send(t, g.accompanied(t, first))
+			changes := g.accompanied(t, first)
+			g.hasLikelyJob = g.hasLikelyJob || !anyKind && !slices.ContainsFunc(changes, func(c *change) bool { return c.doubtful })
+			g.send(t, changes)
 			return true
 		}
 	}

@@ -60,6 +60,8 @@ type generator struct {
 	exchange exchange
 	// clientsRest is set once no statement is to be sent.
 	clientsRest bool
+	// hasLikelyJob is set once a job of the theme's kinds is likely to be accepted.
+	hasLikelyJob bool
 	// directBuilds is set once fast reorg is off, when a build has no merge.
 	directBuilds bool
 	names        map[string]int // the last number given to each prefix
@@ -84,6 +86,9 @@ func (g *generator) scenario() *script.Script {
 			g.walk()
 			g.followUp()
 		}
+	}
+	if g.aimsAtJob() && !g.hasLikelyJob && g.chance(90) {
+		return nil
 	}
 	s := (&script.Script{Ops: g.ops}).Without(off)
 	for _, op := range s.Ops {
