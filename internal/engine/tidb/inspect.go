@@ -18,7 +18,7 @@ func (s *Session) Scan(ctx context.Context, what driver.Scan) (view trace.View, 
 		view.Catalog = s.schema.Catalog()
 		for i := range view.Catalog.Tables {
 			if t := &view.Catalog.Tables[i]; what.Table == nil || what.Table(t.Name) {
-				seen, err := s.scanTable(ctx, c, s.schema.WithID(t.ID), t, what.ByPartition)
+				seen, err := s.scanTable(ctx, c, t, what.ByPartition)
 				if err != nil {
 					return err
 				}
@@ -67,7 +67,7 @@ func (s *Session) inspect(ctx context.Context, database string, read func(contex
 	return err
 }
 
-func (s *Session) scanTable(ctx context.Context, c *conn.Conn, info *meta.Table, t *trace.Table, byPartition bool) (view trace.TableView, err error) {
+func (s *Session) scanTable(ctx context.Context, c *conn.Conn, t *trace.Table, byPartition bool) (view trace.TableView, err error) {
 	names := make([]string, len(t.Columns))
 	for i, column := range t.Columns {
 		names[i] = conn.Name(column.Name)
@@ -93,13 +93,13 @@ func (s *Session) scanTable(ctx context.Context, c *conn.Conn, info *meta.Table,
 	if recent.keep(t.ID, view); !byPartition {
 		view.Partitions = nil
 	}
-	view.Create, err = s.definition(ctx, c, info)
+	view.Create, err = s.definition(ctx, c, t.Name)
 	return view, err
 }
 
 // definition returns SHOW CREATE TABLE. It is never reused: a node's copy of a table can go wrong while the stored metadata stays the same.
-func (s *Session) definition(ctx context.Context, c *conn.Conn, t *meta.Table) (string, error) {
-	result, err := c.Query(ctx, "SHOW CREATE TABLE "+s.qualified(t.Name.Lower))
+func (s *Session) definition(ctx context.Context, c *conn.Conn, table string) (string, error) {
+	result, err := c.Query(ctx, "SHOW CREATE TABLE "+s.qualified(table))
 	if len(result.Rows) != 1 {
 		return "", err
 	}

@@ -96,7 +96,7 @@ func (s *Session) readTables(ctx context.Context, c *conn.Conn, schema meta.Sche
 				return nil, err
 			}
 		}
-		if views[i].Create, err = s.definition(ctx, c, &schema[i]); err != nil {
+		if views[i].Create, err = s.definition(ctx, c, views[i].Name); err != nil {
 			return nil, err
 		}
 	}
